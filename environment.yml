@@ -1,0 +1,52 @@
+# The whole environment. `scripts/run` builds it, and builds it again when a pin changes.
+name: teecost
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.12.15
+  - pip=26.2.1
+  - postgresql=18.6
+  - openssh=10.5p1
+  - cxx-compiler=2.0.0
+  - gxx=15.3.0
+  # An old C library, so that what we compile here also starts on older hosts.
+  - sysroot_linux-64=2.28
+  - libhwy=1.4.0
+  - gtest=1.18.0
+  - shellcheck=0.11.0
+  # Without conda, this list alone makes the environment, so every pin must suit Python 3.11.
+  - pip:
+      - -c envs/constraints.txt
+      # workflow and hosts
+      - snakemake==9.27.2
+      - fabric==3.2.3
+      - paramiko==5.1.0
+      - jsonschema==4.26.0
+      - pyyaml==6.0.5
+      # experiments
+      - cmake==4.5.1
+      - ninja==1.13.2
+      - tpchgen-cli==4.0.0
+      - duckdb==2.0.1
+      # analysis
+      - numpy==2.4.6
+      - pandas==3.1.2
+      - scipy==1.17.1
+      - pyperf==2.11.0
+      - matplotlib==3.11.2
+      - seaborn==0.13.2
+      - jupyterlab==4.7.0
+      - ipykernel==7.4.0
+      - papermill==2.7.0
+      - nbconvert==7.18.0
+      # tests and linters
+      - pytest==9.2.0
+      - hypothesis==6.177.3
+      - playwright==1.66.1
+      - ruff==0.17.8
+      - mypy==2.5.0
+      - snakefmt==2.1.0
+      - clang-format==23.1.5
+      - types-jsonschema==4.26.0.20261006
+      - types-pyyaml==6.0.12.20261223

@@ -1,0 +1,15 @@
+// Speculative store bypass disable (SSBD), the mitigation that SGX forces on.
+#pragma once
+
+#include <string>
+
+namespace teecost {
+
+// Asks for the mitigation in this thread and all that it starts. True if the kernel then
+// reports the state that was asked for.
+bool SetSsbd(bool on);
+
+// The kernel's words for this process, such as "thread mitigated" or "thread vulnerable".
+std::string SsbdState();
+
+}  // namespace teecost

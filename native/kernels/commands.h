@@ -1,0 +1,11 @@
+// The kernels as commands. Each prints a JSON line per repetition.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace teecost {
+
+void HistogramCommand(const std::vector<std::string>& words);
+
+}  // namespace teecost

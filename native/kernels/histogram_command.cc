@@ -1,0 +1,131 @@
+#include <unistd.h>
+
+#include <algorithm>
+#include <bit>
+#include <chrono>
+#include <cinttypes>
+#include <cstdio>
+#include <memory>
+
+#include "common/clock.h"
+#include "common/options.h"
+#include "common/ssbd.h"
+#include "kernels/commands.h"
+#include "kernels/histogram.h"
+
+namespace teecost {
+namespace {
+
+constexpr char kUsage[] = R"(usage: teecost kernel histogram [OPTIONS]
+
+Counts 8-byte tuples by radix on one thread, and prints a JSON line per repetition.
+
+  --variant NAME    plain (default), unrolled or simd
+  --unroll N        unrolled: keys per step, 1 to 16; simd: groups of 8 keys, 1 to 8 (default 8)
+  --rows N          default 65536000, at most 4294967295 and what fits in memory
+  --bins N          a power of two up to 16777216 (default 32)
+  --shift N         low key bits to skip (default 0)
+  --seed N          row i has the key scramble(seed + i) (default 0)
+  --repetitions N   default 3
+  --warmups N       untimed repetitions before those (default 1)
+  --isa NAME        simd only: the instruction set (default: the best that this CPU has)
+  --ssbd            disable speculative store bypass, as SGX does
+)";
+
+struct Variant {
+  std::string name;
+  size_t unroll;
+  std::string isa;
+  Histogram run;
+};
+
+Variant ChooseVariant(const Options& options) {
+  const std::string name = options.Text("--variant", "plain");
+  if (name != "plain" && name != "unrolled" && name != "simd") {
+    throw UsageError("--variant is '" + name + "'. Use plain, unrolled or simd.");
+  }
+  if (name != "simd" && options.Has("--isa")) throw UsageError("--isa needs --variant simd.");
+  if (name == "plain") {
+    if (options.Text("--unroll", "1") != "1") {
+      throw UsageError("--unroll needs --variant unrolled or --variant simd.");
+    }
+    return {name, 1, "scalar", PlainHistogram};
+  }
+  if (name == "unrolled") {
+    const size_t factor = options.Number("--unroll", 8, 1, kMaxUnroll);
+    return {name, factor, "scalar", UnrolledHistogram(factor)};
+  }
+  const auto targets = SimdTargets();
+  if (targets.empty()) {
+    throw UsageError("the simd variant needs Highway (libhwy), which this build did not find.");
+  }
+  const std::string isa = options.Text("--isa", targets.front());
+  if (std::ranges::find(targets, isa) == targets.end()) {
+    std::string known;
+    for (const auto& target : targets) known.append(" ").append(target);
+    throw UsageError("--isa is '" + isa + "'. This CPU has:" + known);
+  }
+  const size_t factor = options.Number("--unroll", 8, 1, kMaxSimdUnroll);
+  return {name, factor, isa, SimdHistogram(factor, isa)};
+}
+
+// Each bin has a weight of its own, so a count in the wrong bin changes the sum.
+uint32_t Checksum(const std::vector<uint32_t>& counts) {
+  uint32_t sum = 0;
+  for (uint32_t bin = 0; bin < counts.size(); ++bin) sum += counts[bin] * Scramble(bin + 1);
+  return sum;
+}
+
+}  // namespace
+
+void HistogramCommand(const std::vector<std::string>& words) {
+  const Options options(words,
+                        {"--variant", "--unroll", "--rows", "--bins", "--shift", "--seed",
+                         "--repetitions", "--warmups", "--isa"},
+                        {"--ssbd", "--help", "-h"});
+  if (options.Has("--help") || options.Has("-h")) {
+    std::fputs(kUsage, stdout);
+    return;
+  }
+  const Variant variant = ChooseVariant(options);
+  const size_t size = options.Number("--rows", 65'536'000, 0, UINT32_MAX);
+  const auto bins = static_cast<uint32_t>(options.Number("--bins", 32, 1, 1 << 24));
+  if (!std::has_single_bit(bins)) throw UsageError("--bins must be a power of two, such as 32.");
+  const auto most_shift = static_cast<uint64_t>(std::min(31, 32 - std::countr_zero(bins)));
+  const auto shift = static_cast<uint32_t>(options.Number("--shift", 0, 0, most_shift));
+  const auto seed = static_cast<uint32_t>(options.Number("--seed", 0, 0, UINT32_MAX));
+  const uint64_t repetitions = options.Number("--repetitions", 3, 1, 1'000'000);
+  const uint64_t warmups = options.Number("--warmups", 1, 0, 1'000'000);
+  const auto memory = static_cast<size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  if (size * sizeof(Tuple) > memory / 10 * 9) {
+    throw UsageError("--rows needs " + std::to_string(size * sizeof(Tuple) >> 20) +
+                     " MiB, and this machine has " + std::to_string(memory >> 20) + ". Use fewer.");
+  }
+  if (options.Has("--ssbd") && !SetSsbd(true)) {
+    throw UsageError("--ssbd: the kernel reports '" + SsbdState() +
+                     "' and cannot turn the mitigation on. Leave the option out.");
+  }
+
+  const auto rows = std::make_unique_for_overwrite<Tuple[]>(size);
+  for (uint32_t i = 0; i < size; ++i) rows[i] = {Scramble(seed + i), i};
+  const std::string state = SsbdState();
+  const double resolution = ClockResolution();
+  std::vector<uint32_t> counts(bins);
+  for (uint64_t i = 0; i < warmups + repetitions; ++i) {
+    std::ranges::fill(counts, 0);
+    const auto start = Clock::now();
+    variant.run({rows.get(), size}, Radix(bins, shift), counts.data());
+    const double seconds = SecondsSince(start);
+    if (i < warmups) continue;
+    uint64_t counted = 0;
+    for (const uint32_t count : counts) counted += count;
+    std::printf(
+        "{\"kernel\": \"histogram\", \"variant\": \"%s\", \"unroll\": %zu, \"isa\": \"%s\", "
+        "\"rows\": %zu, \"bins\": %u, \"store_bypass\": \"%s\", \"clock_resolution\": %.9f, "
+        "\"seconds\": %.9f, \"counted\": %" PRIu64 ", \"checksum\": %u}\n",
+        variant.name.c_str(), variant.unroll, variant.isa.c_str(), size, bins, state.c_str(),
+        resolution, seconds, counted, Checksum(counts));
+  }
+}
+
+}  // namespace teecost

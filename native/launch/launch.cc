@@ -1,0 +1,27 @@
+// teecost-launch --ssbd on|off --report FILE -- COMMAND...
+//
+// Sets the mitigation, writes the state that the kernel reports to FILE, and becomes COMMAND.
+// Whether that state will do is for the reader of FILE to say.
+#include <cstdio>
+#include <fstream>
+
+#include "common/options.h"
+#include "common/ssbd.h"
+
+int main(int argc, char** argv) try {
+  const teecost::Options options({argv + 1, argv + argc}, {"--ssbd", "--report"}, {});
+  const std::string wanted = options.Text("--ssbd", "");
+  if ((wanted != "on" && wanted != "off") || !options.Has("--report") ||
+      options.Command().empty()) {
+    throw teecost::UsageError("usage: --ssbd on|off --report FILE -- COMMAND...");
+  }
+  teecost::SetSsbd(wanted == "on");
+  std::ofstream report(options.Text("--report", ""));
+  report << teecost::SsbdState() << '\n';
+  report.close();
+  if (!report) throw std::runtime_error("cannot write " + options.Text("--report", ""));
+  teecost::Exec(options.Command());
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "teecost-launch: %s\n", error.what());
+  return 125;
+}

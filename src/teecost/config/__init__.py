@@ -1,0 +1,1 @@
+"""The config: `syntax` reads files, `load` checks them, `model` holds the result."""

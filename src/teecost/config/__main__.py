@@ -1,0 +1,5 @@
+import sys
+
+from teecost.config.syntax import main
+
+main(sys.argv[1:])

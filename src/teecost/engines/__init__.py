@@ -1,0 +1,1 @@
+"""Database servers that a run starts and stops."""

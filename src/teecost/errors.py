@@ -1,0 +1,38 @@
+"""Errors that a user can act on. Each is shown as its message alone, with no traceback."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class TeecostError(Exception):
+    """The message names the cause and the fix."""
+
+
+class ConfigError(TeecostError):
+    """The config is wrong."""
+
+
+class HostError(TeecostError):
+    """A host cannot be reached or trusted, or a command on it failed."""
+
+
+class Unavailable(TeecostError):
+    """A host lacks what a measurement needs. That is left out, and is no failure."""
+
+
+class BadRun(TeecostError):
+    """A run failed, or its output is incomplete or wrong."""
+
+
+def suggest(word: object, choices: Iterable[object]) -> str:
+    """A sentence that offers the nearest of `choices`, or else all of them."""
+    names = sorted(map(str, choices))
+    if close := difflib.get_close_matches(str(word).lower(), names, n=1, cutoff=0.7):
+        return f"Did you mean '{close[0]}'?"
+    return f"Choose from: {', '.join(names)}." if names else "There are none."
+
+
+def last_lines(output: bytes, count: int = 3) -> str:
+    """The end of a program's output, on one line."""
+    lines = [line.strip() for line in output.decode(errors="replace").splitlines() if line.strip()]
+    return " | ".join(lines[-count:])[-600:] or "it printed nothing"

@@ -1,0 +1,37 @@
+"""Hashes, locks and writes that are whole or absent."""
+
+import fcntl
+import hashlib
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+def digest(value: object) -> str:
+    """SHA-256 of bytes, or of anything else as canonical JSON."""
+    data = value if isinstance(value, bytes) else json.dumps(value, sort_keys=True).encode()
+    return hashlib.sha256(data).hexdigest()
+
+
+def tree_digest(folder: Path) -> str:
+    """SHA-256 of the names and contents of all files below `folder`."""
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return digest({str(path.relative_to(folder)): digest(path.read_bytes()) for path in files})
+
+
+def write_json(path: Path, value: object) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.{os.getpid()}")
+    partial.write_text(json.dumps(value, indent=1) + "\n", encoding="utf-8")
+    partial.replace(path)
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Keeps other processes out. The kernel releases the lock if this one dies."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("w") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        yield

@@ -1,0 +1,1 @@
+"""From a config to stored runs. Nothing here knows of plots."""

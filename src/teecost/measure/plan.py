@@ -1,0 +1,72 @@
+"""What a config asks for, and what of that the store lacks."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from teecost.config.model import Comparison, Config, Scale, TargetSpec
+from teecost.experiments import EXPERIMENTS
+from teecost.experiments.base import Case, Experiment
+from teecost.files import digest
+from teecost.store import runs
+from teecost.store.pairs import whole_pairs
+from teecost.study import Study
+
+
+def identity(target: TargetSpec) -> dict[str, Any]:
+    host = target.host
+    return {"name": target.name, "kind": target.kind, "host": host.name, "ssh": host.ssh}
+
+
+@dataclass(frozen=True)
+class Series:
+    """The pairs of one case of one experiment in one comparison."""
+
+    campaign: str
+    scale: Scale
+    experiment: Experiment
+    case: Case
+    comparison: Comparison
+    pairs: int
+    # Why the baseline is measured without its target, if it is.
+    alone: str | None = None
+
+    @property
+    def sides(self) -> dict[str, TargetSpec]:
+        sides = {"baseline": self.comparison.baseline, "target": self.comparison.target}
+        return {"baseline": sides["baseline"]} if self.alone else sides
+
+    @property
+    def key(self) -> str:
+        """Names what is measured. Stored campaigns resume by it, so it must never change."""
+        experiment = [self.experiment.name, self.experiment.revision, self.scale, self.case]
+        sides = {side: identity(target) for side, target in self.sides.items()}
+        return digest([self.campaign, *experiment, self.comparison.name, sides])[:12]
+
+
+def plan(config: Config) -> list[Series]:
+    return [
+        Series(config.campaign, config.scale, EXPERIMENTS[name], case, comparison, pairs)
+        for name, pairs in config.experiments.items()
+        for comparison in config.comparisons
+        for case in EXPERIMENTS[name].cases(config.scale)
+    ]
+
+
+def stored_pairs(study: Study, campaign: str) -> dict[str, int]:
+    """The number of whole pairs, by series key."""
+    found, _ = runs.scan(study, campaign)
+    return {key: len(pairs) for key, pairs in whole_pairs(found).items()}
+
+
+def host_groups(config: Config) -> dict[str, list[Comparison]]:
+    """Comparisons that share a machine, and so take turns, under the name of one of its hosts."""
+
+    def machines(group: list[Comparison]) -> set[str | None]:
+        return {host.ssh for comparison in group for host in comparison.hosts}
+
+    groups: list[list[Comparison]] = []
+    for comparison in config.comparisons:
+        joined = [group for group in groups if machines(group) & machines([comparison])]
+        groups = [group for group in groups if group not in joined]
+        groups.append([*(one for group in joined for one in group), comparison])
+    return {min(host.name for one in group for host in one.hosts): group for group in groups}

@@ -1,0 +1,80 @@
+"""Builds the C++ programs, once for each state of their sources and toolchain."""
+
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+from functools import cache
+from pathlib import Path
+
+from teecost.errors import TeecostError, Unavailable, last_lines
+from teecost.files import digest, locked, tree_digest
+from teecost.study import PROJECT
+
+SOURCES = PROJECT / "native"
+
+
+def tool(name: str) -> str:
+    """A program that pip installed with us, whether or not the environment is on the PATH."""
+    path = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])
+    if found := shutil.which(name, path=path):
+        return found
+    raise Unavailable(f"{name} is not installed. Run this through scripts/run.")
+
+
+def compiler() -> str:
+    names = [os.environ["CXX"]] if os.environ.get("CXX") else ["c++", "g++", "clang++"]
+    for name in names:
+        if found := shutil.which(name):
+            return found
+    raise Unavailable(
+        f"there is no C++20 compiler (looked for {', '.join(names)}). "
+        "Install g++ 11 or later, or install micromamba and delete .environment."
+    )
+
+
+def compile_tree(folder: Path, *options: str) -> None:
+    """Configures and builds the sources in `folder`, with further CMake `options`."""
+    _cmake(
+        *("-S", str(SOURCES), "-B", str(folder), "-G", "Ninja"),
+        f"-DCMAKE_MAKE_PROGRAM={tool('ninja')}",
+        f"-DCMAKE_CXX_COMPILER={compiler()}",
+        f"-DCMAKE_PREFIX_PATH={sys.prefix}",
+        *options,
+    )
+    _cmake("--build", str(folder))
+
+
+def _cmake(*arguments: str) -> None:
+    done = subprocess.run(
+        [tool("cmake"), *arguments], stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+    )
+    if done.returncode != 0:
+        sys.stderr.write(done.stdout.decode(errors="replace"))
+        raise TeecostError(
+            f"the native programs did not build with {compiler()}; they need C++20 (g++ 11 or "
+            f"later): {last_lines(done.stdout)}"
+        )
+
+
+@cache
+def build() -> Path:
+    """The folder whose bin/ and lib/ hold the programs, ready to be copied to a host."""
+    version = subprocess.run([compiler(), "--version"], capture_output=True, text=True).stdout
+    # Installing Highway later must bring the vectorised variants.
+    highway = [Path(root, "include/hwy").is_dir() for root in (sys.prefix, "/usr", "/usr/local")]
+    key = digest([tree_digest(SOURCES), compiler(), version, sys.prefix, highway])[:12]
+    bundle = PROJECT / "build" / f"native-{key}"
+    if bundle.is_dir():
+        return bundle
+    with locked(bundle.with_name("lock")):
+        if not bundle.is_dir():
+            print("Compiling the native programs.", file=sys.stderr, flush=True)
+            scratch = bundle.with_name("scratch")
+            shutil.rmtree(scratch, ignore_errors=True)
+            compile_tree(scratch)
+            _cmake("--install", str(scratch), "--prefix", str(scratch / "bundle"))
+            (scratch / "bundle").rename(bundle)
+            shutil.rmtree(scratch)
+    return bundle

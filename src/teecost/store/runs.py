@@ -1,0 +1,112 @@
+"""Writes and reads run folders. docs/data.md describes the format."""
+
+import json
+import os
+import secrets
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from teecost.files import digest
+from teecost.study import Study
+
+FORMAT = 1
+MANIFEST = "manifest.json"
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path
+    manifest: dict[str, Any]
+    stdout: str
+
+
+@dataclass(frozen=True)
+class Damage:
+    folder: Path
+    cause: str
+
+
+def _write_through(path: Path, data: bytes) -> None:
+    with path.open("xb") as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def _sync(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def write(study: Study, manifest: dict[str, Any], files: dict[str, bytes]) -> Path:
+    checksums = {name: digest(data) for name, data in sorted(files.items())}
+    manifest = {"format": FORMAT, **manifest, "checksums": checksums}
+    manifest["manifest_checksum"] = digest(manifest)
+    series = study.raw / manifest["campaign"] / manifest["experiment"] / manifest["series"]
+    partial = series / f".partial-{secrets.token_hex(4)}"
+    partial.mkdir(parents=True)
+    for name, data in (files | {MANIFEST: json.dumps(manifest, indent=1).encode()}).items():
+        _write_through(partial / name, data)
+    _sync(partial)
+    folder = partial.rename(series / f"{manifest['pair']['id']}-{manifest['side']}")
+    _sync(series)
+    return folder
+
+
+def read(folder: Path) -> Run | Damage:
+    name = MANIFEST
+    try:
+        manifest = json.loads((folder / name).read_bytes())
+        if manifest["format"] != FORMAT:
+            return Damage(folder, f"it has format {manifest['format']}; update teecost to read it")
+        stated = manifest["manifest_checksum"]
+        if stated != digest({k: v for k, v in manifest.items() if k != "manifest_checksum"}):
+            return Damage(folder, f"{name} does not match its checksum")
+        files = {}
+        for name, checksum in manifest["checksums"].items():
+            files[name] = (folder / name).read_bytes()
+            if digest(files[name]) != checksum:
+                return Damage(folder, f"{name} does not match its checksum")
+        return Run(folder, manifest, files["stdout"].decode(errors="replace"))
+    except OSError as error:
+        return Damage(folder, f"{name}: {error.strerror}")
+    except (ValueError, KeyError, TypeError):
+        return Damage(folder, f"{MANIFEST} is not a whole manifest")
+
+
+def _below(folder: Path, name: str | None = None) -> list[Path]:
+    """Subfolders, without unfinished runs and whatever a file manager leaves."""
+    if not folder.is_dir():
+        return []
+    with os.scandir(folder) as entries:
+        names = [entry.name for entry in entries if entry.is_dir() and entry.name[0] != "."]
+    return [folder / found for found in sorted(names) if name in (None, found)]
+
+
+def campaigns(study: Study) -> list[str]:
+    return [folder.name for folder in _below(study.raw)]
+
+
+def scan(
+    study: Study, campaign: str | None = None, experiment: str | None = None
+) -> tuple[list[Run], list[Damage]]:
+    """Every run that is whole, and every folder that should be one and is not."""
+    found = [
+        read(run)
+        for one_campaign in _below(study.raw, campaign)
+        for one_experiment in _below(one_campaign, experiment)
+        for series in _below(one_experiment)
+        for run in _below(series)
+    ]
+    return [r for r in found if isinstance(r, Run)], [r for r in found if isinstance(r, Damage)]
+
+
+def fingerprint(study: Study, campaign: str) -> str:
+    """Changes when the campaign's content does, whatever the age of its files."""
+    runs, damaged = scan(study, campaign)
+    sums = [run.manifest["manifest_checksum"] for run in runs]
+    return digest([sums, [(damage.folder.name, damage.cause) for damage in damaged]])[:16]

@@ -1,0 +1,16 @@
+"""An ordinary process."""
+
+from teecost.targets.base import Evidence, Target
+
+
+class Plain(Target):
+    kind = "plain"
+    # Off is asked for, since a process inherits the mitigation from its parent.
+    ssbd = "off"
+
+    def wrap(self, command: list[str], programs: str, evidence: str) -> list[str]:
+        launch = [f"{programs}/teecost-launch", "--ssbd", self.ssbd]
+        return [*launch, "--report", f"{evidence}/store_bypass", "--", *command]
+
+    def objection(self, evidence: Evidence) -> str | None:
+        return None if evidence.get("store_bypass") else "the launcher reported nothing"

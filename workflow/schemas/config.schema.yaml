@@ -1,0 +1,90 @@
+$schema: https://json-schema.org/draft/2020-12/schema
+title: teecost config
+# Where a value is wrong, its `description` completes the message "... must be <description>".
+# Names that refer to something (kinds, experiments, hosts, targets) are checked in teecost.config.
+description: "a list of `key: value` lines"
+type: object
+additionalProperties: false
+properties:
+  campaign:
+    $ref: "#/$defs/name"
+  scale:
+    enum: [smoke, quick, paper]
+  only:
+    description: experiment names, as in `only=histogram,tpch`
+    type: [string, array]
+    items: {type: string, description: an experiment's name}
+  pairs:
+    $ref: "#/$defs/pairs"
+  hosts:
+    description: "names with their settings, as in `local: {}` or `rented: {ssh: my-alias}`"
+    type: object
+    propertyNames: {$ref: "#/$defs/name"}
+    additionalProperties:
+      description: "`{}` for this machine, or settings such as `{ssh: my-alias}`"
+      type: [object, "null"]
+      additionalProperties: false
+      dependentRequired: {ssh_config: [ssh]}
+      properties:
+        ssh:
+          description: "an alias from ssh_config, or [user@]host[:port]"
+          type: string
+          pattern: '^([\w.][\w.@-]*@)?([\w.][\w.-]*|\[[0-9A-Fa-f:.]+\])(:\d{1,5})?$(?!\n)'
+        ssh_config:
+          $ref: "#/$defs/path"
+        workdir:
+          $ref: "#/$defs/path"
+        path:
+          description: a list of folders, as in `[/opt/postgres/bin]`
+          type: array
+          items: {$ref: "#/$defs/path"}
+  targets:
+    description: "names with their settings, as in `plain: {host: local, kind: plain}`"
+    type: object
+    propertyNames: {$ref: "#/$defs/name"}
+    additionalProperties:
+      description: "a host and a kind, as in `{host: local, kind: plain}`"
+      type: object
+      additionalProperties: false
+      required: [host, kind]
+      properties:
+        host: {type: string, description: the name of a host}
+        kind: {type: string, description: "a kind of target, such as plain"}
+  comparisons:
+    description: "a list of entries such as `- {target: ssbd, baseline: plain}`"
+    type: array
+    minItems: 1
+    items:
+      description: "a target and its plain twin, as in `{target: ssbd, baseline: plain}`"
+      type: object
+      additionalProperties: false
+      required: [target, baseline]
+      properties:
+        target: {type: string, description: the name of a target}
+        baseline: {type: string, description: the name of a target of kind plain}
+  experiments:
+    description: "a list such as `[histogram, tpch]`, or names with settings: `tpch: {pairs: 12}`"
+    type: [array, object]
+    minItems: 1
+    minProperties: 1
+    items: {type: string, description: an experiment's name}
+    additionalProperties:
+      description: "empty, or settings such as `{pairs: 12}`"
+      type: [object, "null"]
+      additionalProperties: false
+      properties:
+        pairs: {$ref: "#/$defs/pairs"}
+$defs:
+  name:
+    description: up to 64 letters, digits, dots, dashes and underscores, starting with a letter or digit
+    type: string
+    pattern: '^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$(?!\n)'
+  path:
+    description: a path on one line
+    type: string
+    pattern: '^[^\x00-\x1f]+$(?!\n)'
+  pairs:
+    description: a whole number from 6 to 10000
+    type: integer
+    minimum: 6
+    maximum: 10000

@@ -117,8 +117,8 @@ int main(int argc, char** argv) try {
   rusage usage{};
   getrusage(RUSAGE_CHILDREN, &usage);
   std::ofstream report(options.Text("--report", ""));
-  report << "{\"ended\": \"" << ending.how << "\", \"exit_status\": "
-         << (ending.status < 0 ? "null" : std::to_string(ending.status))
+  report << "{\"ended\": \"" << ending.how
+         << "\", \"exit_status\": " << (ending.status < 0 ? "null" : std::to_string(ending.status))
          << ", \"wall_seconds\": " << wall.count()
          << ", \"cpu_seconds\": " << Seconds(usage.ru_utime) + Seconds(usage.ru_stime) << "}\n";
   report.close();

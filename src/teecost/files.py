@@ -17,7 +17,7 @@ def digest(value: object) -> str:
 
 def tree_digest(folder: Path) -> str:
     """SHA-256 of the names and contents of all files below `folder`."""
-    files = (path for path in folder.rglob("*") if path.is_file())
+    files = (path for path in folder.rglob("*") if path.is_file() and path.suffix != ".pyc")
     return digest({str(path.relative_to(folder)): digest(path.read_bytes()) for path in files})
 
 

@@ -10,7 +10,7 @@ from teecost.hosts.site import Site
 
 OLDEST = 12
 FIND = """
-{ echo "$PATH" | tr : '\\n'; ls -d /usr/lib/postgresql/*/bin /usr/pgsql-*/bin | sort -rV; } 2>/dev/null |
+{ echo "$PATH" | tr : '\\n'; ls -d /usr/lib/postgresql/*/bin /usr/pgsql-*/bin | sort -rV; } |
 while IFS= read -r bin; do
     if [ -x "$bin/postgres" ] && [ -x "$bin/initdb" ] && [ -x "$bin/psql" ]; then
         (cd "$bin" && pwd); "$bin/postgres" --version; break
@@ -67,10 +67,9 @@ class Cluster:
         user, group = host.run("id -u nobody; id -g nobody").split()
         host.run(f"chown {user}:{group} {quote(self.folder)}")
         nobody = ["setpriv", f"--reuid={user}", f"--regid={group}", "--clear-groups"]
+        keep = "--securebits=+no_setuid_fixup"  # or access(2) ignores the capability
         ways = [nobody] + [
-            [*nobody, f"--inh-caps=+{name}", f"--ambient-caps=+{name}"]
-            # Without this bit, access(2) ignores the capability.
-            + ["--securebits=+no_setuid_fixup"]
+            [*nobody, f"--inh-caps=+{name}", f"--ambient-caps=+{name}", keep]
             for name in ("dac_read_search", "dac_override")
         ]
         trial = f"cd {quote(self.folder)} && {quote(self._program('postgres'))} --version"

@@ -39,7 +39,7 @@ class Experiment(ABC):
 
     @abstractmethod
     def prepare(self, site: Site, case: Case) -> Job:
-        """Does all that is slow and not measured. Raises `Unavailable` if the host cannot run it."""
+        """Does all that is not measured. Raises `Unavailable` if the host lacks a part."""
 
     @abstractmethod
     def parse(self, stdout: str) -> list[Sample]:

@@ -65,7 +65,8 @@ def _script(job: Job, wrap: Wrap, folder: str) -> str:
     return f"""{start}{join(wrap(job.server.command, f"{folder}/evidence"))} >{log} 2>&1 &
 server=$!
 until {join(job.server.ready)} >/dev/null 2>&1; do
-    kill -0 $server 2>/dev/null || {{ echo "the server did not start:"; tail -n 2 {log}; exit 1; }} >&2
+    kill -0 $server 2>/dev/null ||
+        {{ echo "the server did not start:"; tail -n 2 {log}; exit 1; }} >&2
     sleep 0.05
 done
 {join(job.command)} || exit

@@ -89,7 +89,9 @@ class SshHost(Host):
                     _send(channel, stdin)
                 result = _collect(channel, time.monotonic() + timeout)
         except LOST as error:
-            cause = f"no answer within {timeout:.0f} s" if isinstance(error, TimeoutError) else error
+            cause = (
+                f"no answer within {timeout:.0f} s" if isinstance(error, TimeoutError) else error
+            )
             raise HostError(f"host {self.spec.name}: the connection was lost ({cause}).") from None
         _, started, stdout = result.stdout.partition(f"{START}\n".encode())
         if not started:

@@ -57,7 +57,9 @@ def resolve(destination: str, config_file: str | None) -> Route:
 
     def paths(key: str) -> list[Path]:
         # ssh prints lists unquoted, so only a space before / or ~ starts another path.
-        texts = [text for name, line in pairs if name == key for text in re.split(" (?=[/~])", line)]
+        texts = [
+            text for name, line in pairs if name == key for text in re.split(" (?=[/~])", line)
+        ]
         return [Path(expand(text)).expanduser() for text in texts]
 
     timeout = setting.get("connecttimeout", "")
@@ -65,7 +67,9 @@ def resolve(destination: str, config_file: str | None) -> Route:
         hostname=hostname,
         port=number,
         user=setting["user"],
-        key_name=setting.get("hostkeyalias", hostname if number == 22 else f"[{hostname}]:{number}"),
+        key_name=setting.get(
+            "hostkeyalias", hostname if number == 22 else f"[{hostname}]:{number}"
+        ),
         known_hosts=paths("userknownhostsfile") + paths("globalknownhostsfile"),
         identity_files=[path for path in paths("identityfile") if path.is_file()],
         use_agent=setting.get("identityagent") != "none",

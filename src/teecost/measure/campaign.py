@@ -125,7 +125,9 @@ def measure(study: Study, plan: list[Series]) -> list[Notice]:
         work = campaign.gather(plan)
         progress = Progress([(item.series, item.series.pairs - item.done) for item in work])
         for experiment in dict.fromkeys(item.series.experiment for item in work):
-            campaign.measure([item for item in work if item.series.experiment is experiment], progress)
+            campaign.measure(
+                [item for item in work if item.series.experiment is experiment], progress
+            )
         if not work:
             say(f"nothing to measure in campaign '{plan[0].campaign}'; a new name measures afresh")
         return list(campaign.notices.values())

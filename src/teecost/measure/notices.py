@@ -21,5 +21,7 @@ def write(path: Path, notices: list[Notice]) -> None:
 
 
 def read(folder: Path) -> dict[str, Notice]:
-    found = (entry for path in sorted(folder.glob("*.json")) for entry in json.loads(path.read_bytes()))
+    found = (
+        entry for path in sorted(folder.glob("*.json")) for entry in json.loads(path.read_bytes())
+    )
     return {entry["series"]: Notice(**entry) for entry in found}

@@ -1,0 +1,43 @@
+# config -> runs on hosts -> data/raw -> notebooks -> figures/ -> report
+from snakemake.utils import min_version
+
+from teecost import catalog
+from teecost.workflow import Invocation
+
+min_version("9.0")
+
+teecost = Invocation(workflow)
+
+
+report: "workflow/report/workflow.rst"
+
+
+include: "workflow/rules/measure.smk"
+include: "workflow/rules/figures.smk"
+
+
+rule all:
+    """Measures what the campaign lacks, then draws everything."""
+    default_target: True
+    input:
+        after_measuring(FIGURES),
+
+
+rule measure:
+    """Measures what the campaign lacks."""
+    input:
+        rules.finish_measuring.output,
+
+
+rule figures:
+    """Draws everything from the data at hand, and measures nothing."""
+    input:
+        after_measuring(FIGURES),
+    log:
+        "logs/figures.log",
+    shell:
+        "true"
+
+
+onsuccess:
+    teecost.conclude()

@@ -1,0 +1,1 @@
+"""From stored runs to one tidy table, and statistics on that."""

@@ -1,0 +1,104 @@
+"""Ratios of paired runs, with intervals that cover as often as they claim."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import stdtrit
+
+# With fewer, no table or figure shows a ratio.
+MIN_PAIRS = 6
+
+
+@dataclass(frozen=True)
+class Overhead:
+    """target / baseline over `n` pairs, with its 95 % interval."""
+
+    ratio: float
+    low: float
+    high: float
+    n: int
+
+
+def mean_interval(values: NDArray[np.float64]) -> tuple[float, float, float]:
+    """The mean and Student's 95 % interval, which is NaN for a single value."""
+    mean, n = float(values.mean()), len(values)
+    half = float(stdtrit(n - 1, 0.975) * values.std(ddof=1) / np.sqrt(n)) if n > 1 else np.nan
+    return mean, mean - half, mean + half
+
+
+def geometric_interval(values: ArrayLike) -> tuple[float, float, float]:
+    """The geometric mean and its 95 % interval. Two such means divide to give the paired ratio."""
+    mean, low, high = np.exp(mean_interval(np.log(np.asarray(values, dtype=float))))
+    return float(mean), float(low), float(high)
+
+
+def _samples(name: str, values: ArrayLike) -> NDArray[np.float64]:
+    try:
+        array = np.asarray(values, dtype=float)
+    except (TypeError, ValueError):
+        raise ValueError(f"{name} must be a sequence of numbers, one for each pair") from None
+    if array.ndim != 1:
+        raise ValueError(f"{name} must be a flat sequence with one number for each pair")
+    if (bad := np.flatnonzero(~(np.isfinite(array) & (array > 0)))).size:
+        raise ValueError(
+            f"{name}[{bad[0]}] is {array[bad[0]]}, and a ratio needs positive, finite values. "
+            "Leave that pair out on both sides."
+        )
+    return array
+
+
+def overhead(baseline: ArrayLike, target: ArrayLike) -> Overhead:
+    """The geometric mean of target[i] / baseline[i], with Student's interval on the logarithms.
+
+    Position i on both sides is one pair. Drift that slows both of its runs cancels in the ratio,
+    and skew that both sides share becomes symmetric in the logarithm of it.
+    """
+    before, after = _samples("baseline", baseline), _samples("target", target)
+    if len(before) != len(after):
+        raise ValueError(
+            f"baseline has {len(before)} values and target {len(after)}; they must come in pairs"
+        )
+    if len(before) < 2:
+        raise ValueError(f"an interval needs at least 2 pairs, and should have {MIN_PAIRS}")
+    return Overhead(*geometric_interval(after / before), n=len(before))
+
+
+def percent(found: Overhead, unit: str) -> tuple[float, float, float]:
+    """Overhead as the papers define it, with its interval. Positive is worse.
+
+    For a rate, whose unit ends in /s or /min, it is the share lost; else it is the share added.
+    """
+    if unit.endswith(("/s", "/min")):
+        return 100 * (1 - found.ratio), 100 * (1 - found.high), 100 * (1 - found.low)
+    return 100 * (found.ratio - 1), 100 * (found.low - 1), 100 * (found.high - 1)
+
+
+def reading(value: float, low: float, high: float) -> str:
+    """An overhead in percent, in words that claim no more than its interval does."""
+    if np.isnan(value):
+        return f"no ratio (under {MIN_PAIRS} pairs)"
+    if low <= 0 <= high:
+        return f"no difference resolved (within {max(-low, high):.1f} %)"
+    return f"{value:+.1f} % ({low:+.1f} to {high:+.1f})"
+
+
+def overheads(runs: pd.DataFrame, by: list[str]) -> pd.DataFrame:
+    """A row for each comparison and group of `by` in a tidy table, which has one row per run."""
+    keys = ["comparison", *by]
+    rows = []
+    for key, group in runs.groupby(keys, sort=False, dropna=False):
+        sides = group.pivot(index="pair", columns="side", values="value")
+        row = dict(zip(keys, key, strict=True)) | {"unit": group["unit"].iloc[0], "n": len(sides)}
+        for side in sides:
+            row[side] = geometric_interval(sides[side])[0]
+            row[f"{side}_cpus"] = group.loc[group["side"] == side, "cpus_busy"].mean()
+        numbers = (np.nan, np.nan, np.nan)
+        if "target" in sides and len(sides) >= MIN_PAIRS:
+            numbers = percent(overhead(sides["baseline"], sides["target"]), row["unit"])
+        words = reading(*numbers) if "target" in sides else "no ratio (baseline alone)"
+        rows.append(row | dict(zip(("overhead", "low", "high"), numbers, strict=True)))
+        rows[-1]["reading"] = words
+    columns = ["unit", "n", "baseline", "target", "overhead", "low", "high", "reading"]
+    return pd.DataFrame(rows, columns=[*keys, *columns, "baseline_cpus", "target_cpus"])

@@ -1,0 +1,149 @@
+"""The tidy table: a row for each quantity that each run measured."""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import pandas as pd
+
+from teecost.config.model import SCALES
+from teecost.errors import TeecostError, suggest
+from teecost.experiments import EXPERIMENTS
+from teecost.experiments.base import Sample
+from teecost.hosts.record import hardware
+from teecost.store import runs as store
+from teecost.store.pairs import whole_pairs
+from teecost.store.runs import Damage, Run
+from teecost.study import Study
+
+COLUMNS = [
+    *("origin", "campaign", "scale", "experiment", "comparison", "side", "target", "kind", "host"),
+    *(
+        "hardware",
+        "case",
+        "pair",
+        "order",
+        "metric",
+        "value",
+        "unit",
+        "cpus_busy",
+        "started",
+        "run",
+    ),
+]
+
+
+@dataclass(frozen=True)
+class Holdings:
+    """Every run folder that was looked at, in exactly one list."""
+
+    counted: list[Run]
+    failed: list[Run]
+    # Half a pair, or a case that was measured again after its definition changed.
+    unused: list[Run]
+    damaged: list[Damage]
+
+
+def holdings(study: Study, campaign: str | None = None, experiment: str | None = None) -> Holdings:
+    found, damaged = store.scan(study, campaign, experiment)
+    latest: dict[str, list[list[Run]]] = {}
+    series = whole_pairs(run for run in found if run.manifest["experiment"] in EXPERIMENTS)
+    for pairs in sorted(series.values(), key=lambda pairs: pairs[-1][0].manifest["started"]):
+        manifest = pairs[0][0].manifest
+        place = ("campaign", "experiment", "scale", "comparison", "parameters")
+        latest[repr([manifest[key] for key in place])] = pairs
+    counted = [run for pairs in latest.values() for pair in pairs for run in pair]
+    folders = {run.folder for run in counted}
+    rest = [run for run in found if run.folder not in folders]
+    failed = [run for run in rest if run.manifest["status"] != "ok"]
+    unused = [run for run in rest if run.manifest["status"] == "ok"]
+    return Holdings(sorted(counted, key=_grid_order), failed, unused, damaged)
+
+
+def _grid_order(run: Run) -> tuple[Any, ...]:
+    manifest = run.manifest
+    names = [manifest[key] for key in ("campaign", "experiment", "scale", "comparison")]
+    case = [(name, isinstance(v, str), v) for name, v in manifest["parameters"].items()]
+    return (*names, case, manifest["pair"]["id"], manifest["side"])
+
+
+def samples(run: Run) -> Iterator[tuple[dict[str, Any], Sample]]:
+    """Each sample of a run, with the parameters and labels that tell it from all others."""
+    for sample in EXPERIMENTS[run.manifest["experiment"]].parse(run.stdout):
+        yield run.manifest["parameters"] | sample.labels, sample
+
+
+def case_name(parameters: dict[str, Any]) -> str:
+    return " ".join(f"{name}={value}" for name, value in parameters.items())
+
+
+def tabulate(study: Study, runs: list[Run]) -> pd.DataFrame:
+    rows = []
+    numbers: dict[str, dict[str, int]] = {}
+    for run in runs:
+        manifest = run.manifest
+        pair, target, usage = manifest["pair"], manifest["target"], manifest["usage"]
+        ids = numbers.setdefault(manifest["series"], {})
+        shared = {
+            "origin": "measured",
+            **{key: manifest[key] for key in ("campaign", "scale", "experiment", "comparison")},
+            "side": manifest["side"],
+            "target": target["name"],
+            "kind": target["kind"],
+            "host": target["host"],
+            "hardware": hardware(manifest["host"]),
+            "pair": ids.setdefault(pair["id"], len(ids) + 1),
+            "order": pair["sides"].index(manifest["side"]) + 1,
+            "cpus_busy": usage["cpu_seconds"] / usage["wall_seconds"],
+            "started": manifest["started"],
+            "run": str(run.folder.relative_to(study.root)),
+        }
+        for parameters, sample in samples(run):
+            measure = {"metric": sample.metric, "value": median(sample.values), "unit": sample.unit}
+            rows.append(shared | {"case": case_name(parameters)} | measure | parameters)
+    extra = dict.fromkeys(key for row in rows for key in row if key not in COLUMNS)
+    table = pd.DataFrame(rows, columns=[*COLUMNS, *extra])
+    return table.assign(started=pd.to_datetime(table["started"], utc=True))
+
+
+def at_scale(runs: list[Run], scale: str) -> list[Run]:
+    """Each experiment's runs at `scale`, or at the largest scale that it has if not at that."""
+    present: dict[str, set[str]] = {}
+    for run in runs:
+        present.setdefault(run.manifest["experiment"], set()).add(run.manifest["scale"])
+    best = {
+        experiment: next(one for one in (scale, *reversed(SCALES)) if one in scales)
+        for experiment, scales in present.items()
+    }
+    return [run for run in runs if run.manifest["scale"] == best[run.manifest["experiment"]]]
+
+
+def load(
+    campaign: str | None = None,
+    *,
+    experiment: str | None = None,
+    scale: str | None = None,
+    root: str | Path | None = None,
+) -> pd.DataFrame:
+    """Every result of whole pairs as one tidy frame. docs/data.md lists the columns.
+
+    Each argument narrows it. `root` is the folder that holds data/raw; by default that is the
+    nearest at or above the current one. A damaged run is left out with a warning that names it.
+    """
+    study = Study(Path(root).resolve()) if root is not None else Study.find()
+    if not study.root.is_dir():
+        raise TeecostError(f"there is no folder {root}. Name the one that holds data/raw.")
+    for what, name, known in (
+        ("campaign", campaign, store.campaigns(study)),
+        ("experiment", experiment, list(EXPERIMENTS)),
+        ("scale", scale, list(SCALES)),
+    ):
+        if name is not None and name not in known:
+            raise TeecostError(f"there is no {what} '{name}'. {suggest(name, known)}")
+    held = holdings(study, campaign, experiment)
+    for damage in held.damaged:
+        warnings.warn(f"left out {damage.folder}: {damage.cause}", stacklevel=2)
+    return tabulate(study, [run for run in held.counted if scale in (None, run.manifest["scale"])])

@@ -1,0 +1,94 @@
+"""Arguments for seaborn, and the marks that it cannot draw from finished statistics."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.patches import Rectangle
+from matplotlib.ticker import FuncFormatter, NullFormatter
+
+from teecost.drawing.theme import Look, look
+
+INK = "0.1"
+GROUP_WIDTH = 0.8
+
+
+def looks(points: pd.DataFrame) -> dict[str, Look]:
+    return {row.series: look(row.style) for row in points.drop_duplicates("series").itertuples()}
+
+
+def _shared(points: pd.DataFrame) -> dict[str, Any]:
+    palette = {series: one.colour for series, one in looks(points).items()}
+    hue = {"hue": "series", "hue_order": list(palette), "palette": palette}
+    return hue | {"errorbar": None, "legend": False}
+
+
+def lines(points: pd.DataFrame) -> dict[str, Any]:
+    """Keyword arguments for `sns.lineplot`. Follow it with `finish_lines`."""
+    return _shared(points) | {
+        "style": "series",
+        "markers": {series: one.marker for series, one in looks(points).items()},
+        "dashes": {series: one.dashes for series, one in looks(points).items()},
+        "markersize": 4,
+        "markeredgecolor": INK,
+        "markeredgewidth": 0.3,
+    }
+
+
+def bars(points: pd.DataFrame) -> dict[str, Any]:
+    """Keyword arguments for `sns.barplot`. Follow it with `finish_bars`."""
+    return _shared(points) | {
+        "order": list(points["x"].unique()),
+        "dodge": bool(points["x"].duplicated().any()),
+        "width": GROUP_WIDTH,
+        "saturation": 1,
+        "edgecolor": INK,
+        "linewidth": 0.5,
+    }
+
+
+def slots(points: pd.DataFrame) -> tuple[pd.Series, float]:
+    """The centre of each point's bar on the x axis, and the width of a bar."""
+    layout = bars(points)
+    centre = points["x"].map(layout["order"].index).astype(float)
+    if not layout["dodge"]:
+        return centre, GROUP_WIDTH
+    count = len(layout["hue_order"])
+    rank = points["series"].map(layout["hue_order"].index).astype(float)
+    return centre + (rank - (count - 1) / 2) * GROUP_WIDTH / count, GROUP_WIDTH / count
+
+
+def _error_bars(ax: Axes, x: pd.Series, points: pd.DataFrame, cap: float) -> None:
+    shown = points["value"].notna() & points["low"].notna()
+    if shown.any():
+        middle = points.loc[shown, "value"].astype(float)
+        ends = points.loc[shown, ["low", "high"]].astype(float).sub(middle, axis=0).abs()
+        line = {"fmt": "none", "ecolor": INK, "elinewidth": 0.7, "capthick": 0.7, "capsize": cap}
+        ax.errorbar(x[shown], middle, ends.T.to_numpy(), zorder=3, **line)  # type: ignore[arg-type]
+
+
+def finish_lines(ax: Axes, points: pd.DataFrame) -> None:
+    """Adds the error bars."""
+    _error_bars(ax, points["x"], points, cap=1.5)
+
+
+def finish_bars(ax: Axes, points: pd.DataFrame) -> None:
+    """Adds the hatches and the error bars."""
+    centres, width = slots(points)
+    styles = points["style"].to_numpy()
+    for bar in ax.patches:
+        if isinstance(bar, Rectangle) and bar.get_width():
+            nearest = np.abs(centres.to_numpy() - bar.get_center()[0]).argmin()
+            bar.set_hatch(look(styles[nearest]).hatch)
+    groups = points["x"].nunique()
+    _error_bars(ax, centres, points, cap=min(2.5, 50 * width / groups))
+    ax.set_xlim(-0.6, groups - 0.4)
+
+
+def log_axis(ax: Axes, axis: str = "x", base: int = 10) -> None:
+    """A logarithmic axis with plain numbers."""
+    (ax.set_xscale if axis == "x" else ax.set_yscale)("log", base=base)
+    ticks = ax.xaxis if axis == "x" else ax.yaxis
+    ticks.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
+    ticks.set_minor_formatter(NullFormatter())

@@ -1,0 +1,45 @@
+"""Saves an item's files, and the facts about it that the index and the report show."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from teecost.catalog import Item
+from teecost.files import write_json
+from teecost.study import Study
+
+# The key in a cell output's metadata by which the report finds an item.
+MARK = "teecost_item"
+
+
+@dataclass(frozen=True)
+class Facts:
+    origins: list[str]
+    # What is absent and why; empty if nothing is.
+    missing: str
+
+
+def facts_path(study: Study, item: Item) -> Path:
+    return study.derived / "items" / f"{item.id}.json"
+
+
+def write_facts(study: Study, item: Item, facts: Facts) -> None:
+    write_json(facts_path(study, item), asdict(facts))
+
+
+def read_facts(study: Study, item: Item) -> Facts:
+    return Facts(**json.loads(facts_path(study, item).read_bytes()))
+
+
+def _inert(cell: Any) -> Any:
+    """A spreadsheet would run text that starts like a formula."""
+    risky = isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r"))
+    return f"'{cell}" if risky else cell
+
+
+def write_csv(table: pd.DataFrame, path: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    table.map(_inert).to_csv(path, index=False, float_format="%.10g", lineterminator="\n")

@@ -1,0 +1,1 @@
+"""Executes the notebooks, and puts what they made on one page."""

@@ -1,0 +1,42 @@
+"""What the config asks for and the store does not hold, and why."""
+
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+from teecost.config.model import Config
+from teecost.measure import notices
+from teecost.measure.plan import plan, stored_pairs
+from teecost.study import Study
+
+
+@dataclass(frozen=True)
+class Gap:
+    text: str
+    failed: bool
+
+
+def notice_folder(study: Study, campaign: str) -> Path:
+    return study.derived / "notices" / campaign
+
+
+def gaps(study: Study, config: Config) -> list[Gap]:
+    stored = stored_pairs(study, config.campaign)
+    known = notices.read(notice_folder(study, config.campaign))
+    cases: Counter[str] = Counter()
+    lacking: Counter[tuple[str, str, bool]] = Counter()
+    for series in plan(config):
+        what = f"{series.experiment.name}, {series.comparison.name}"
+        cases[what] += 1
+        if stored.get(series.key, 0) >= series.pairs:
+            continue
+        if notice := known.get(series.key):
+            lacking[what, notice.reason, notice.failed] += 1
+        else:
+            state = "unfinished" if series.key in stored else "not measured"
+            reason = f"{state} at {config.scale} scale. The target `all` measures it."
+            lacking[what, reason, False] += 1
+    return [
+        Gap(f"{what}{f' ({n} of {cases[what]} cases)' if n < cases[what] else ''}: {why}", failed)
+        for (what, why, failed), n in lacking.items()
+    ]

@@ -1,0 +1,110 @@
+"""figures/report.html, and a page for each executed notebook. None loads anything from outside."""
+
+import math
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import nbformat
+import pandas as pd
+from markupsafe import Markup
+from nbconvert import HTMLExporter
+from pygments.formatters import HtmlFormatter
+
+from teecost import catalog
+from teecost.config.model import Config
+from teecost.drawing import output
+from teecost.report import measurements
+from teecost.report.gaps import gaps
+from teecost.study import PROJECT, Study
+
+
+def _quantity(value: float, unit: str) -> str:
+    if math.isnan(value):
+        return "missing"
+    if unit == "s" and value < 1:
+        value, unit = value * 1000, "ms"
+    return f"{value:,.{max(0, 2 - math.floor(math.log10(value)))}f} {unit}"
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(PROJECT / "workflow" / "report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["quantity"] = _quantity
+    return environment
+
+
+@cache
+def _exporter(with_code: bool) -> HTMLExporter:
+    # "basic" is a bare fragment. The other templates fetch scripts from the web.
+    return HTMLExporter(
+        template_name="basic",
+        exclude_input=not with_code,
+        exclude_input_prompt=True,
+        exclude_output_prompt=True,
+        exclude_anchor_links=True,
+    )
+
+
+def _fragment(notebook: Any, with_code: bool) -> Markup:
+    return Markup(_exporter(with_code).from_notebook_node(notebook)[0])
+
+
+def _with_cards(study: Study, name: str, notebook: Any) -> Any:
+    """Replaces each item's output by its card, and puts the headings below the paper's."""
+    for cell in notebook.cells:
+        if cell.cell_type == "markdown":
+            lines = cell.source.splitlines()
+            cell.source = "\n".join(f"##{line}" if line[:1] == "#" else line for line in lines)
+        for shown in cell.get("outputs", []):
+            if marked := shown.get("metadata", {}).get(output.MARK):
+                item = catalog.item(marked)
+                card = _templates().get_template("item.html.j2")
+                facts = output.read_facts(study, item)
+                shown.data = {
+                    "text/html": card.render(item=item, facts=facts, data=shown.data, notebook=name)
+                }
+    return notebook
+
+
+def _write(path: Path, template: str, **values: Any) -> None:
+    path.write_text(_templates().get_template(template).render(**values), encoding="utf-8")
+
+
+def write_index(study: Study) -> None:
+    rows = []
+    for item in catalog.items().values():
+        facts = output.read_facts(study, item)
+        rows.append((item.paper, item.name, item.title, " ".join(facts.origins), facts.missing))
+    table = pd.DataFrame(rows, columns=["paper", "item", "title", "origins", "missing"])
+    output.write_csv(table, study.figures / "index.csv")
+
+
+def write_report(study: Study, config: Config) -> None:
+    bodies = {}
+    code_style = Markup(HtmlFormatter().get_style_defs(".highlight"))
+    for name in catalog.notebooks():
+        path = study.figures / "notebooks" / f"{name}.ipynb"
+        notebook = nbformat.read(path, as_version=4)
+        whole = _fragment(notebook, with_code=True)
+        _write(
+            path.with_suffix(".html"), "notebook.html.j2", name=name, body=whole, code=code_style
+        )
+        bodies[name] = _fragment(_with_cards(study, name, notebook), with_code=False)
+    _write(
+        study.figures / "report.html",
+        "report.html.j2",
+        config=config,
+        root=study.root,
+        papers=catalog.papers().values(),
+        bodies=bodies,
+        gaps=gaps(study, config),
+        measured=measurements.derive(study, config),
+    )

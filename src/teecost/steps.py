@@ -1,0 +1,73 @@
+"""What the workflow's rules run: python -m teecost.steps STEP. Not a public interface."""
+
+import argparse
+import json
+import os
+import signal
+import sys
+
+from teecost.config.load import load_config
+from teecost.config.model import Config
+from teecost.errors import TeecostError, Unavailable
+from teecost.study import Study
+
+# Each step imports what it needs, since every job pays for every import.
+
+
+def build_native(study: Study, config: Config, _: str) -> None:
+    from teecost import native
+
+    try:
+        print(f"The native programs are in {native.build()}")
+    except Unavailable as error:
+        print(f"Not built: {error}")  # measuring gives the same reason for what it leaves out
+
+
+def measure(study: Study, config: Config, group: str) -> None:
+    from teecost.measure import campaign, notices
+    from teecost.measure.plan import host_groups, plan
+    from teecost.report.gaps import notice_folder
+
+    own = [series for series in plan(config) if series.comparison in host_groups(config)[group]]
+    found = campaign.measure(study, own)
+    notices.write(notice_folder(study, config.campaign) / f"{group}.json", found)
+
+
+def execute_notebook(study: Study, config: Config, name: str) -> None:
+    from teecost.catalog import NOTEBOOKS
+    from teecost.report.execute import execute
+
+    parameters = {"campaign": config.campaign, "scale": config.scale}
+    execute(NOTEBOOKS / f"{name}.ipynb", study.figures / "notebooks" / f"{name}.ipynb", parameters)
+
+
+def write_report(study: Study, config: Config, _: str) -> None:
+    from teecost.report import page
+
+    page.write_index(study)
+    page.write_report(study, config)
+
+
+STEPS = {step.__name__: step for step in (build_native, measure, execute_notebook, write_report)}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("step", choices=STEPS)
+    parser.add_argument("subject", nargs="?", default="")
+    arguments = parser.parse_args()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        config = load_config(*json.loads(os.environ.get("TEECOST_OPTIONS", "[]")))
+        STEPS[arguments.step](Study.find(), config, arguments.subject)
+    except (TeecostError, OSError) as error:
+        print(f"teecost: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("teecost: interrupted. The same command goes on from here.", file=sys.stderr)
+        return 130
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,103 @@
+"""The logic behind the Snakefile, so that the rules hold none."""
+
+import atexit
+import json
+import os
+import shlex
+import sys
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from teecost.config.load import load_config
+from teecost.errors import ConfigError
+from teecost.files import digest, tree_digest
+from teecost.measure.plan import host_groups
+from teecost.report.gaps import gaps
+from teecost.store import runs
+from teecost.study import PROJECT, Study
+
+
+class Invocation:
+    """One start of Snakemake. Its methods that take `wildcards` are for a rule's directives."""
+
+    def __init__(self, workflow: Any) -> None:
+        self._workflow = workflow
+        self.study = Study(Path.cwd())
+        os.environ["TEECOST_STUDY"] = str(self.study.root)
+        # Not Snakemake's `config`: it merges nested keys, turns `campaign=1.10` into 1.1, and
+        # forgets which line a value came from.
+        files = list(map(str, workflow.config_settings.configfiles))
+        settings = list(workflow.config_settings.config_args)
+        try:
+            self.config = load_config(files, settings)
+        except ConfigError as error:
+            # Snakemake would add a traceback to any exception.
+            print(f"teecost: {error}", file=sys.stderr, flush=True)
+            os._exit(1)
+        # Through the environment, so that no shell ever sees what the user typed.
+        os.environ["TEECOST_OPTIONS"] = json.dumps([files, settings])
+        self.groups = host_groups(self.config)
+        # As a parameter, this makes a rule run every time. Only the store knows what is left.
+        self.started = f"{datetime.now():%Y%m%dT%H%M%S.%f}"
+
+    @property
+    def step(self) -> str:
+        return f"{shlex.quote(sys.executable)} -m teecost.steps"
+
+    @property
+    def measuring(self) -> bool:
+        """Whether this invocation measures, so that drawing has to wait for it."""
+        settings = self._workflow.dag_settings
+        asked = not settings.targets or bool({"all", "measure"} & set(settings.targets))
+        return asked and not any(word.partition("=")[0] == "--report" for word in sys.argv)
+
+    def measuring_threads(self, wildcards: Any) -> int:
+        """All of them if this machine is measured, so that no other job runs beside it."""
+        hosts = {host for one in self.groups[wildcards.group] for host in one.hosts}
+        return int(self._workflow.cores) if any(host.ssh is None for host in hosts) else 1
+
+    @staticmethod
+    def content(*folders: str) -> str:
+        """As a parameter, this stands for all the files in some folders of the project."""
+        return digest([tree_digest(PROJECT / folder) for folder in folders])[:16]
+
+    @cached_property
+    def _drawn_from(self) -> str:
+        campaign, code = self.config.campaign, self.content("src/teecost")
+        return f"{campaign} {self.config.scale} {runs.fingerprint(self.study, campaign)} {code}"
+
+    def drawn_from(self, wildcards: Any) -> str:
+        """Changes when an unchanged notebook would draw something else."""
+        return self._drawn_from
+
+    def reported(self, wildcards: Any) -> str:
+        """Changes when the report would say something else about the same notebooks."""
+        missing = [gap.text for gap in gaps(self.study, self.config)]
+        return digest([missing, self.content("workflow/report")])[:16]
+
+    def conclude(self) -> None:
+        """Has the last word: Snakemake prints more after its own handlers."""
+        atexit.register(self._conclude)
+
+    def _conclude(self) -> None:
+        found = gaps(self.study, self.config)
+        lines = [""]
+        _, damaged = runs.scan(self.study, self.config.campaign)
+        for title, texts in (
+            ("Damaged, and left out", [f"{one.folder}: {one.cause}" for one in damaged]),
+            ("Failed", [gap.text for gap in found if gap.failed]),
+            ("Did not run", [gap.text for gap in found if not gap.failed]),
+        ):
+            lines += [f"{title}:", *(f"  - {text}" for text in texts)] if texts else []
+        if not found:
+            lines.append(f"Nothing was left out of campaign '{self.config.campaign}'.")
+        if set(self._workflow.dag_settings.targets) == {"measure"}:
+            lines.append(f"Raw data: {self.study.raw}. The target `figures` draws them.")
+        elif (report := self.study.figures / "report.html").exists():
+            lines.append(f"Report: {report}")
+        print("\n".join(lines), file=sys.stderr, flush=True)
+        if self.measuring and any(gap.failed for gap in found):
+            sys.stdout.flush()
+            os._exit(1)

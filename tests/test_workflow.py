@@ -1,0 +1,185 @@
+"""The main job, as a user starts it."""
+
+import os
+import re
+import shutil
+from itertools import pairwise
+from pathlib import Path
+
+import nbformat
+import pandas as pd
+import pytest
+from playwright.sync_api import sync_playwright
+
+from support.campaigns import FORCED
+from teecost import catalog
+from teecost.errors import TeecostError
+from teecost.report.execute import execute
+
+SMOKE = ("--config", "scale=smoke")
+
+
+def succeeds(done):
+    assert done.returncode == 0, done.stdout
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def built(new_checkout):
+    if "thread vulnerable" not in Path("/proc/self/status").read_text():
+        pytest.skip("this kernel cannot switch speculative store bypass for a process")
+    checkout = new_checkout()
+    checkout.printed = succeeds(checkout.snakemake("all", *SMOKE))
+    return checkout
+
+
+def test_all_measures_and_draws_both_experiments(built):
+    assert re.search(r"pair \d+ of \d+, about \d+ s remaining", built.printed)
+    assert built.printed.splitlines()[-2:] == [
+        "Nothing was left out of campaign 'default'.",
+        f"Report: {built.root}/figures/report.html",
+    ]
+    for item in ("sgx/fig07", "sgx/fig08", "sev-databases/fig06"):
+        points = pd.read_csv(built.root / f"figures/{item}.csv").query("origin == 'measured'")
+        assert set(points["series"]) == {"plain", "ssbd"} and set(points["n"]) == {6}
+        assert (points["low"] <= points["value"]).all() and (
+            points["value"] <= points["high"]
+        ).all()
+
+
+def test_a_plotted_point_traces_back_to_the_raw_runs(built):
+    runs = pd.read_csv(built.root / "data/derived/results/default.csv")
+    q6 = runs.query("query == 'Q6' and side == 'target'")["run"]
+    pattern = re.compile(r"== Q6\n.*?Time: ([\d.]+)", re.DOTALL)
+    raw = pd.Series([float(pattern.search((built.root / r / "stdout").read_text())[1]) for r in q6])
+    points = pd.read_csv(built.root / "figures/sev-databases/fig06.csv")
+    (value,) = points.query("panel == 'Time' and series == 'ssbd' and x == 'Q6'")["value"]
+    assert value == pytest.approx(raw.prod() ** (1 / 6))
+
+
+def test_no_other_job_ran_beside_the_measurement(built):
+    first = min(pd.Timestamp(run["started"]) for run in built.manifests())
+    last = max(pd.Timestamp(run["finished"]) for run in built.manifests())
+    assert (built.root / "data/derived/native.done").stat().st_mtime < first.timestamp()
+    for name in catalog.notebooks():
+        notebook = nbformat.read(built.root / f"figures/notebooks/{name}.ipynb", as_version=4)
+        assert pd.Timestamp(notebook.metadata.papermill.start_time) > last
+    spans = sorted((run["started"], run["finished"]) for run in built.manifests())
+    assert all(one[1] <= following[0] for one, following in pairwise(spans))
+
+
+def test_the_report_opens_offline_with_every_link_alive(built):
+    browser_path = next(filter(None, map(shutil.which, ["chromium", "chromium-browser"])), None)
+    if not browser_path:
+        assert not os.environ.get("CI"), "CI has to install Chromium"
+        pytest.skip("Chromium is not installed")
+    figures, complaints, requested = built.root / "figures", [], []
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=browser_path)
+        page = browser.new_context(offline=True).new_page()
+        page.on("request", lambda request: requested.append(request.url))
+        page.on("requestfailed", lambda request: complaints.append(request.url))
+        page.on("console", lambda message: complaints.append(message.text))
+        page.on("pageerror", lambda error: complaints.append(str(error)))
+        pages = [*figures.glob("notebooks/*/*.html"), figures / "report.html"]
+        for path in pages:
+            page.goto(path.as_uri())
+            assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+            for link in page.evaluate("[...document.links].map(a => a.getAttribute('href'))"):
+                if link.startswith("#"):
+                    assert page.locator(f'[id="{link[1:]}"]').count() == 1, link
+                else:
+                    assert (path.parent / link).is_file(), link
+        assert page.locator("figure").count() == len(catalog.items())
+        assert re.search(r"pyperf warns that \d+ of 44 timings", page.inner_text("body"))
+    assert complaints == []
+    assert [url for url in requested if not url.startswith("data:")] == [p.as_uri() for p in pages]
+
+
+def test_snakemake_report_holds_the_figures(built):
+    succeeds(built.snakemake("--report", "report.html", *SMOKE))
+    assert "fig07.png" in (built.root / "report.html").read_text()
+
+
+def test_a_second_all_measures_and_draws_nothing(built):
+    raw, drawn = built.raw(), (built.root / "figures/report.html").stat().st_mtime_ns
+    assert "nothing to measure" in succeeds(built.snakemake("all", *SMOKE))
+    assert (built.root / "figures/report.html").stat().st_mtime_ns == drawn
+    assert built.raw() == raw
+
+
+def test_a_notebook_runs_from_its_own_folder_without_parameters(built):
+    """As JupyterLab runs it."""
+
+    (built.root / "figures/sgx/fig07.csv").unlink()
+    succeeds(built.run("jupyter", "execute", "notebooks/sgx/histogram.ipynb"))
+    assert "measured" in set(pd.read_csv(built.root / "figures/sgx/fig07.csv")["origin"])
+
+
+def test_no_edit_and_no_force_touches_the_raw_data(built):
+    raw = built.raw()
+    for name, comment in {
+        "native/kernels/histogram.cc": "// reworded\n",
+        "src/teecost/experiments/histogram.py": "# reworded\n",
+        "src/teecost/experiments/tpch/queries/q01.sql": "-- reworded\n",
+        "workflow/rules/measure.smk": "# reworded\n",
+        "config/config.yaml": "# reworded\n",
+    }.items():
+        (built.root / name).write_text(comment + (built.root / name).read_text())
+    notebook = built.root / "notebooks/sgx/histogram.ipynb"
+    notebook.write_text(notebook.read_text().replace("is the worst case", "is a bad case"))
+    for path in built.root.rglob("*"):
+        os.utime(path, follow_symlinks=False)
+    shutil.rmtree(built.root / "figures")
+    shutil.rmtree(built.root / "data/derived")
+    assert "nothing to measure" in succeeds(built.snakemake("all", "--forceall", *SMOKE))
+    assert built.raw() == raw
+    assert "is a bad case" in (built.root / "figures/report.html").read_text()
+
+
+def test_a_misspelt_parameter_fails_the_build(new_checkout):
+    checkout = new_checkout()
+    notebook = checkout.root / "notebooks/sgx/histogram.ipynb"
+    notebook.write_text(notebook.read_text().replace("campaign = None", "campain = None"))
+    done = checkout.snakemake("figures/sgx/fig07.pdf")
+    assert done.returncode == 1
+    assert "has no parameter 'campaign'" in done.stdout and "'campain'" in done.stdout
+
+
+def test_a_parameter_that_the_notebook_lacks_is_refused(tmp_path):
+    with pytest.raises(TeecostError, match="Did you mean 'scale'"):
+        execute(catalog.NOTEBOOKS / "sgx/histogram.ipynb", tmp_path / "out.ipynb", {"scael": "x"})
+
+
+def test_without_a_compiler_measure_says_what_it_left_out(new_checkout):
+    printed = succeeds(new_checkout().snakemake("measure", *SMOKE, CXX="no-such-compiler"))
+    assert "Did not run:\n  - histogram, ssbd-vs-plain: there is no C++20 compiler" in printed
+
+
+def test_a_lone_baseline_and_a_failed_host_reach_the_report(new_checkout, sshd, needs_ssbd):
+    checkout, server = new_checkout(), sshd("box")
+    server.known_hosts.write_text("")
+    (checkout.root / "two.yaml").write_text(f"""
+        scale: smoke
+        hosts: {{local: , box: {{ssh: box, ssh_config: {server.config}}}}}
+        targets:
+          plain: {{host: local, kind: plain}}
+          ssbd: {{host: local, kind: ssbd}}
+          far: {{host: box, kind: ssbd}}
+          twin: {{host: box, kind: plain}}
+        comparisons: [{{target: ssbd, baseline: plain}}, {{target: far, baseline: twin}}]
+    """)
+    done = checkout.snakemake("all", "--configfile", "two.yaml", prefix=FORCED)
+    assert done.returncode == 1
+    report = (checkout.root / "figures/report.html").read_text()
+    for text in (done.stdout.partition("\nFailed:\n")[2], report):
+        assert "tpch, far-vs-twin: host box: the host key" in text
+        assert "histogram, ssbd-vs-plain: only plain is measured" in text
+    points = pd.read_csv(checkout.root / "figures/sgx/fig08.csv").query("origin == 'measured'")
+    assert set(points["series"]) == {"plain"}
+
+
+@pytest.mark.parametrize("name", catalog.notebooks())
+def test_notebooks_are_committed_without_outputs(name):
+    notebook = nbformat.read(catalog.NOTEBOOKS / f"{name}.ipynb", as_version=4)
+    assert not any(cell.get("outputs") or cell.get("execution_count") for cell in notebook.cells)

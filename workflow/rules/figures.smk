@@ -1,0 +1,58 @@
+import re
+
+FIGURES = [
+    "figures/report.html",
+    f"data/derived/results/{CAMPAIGN}.csv",
+    "figures/index.csv",
+    *(f"figures/{file}" for item in catalog.items().values() for file in item.files),
+]
+
+
+def shown(item, file):
+    """An item's file, which `snakemake --report` shows if it is the picture or the table."""
+    if not file.endswith((".png", ".md")):
+        return f"figures/{file}"
+    return report(
+        f"figures/{file}",
+        caption="../report/item.rst",
+        category=item.paper,
+        labels={"item": item.label, "title": item.title},
+    )
+
+
+for notebook, items in catalog.notebooks().items():
+
+    rule:
+        name:
+            "execute_" + re.sub(r"\W", "_", notebook)
+        input:
+            catalog.NOTEBOOKS / f"{notebook}.ipynb",
+            catalog.NOTEBOOKS / items[0].paper / "items.yaml",
+        output:
+            [shown(item, file) for item in items for file in item.files],
+            [f"data/derived/items/{item.id}.json" for item in items],
+            f"figures/notebooks/{notebook}.ipynb",
+        log:
+            f"logs/execute/{notebook}.log",
+        params:
+            notebook=notebook,
+            data=teecost.drawn_from,
+        shell:
+            "{teecost.step} execute_notebook {params.notebook} 2>&1 | tee {log}"
+
+
+rule write_report:
+    input:
+        expand("figures/notebooks/{notebook}.ipynb", notebook=catalog.notebooks()),
+        expand("data/derived/items/{item}.json", item=catalog.items()),
+    output:
+        report("figures/report.html", caption="../report/report.rst", category="Report"),
+        "figures/index.csv",
+        expand("figures/notebooks/{notebook}.html", notebook=catalog.notebooks()),
+        f"data/derived/results/{CAMPAIGN}.csv",
+    log:
+        "logs/write_report.log",
+    params:
+        gaps=teecost.reported,
+    shell:
+        "{teecost.step} write_report 2>&1 | tee {log}"

@@ -1,6 +1,7 @@
 """Ratios of paired runs, with intervals that cover as often as they claim."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -90,7 +91,8 @@ def overheads(runs: pd.DataFrame, by: list[str]) -> pd.DataFrame:
     rows = []
     for key, group in runs.groupby(keys, sort=False, dropna=False):
         sides = group.pivot(index="pair", columns="side", values="value")
-        row = dict(zip(keys, key, strict=True)) | {"unit": group["unit"].iloc[0], "n": len(sides)}
+        row: dict[str, Any] = dict(zip(keys, key, strict=True))
+        row |= {"unit": group["unit"].iloc[0], "n": len(sides)}
         for side in sides:
             row[side] = geometric_interval(sides[side])[0]
             row[f"{side}_cpus"] = group.loc[group["side"] == side, "cpus_busy"].mean()

@@ -120,7 +120,8 @@ def read(path: Path) -> Document:
 
 def inline(key: str, text: str) -> Any:
     """The value of a list or mapping that was typed on the command line."""
-    return _Reader(Document("--config")).value(yaml.compose(text, yaml.SafeLoader), (key,))
+    node = yaml.compose(text, yaml.SafeLoader)
+    return _Reader(Document("--config")).value(node, (key,)) if node else None
 
 
 def config_files(words: list[str]) -> list[Path]:

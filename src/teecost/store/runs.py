@@ -46,7 +46,7 @@ def write(study: Study, manifest: dict[str, Any], files: dict[str, bytes]) -> Pa
     checksums = {name: digest(data) for name, data in sorted(files.items())}
     manifest = {"format": FORMAT, **manifest, "checksums": checksums}
     manifest["manifest_checksum"] = digest(manifest)
-    series = study.raw / manifest["campaign"] / manifest["experiment"] / manifest["series"]
+    series: Path = study.raw / manifest["campaign"] / manifest["experiment"] / manifest["series"]
     partial = series / f".partial-{secrets.token_hex(4)}"
     partial.mkdir(parents=True)
     for name, data in (files | {MANIFEST: json.dumps(manifest, indent=1).encode()}).items():

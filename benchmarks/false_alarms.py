@@ -41,7 +41,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as folder:
         if notices := measure(Study(Path(folder)), [replace(series, pairs=count * pairs)]):
             sys.exit(notices[0].reason)
-        runs = teecost.load(root=folder).sort_values("started")
+        runs = teecost.load(origin="measured", root=folder).sort_values("started")
 
     paired = blocked = 0
     for _, own in runs.groupby((runs["pair"] - 1) // pairs):

@@ -113,7 +113,7 @@ def test_the_default_campaign_runs_over_ssh(sshd, study, needs_ssbd):
     )
     whole = plan(replace(config, comparisons=(remote,)))
     assert measure(study, whole) == []
-    runs = teecost.load().drop_duplicates("run")
+    runs = teecost.load(origin="measured").drop_duplicates("run")
     assert len(runs) == 12 * len(whole)
     assert set(runs["experiment"]) == set(config.experiments) and set(runs["host"]) == {"box"}
     assert not (study.derived / "work").exists()

@@ -22,7 +22,7 @@ pytestmark = pytest.mark.usefixtures("needs_ssbd")
 
 def test_pairs_are_back_to_back_in_random_order_with_the_kernels_word_for_it(study):
     assert measure(study, one_case("pairs=30")) == []
-    runs = teecost.load().sort_values("started")
+    runs = teecost.load(origin="measured").sort_values("started")
     assert runs["pair"].tolist() == [pair for pair in range(1, 31) for _ in "ab"]
     assert runs["order"].tolist() == [1, 2] * 30
     assert set(runs.query("order == 1")["side"]) == {"baseline", "target"}
@@ -59,9 +59,9 @@ def test_where_the_mitigation_is_forced_the_baseline_is_measured_alone_until_it_
             text=True,
         )
         assert "only plain is measured" in done.stderr and "thread force mitigated" in done.stderr
-        assert teecost.load()["side"].tolist() == ["baseline"] * 6
+        assert teecost.load(origin="measured")["side"].tolist() == ["baseline"] * 6
     measure(study, one_case())
-    assert teecost.load()["side"].tolist() == ["baseline", "target"] * 6
+    assert teecost.load(origin="measured")["side"].tolist() == ["baseline", "target"] * 6
     assert len(holdings(study).unused) == 6
 
 
@@ -76,7 +76,9 @@ def test_resuming_adds_only_what_is_missing_and_never_joins_half_a_pair(study):
     held = holdings(study)
     assert kept.items() <= snapshot(study).items()
     assert (len(held.counted), len(held.unused)) == (16, 1)
-    assert teecost.load().groupby("pair").size().to_dict() == dict.fromkeys(range(1, 9), 2)
+    assert teecost.load(origin="measured").groupby("pair").size().to_dict() == dict.fromkeys(
+        range(1, 9), 2
+    )
 
 
 def test_a_wrong_answer_is_kept_named_and_not_counted(study):

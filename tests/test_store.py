@@ -24,7 +24,7 @@ def stored(study):
 
 
 def test_format_1_opens_whole_and_resumes(study, stored):
-    table = teecost.load()
+    table = teecost.load(origin="measured")
     assert table.groupby("experiment").size().to_dict() == {"histogram": 12, "tpch": 44}
     assert table["value"].iloc[0] == pytest.approx(0.000795510)
     assert stored_pairs(study, "default")[one_case()[0].key] == 6

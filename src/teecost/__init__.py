@@ -4,13 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from teecost.analysis.load import load
     from teecost.analysis.stats import overhead
-    from teecost.analysis.table import load
 
 __all__ = ["load", "overhead"]
 
 # Imported on first use: the command line and the Snakefile should not wait for pandas.
-_HOMES = {"load": "teecost.analysis.table", "overhead": "teecost.analysis.stats"}
+_HOMES = {"load": "teecost.analysis.load", "overhead": "teecost.analysis.stats"}
 
 
 def __getattr__(name: str) -> Any:

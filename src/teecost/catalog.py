@@ -9,7 +9,7 @@ from teecost.errors import TeecostError, suggest
 from teecost.study import PROJECT
 
 NOTEBOOKS = PROJECT / "notebooks"
-PAPERS = ("sev-databases", "sgx")
+PAPERS = ("sev-databases", "sev-generations", "sgx", "nitro")
 
 
 @dataclass(frozen=True)
@@ -17,10 +17,22 @@ class Item:
     paper: str
     name: str
     title: str
+    section: str
     caption: str
     notebook: str
     # The experiment that measures it.
     experiment: str | None = None
+    # Where the paper measured it, if not on its usual hardware.
+    hardware: str | None = None
+    # What the paper does not publish of it.
+    missing: str = ""
+    # How to measure that without an experiment of ours.
+    by_hand: str = ""
+    diagram: bool = False
+    # Drawn as box plots, so its points are medians and quartiles.
+    boxes: bool = False
+    # Where the paper's own name for it is not "Figure 3" or "Table 3".
+    called: str = ""
 
     @property
     def id(self) -> str:
@@ -33,13 +45,20 @@ class Item:
     @property
     def label(self) -> str:
         number = int(self.name.removeprefix("table").removeprefix("fig"))
-        return f"{'Table' if self.is_table else 'Figure'} {number}"
+        return self.called or f"{'Table' if self.is_table else 'Figure'} {number}"
 
     @property
     def files(self) -> list[str]:
         """Paths below figures/."""
-        formats = ("md", "tex", "csv") if self.is_table else ("pdf", "png", "csv")
-        return [f"{self.id}.{extension}" for extension in formats]
+        formats = ["md", "tex"] if self.is_table else ["pdf", "png"]
+        return [f"{self.id}.{ending}" for ending in formats + ([] if self.diagram else ["csv"])]
+
+    @property
+    def command(self) -> str:
+        """What measures it."""
+        if self.experiment:
+            return f"scripts/run snakemake --cores 4 all --config only={self.experiment}"
+        return self.by_hand
 
 
 @dataclass(frozen=True)
@@ -47,6 +66,9 @@ class Paper:
     name: str
     title: str
     citation: str
+    hardware: str
+    # The kinds of target that it studied.
+    kinds: list[str]
     items: tuple[Item, ...]
 
     @property
@@ -57,24 +79,28 @@ class Paper:
 
 
 @cache
+def paper(name: str) -> Paper:
+    listed = yaml.safe_load((NOTEBOOKS / name / "items.yaml").read_bytes())
+    own = tuple(Item(name, key, **fields) for key, fields in listed.pop("items").items())
+    return Paper(name, items=own, **listed)
+
+
 def papers() -> dict[str, Paper]:
-    found = {}
-    for name in PAPERS:
-        listed = yaml.safe_load((NOTEBOOKS / name / "items.yaml").read_bytes())
-        items = tuple(Item(name, key, **fields) for key, fields in listed.pop("items").items())
-        found[name] = Paper(name, items=items, **listed)
-    return found
+    return {name: paper(name) for name in PAPERS}
 
 
 def items() -> dict[str, Item]:
-    return {item.id: item for paper in papers().values() for item in paper.items}
+    return {item.id: item for one in papers().values() for item in one.items}
 
 
 def notebooks() -> dict[str, list[Item]]:
-    return {name: its for paper in papers().values() for name, its in paper.notebooks.items()}
+    return {name: own for one in papers().values() for name, own in one.notebooks.items()}
 
 
 def item(name: str) -> Item:
-    if name not in items():
-        raise TeecostError(f"there is no item '{name}'. {suggest(name, items())}")
-    return items()[name]
+    """By its id, such as "sgx/fig07"."""
+    prefix = name.partition("/")[0]
+    for found in paper(prefix).items if prefix in PAPERS else ():
+        if found.id == name:
+            return found
+    raise TeecostError(f"there is no item '{name}'. {suggest(name, items())}")

@@ -1,27 +1,45 @@
 """What the notebooks import: loading, statistics and the theme. The plotting stays in them."""
 
-import re
-
 from IPython.display import Markdown, display
 
 from teecost.analysis.points import Results
 from teecost.analysis.stats import overheads
-from teecost.drawing.marks import bars, finish_bars, finish_lines, lines, log_axis
+from teecost.drawing.diagram import Diagram
+from teecost.drawing.marks import (
+    bars,
+    boxes,
+    byte_axis,
+    finish_bars,
+    finish_lines,
+    label_bars,
+    lines,
+    log_axis,
+    slots,
+)
 from teecost.drawing.sheet import Sheet
+from teecost.drawing.stated import spell
+from teecost.drawing.tables import markdown_text, publish_table
 
 __all__ = [
+    "Diagram",
     "Results",
     "Sheet",
     "bars",
+    "boxes",
+    "byte_axis",
     "finish_bars",
     "finish_lines",
+    "label_bars",
     "lines",
     "log_axis",
     "overheads",
+    "publish_table",
     "say",
+    "slots",
+    "spell",
 ]
 
 
 def say(text: str) -> None:
     """Shows a paragraph whose numbers were computed. It is text: nothing in it is markup."""
-    display(Markdown(re.sub(r"[\\`*_\[\]<>&$~|#]", lambda match: f"&#{ord(match[0])};", text)))
+    display(Markdown(markdown_text(text)))

@@ -5,6 +5,7 @@ import json
 import os
 import signal
 import sys
+from pathlib import Path
 
 from teecost.config.load import load_config
 from teecost.config.model import Config
@@ -41,6 +42,15 @@ def execute_notebook(study: Study, config: Config, name: str) -> None:
     execute(NOTEBOOKS / f"{name}.ipynb", study.figures / "notebooks" / f"{name}.ipynb", parameters)
 
 
+def verify_published(study: Study, config: Config, _: str) -> None:
+    from teecost.published import authors, verify
+
+    folder = Path(config.authors_data or study.derived / "authors-data").expanduser()
+    if not config.authors_data:
+        authors.download(folder)
+    print("\n".join(verify.verify(folder)))
+
+
 def write_report(study: Study, config: Config, _: str) -> None:
     from teecost.report import page
 
@@ -48,7 +58,10 @@ def write_report(study: Study, config: Config, _: str) -> None:
     page.write_report(study, config)
 
 
-STEPS = {step.__name__: step for step in (build_native, measure, execute_notebook, write_report)}
+STEPS = {
+    step.__name__: step
+    for step in (build_native, measure, execute_notebook, verify_published, write_report)
+}
 
 
 def main() -> int:

@@ -65,7 +65,7 @@ class Invocation:
 
     @cached_property
     def _drawn_from(self) -> str:
-        campaign, code = self.config.campaign, self.content("src/teecost")
+        campaign, code = self.config.campaign, self.content("src/teecost", "data/published")
         return f"{campaign} {self.config.scale} {runs.fingerprint(self.study, campaign)} {code}"
 
     def drawn_from(self, wildcards: Any) -> str:
@@ -79,7 +79,8 @@ class Invocation:
 
     def conclude(self) -> None:
         """Has the last word: Snakemake prints more after its own handlers."""
-        atexit.register(self._conclude)
+        if set(self._workflow.dag_settings.targets) != {"verify_published"}:
+            atexit.register(self._conclude)
 
     def _conclude(self) -> None:
         found = gaps(self.study, self.config)

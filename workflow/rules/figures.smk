@@ -4,6 +4,7 @@ FIGURES = [
     "figures/report.html",
     f"data/derived/results/{CAMPAIGN}.csv",
     "figures/index.csv",
+    "figures/claims.csv",
     *(f"figures/{file}" for item in catalog.items().values() for file in item.files),
 ]
 
@@ -41,14 +42,31 @@ for notebook, items in catalog.notebooks().items():
             "{teecost.step} execute_notebook {params.notebook} 2>&1 | tee {log}"
 
 
+rule check_claims:
+    input:
+        catalog.NOTEBOOKS / "claims.ipynb",
+        expand(catalog.NOTEBOOKS / "{paper}/items.yaml", paper=catalog.PAPERS),
+    output:
+        report("figures/claims.csv", caption="../report/claims.rst", category="Report"),
+        "figures/notebooks/claims.ipynb",
+    log:
+        "logs/execute/claims.log",
+    params:
+        data=teecost.drawn_from,
+    shell:
+        "{teecost.step} execute_notebook claims 2>&1 | tee {log}"
+
+
 rule write_report:
     input:
+        rules.check_claims.output,
         expand("figures/notebooks/{notebook}.ipynb", notebook=catalog.notebooks()),
         expand("data/derived/items/{item}.json", item=catalog.items()),
     output:
         report("figures/report.html", caption="../report/report.rst", category="Report"),
         "figures/index.csv",
         expand("figures/notebooks/{notebook}.html", notebook=catalog.notebooks()),
+        "figures/notebooks/claims.html",
         f"data/derived/results/{CAMPAIGN}.csv",
     log:
         "logs/write_report.log",

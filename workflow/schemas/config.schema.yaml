@@ -16,6 +16,8 @@ properties:
     items: {type: string, description: an experiment's name}
   pairs:
     $ref: "#/$defs/pairs"
+  authors_data:
+    $ref: "#/$defs/path"
   hosts:
     description: "names with their settings, as in `local: {}` or `rented: {ssh: my-alias}`"
     type: object

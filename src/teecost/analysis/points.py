@@ -7,16 +7,18 @@ import pandas as pd
 from teecost import catalog
 from teecost.analysis.stats import geometric_interval, overheads
 from teecost.analysis.table import at_scale, holdings, tabulate
-from teecost.analysis.views import OVERHEAD, VIEWS
+from teecost.analysis.views import OVERHEAD, VIEWS, styles
 from teecost.config.load import load_config
 from teecost.config.model import SCALES
 from teecost.errors import TeecostError, suggest
+from teecost.hosts.record import describe, hardware
+from teecost.published import shipped
 from teecost.study import Study
 
 COLUMNS = [
     *("origin", "panel", "series", "x", "value", "unit", "n", "low", "high"),
-    # What low and high are; the heading of the row of panels; its machine; the series' colour.
-    *("interval", "source", "hardware", "style"),
+    # docs/data.md explains these.
+    *("form", "interval", "min", "max", "text", "source", "hardware", "style"),
 ]
 
 
@@ -46,12 +48,27 @@ class Results:
         return [VIEWS[name](runs) for _, runs in self.runs(experiment).groupby("comparison")]
 
     def points(self, name: str) -> pd.DataFrame:
-        """A row for each point of an item such as "sgx/fig07"."""
+        """A row for each point of an item such as "sgx/fig07": the paper's, then the campaign's."""
+        published = shipped.points(catalog.item(name)).to_dict("records")
         rows = [row for view in self.views(name) if len(view) for row in _measured(view)]
+        return pd.DataFrame(published + rows, columns=COLUMNS)
+
+    def hosts(self) -> pd.DataFrame:
+        """The campaign's machines as points: a `series` for each, with a fact's `text` by `x`."""
+        counted = holdings(self.study, self.campaign).counted
+        records = {run.manifest["target"]["host"]: run.manifest["host"] for run in counted}
+        rows = [
+            {"origin": "measured", "form": "text", "x": fact, "text": text}
+            | {"series": f"Your host {name}", "source": f"Measured: host {name}"}
+            | {"hardware": hardware(record)}
+            for name, record in sorted(records.items())
+            for fact, text in describe(record).items()
+        ]
         return pd.DataFrame(rows, columns=COLUMNS)
 
 
 def _measured(view: pd.DataFrame) -> list[dict[str, Any]]:
+    view = view.assign(style=styles(view))
     sides = view.drop_duplicates("side").sort_values("side")
     first, last = sides.iloc[0], sides.iloc[-1]
     names = " against ".join(reversed(sides["target"].tolist()))
@@ -59,12 +76,13 @@ def _measured(view: pd.DataFrame) -> list[dict[str, Any]]:
         "origin": "measured",
         "source": f"Measured: {names} (campaign {first['campaign']}, {first['scale']} scale)",
         "hardware": " and ".join(view["hardware"].unique()),
+        "form": "point",
         "interval": "95 % interval",
     }
     rows = []
     for panel, part in view.groupby("panel", sort=False):
         if panel == OVERHEAD:
-            series = {"series": last["target"], "style": last["kind"], "unit": "%"}
+            series = {"series": last["target"], "style": last["style"], "unit": "%"}
             rows += [
                 shared
                 | series
@@ -73,11 +91,10 @@ def _measured(view: pd.DataFrame) -> list[dict[str, Any]]:
                 for row in overheads(part, ["x"]).dropna(subset="overhead").itertuples()
             ]
             continue
-        for (side, x), group in part.groupby(["side", "x"], sort=False):
+        for (_, x), group in part.groupby(["side", "x"], sort=False):
             value, low, high = geometric_interval(group["value"])
             run = group.iloc[0]
-            twin = side == "target" and run["kind"] == first["kind"]
-            series = {"series": run["target"], "style": run["kind"] + ("/2" if twin else "")}
+            series = {"series": run["target"], "style": run["style"]}
             rows.append(
                 shared
                 | series

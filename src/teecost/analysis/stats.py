@@ -66,12 +66,16 @@ def overhead(baseline: ArrayLike, target: ArrayLike) -> Overhead:
     return Overhead(*geometric_interval(after / before), n=len(before))
 
 
+def is_rate(unit: str) -> bool:
+    return unit.endswith(("/s", "/min"))
+
+
 def percent(found: Overhead, unit: str) -> tuple[float, float, float]:
     """Overhead as the papers define it, with its interval. Positive is worse.
 
-    For a rate, whose unit ends in /s or /min, it is the share lost; else it is the share added.
+    For a rate it is the share lost; else it is the share added.
     """
-    if unit.endswith(("/s", "/min")):
+    if is_rate(unit):
         return 100 * (1 - found.ratio), 100 * (1 - found.high), 100 * (1 - found.low)
     return 100 * (found.ratio - 1), 100 * (found.low - 1), 100 * (found.high - 1)
 

@@ -1,16 +1,13 @@
 """The tidy table: a row for each quantity that each run measured."""
 
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from statistics import median
 from typing import Any
 
 import pandas as pd
 
 from teecost.config.model import SCALES
-from teecost.errors import TeecostError, suggest
 from teecost.experiments import EXPERIMENTS
 from teecost.experiments.base import Sample
 from teecost.hosts.record import hardware
@@ -119,31 +116,3 @@ def at_scale(runs: list[Run], scale: str) -> list[Run]:
         for experiment, scales in present.items()
     }
     return [run for run in runs if run.manifest["scale"] == best[run.manifest["experiment"]]]
-
-
-def load(
-    campaign: str | None = None,
-    *,
-    experiment: str | None = None,
-    scale: str | None = None,
-    root: str | Path | None = None,
-) -> pd.DataFrame:
-    """Every result of whole pairs as one tidy frame. docs/data.md lists the columns.
-
-    Each argument narrows it. `root` is the folder that holds data/raw; by default that is the
-    nearest at or above the current one. A damaged run is left out with a warning that names it.
-    """
-    study = Study(Path(root).resolve()) if root is not None else Study.find()
-    if not study.root.is_dir():
-        raise TeecostError(f"there is no folder {root}. Name the one that holds data/raw.")
-    for what, name, known in (
-        ("campaign", campaign, store.campaigns(study)),
-        ("experiment", experiment, list(EXPERIMENTS)),
-        ("scale", scale, list(SCALES)),
-    ):
-        if name is not None and name not in known:
-            raise TeecostError(f"there is no {what} '{name}'. {suggest(name, known)}")
-    held = holdings(study, campaign, experiment)
-    for damage in held.damaged:
-        warnings.warn(f"left out {damage.folder}: {damage.cause}", stacklevel=2)
-    return tabulate(study, [run for run in held.counted if scale in (None, run.manifest["scale"])])

@@ -11,6 +11,12 @@ import pandas as pd
 OVERHEAD = "Overhead"
 
 
+def styles(view: pd.DataFrame) -> pd.Series:
+    """Each row's look: that of its kind, in another shade if a plain target meets its twin."""
+    twin = (view["side"] == "target") & (view["kind"] == "plain")
+    return view["kind"].mask(twin, "plain/2")
+
+
 def _in_ms(runs: pd.DataFrame) -> pd.DataFrame:
     return runs.assign(value=runs["value"] * 1000, unit="ms")
 

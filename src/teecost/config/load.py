@@ -156,4 +156,10 @@ def load_config(files: Sequence[str | Path] = (), settings: Sequence[str] = ()) 
             "Add `comparisons: [{target: NAME, baseline: NAME}]`."
         )
     values = layers.values
-    return Config(values["campaign"], values["scale"], _comparisons(layers), _experiments(layers))
+    return Config(
+        values["campaign"],
+        values["scale"],
+        _comparisons(layers),
+        _experiments(layers),
+        values.get("authors_data"),
+    )

@@ -44,3 +44,4 @@ class Config:
     comparisons: tuple[Comparison, ...]
     # The experiments to run, each with the number of pairs for every case.
     experiments: dict[str, int]
+    authors_data: str | None = None

@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
-from teecost.drawing.theme import Look, look
+from teecost.drawing import stated
+from teecost.drawing.theme import INK, Look, look
 
-INK = "0.1"
 GROUP_WIDTH = 0.8
 
 
@@ -74,7 +74,7 @@ def finish_lines(ax: Axes, points: pd.DataFrame) -> None:
 
 
 def finish_bars(ax: Axes, points: pd.DataFrame) -> None:
-    """Adds the hatches and the error bars."""
+    """Adds the hatches, the error bars, and the marks for what a paper only states."""
     centres, width = slots(points)
     styles = points["style"].to_numpy()
     for bar in ax.patches:
@@ -83,7 +83,48 @@ def finish_bars(ax: Axes, points: pd.DataFrame) -> None:
             bar.set_hatch(look(styles[nearest]).hatch)
     groups = points["x"].nunique()
     _error_bars(ax, centres, points, cap=min(2.5, 50 * width / groups))
+    if (points["origin"] == "printed").any():
+        stated.draw(ax, points, centres, width)
     ax.set_xlim(-0.6, groups - 0.4)
+
+
+def label_bars(ax: Axes, points: pd.DataFrame, template: str = "{:,.0f}") -> None:
+    """Writes each bar's value above it. Printed values have theirs already."""
+    tops = points["high"].astype(float).fillna(points["value"])
+    for point, x, top in zip(points.itertuples(), slots(points)[0], tops, strict=True):
+        if point.origin != "printed":
+            place: dict[str, Any] = {"textcoords": "offset points", "ha": "center", "va": "bottom"}
+            ax.annotate(template.format(point.value), (x, top), (0, 2), size=6.5, **place)
+    ax.update_datalim([(0, tops.max() * 1.08)])
+    ax.autoscale_view(scalex=False)
+
+
+def boxes(ax: Axes, points: pd.DataFrame) -> None:
+    """Box plots from finished quartiles, which seaborn cannot take. Whiskers span all runs."""
+    centres, width = slots(points)
+    line = {"color": INK, "linewidth": 0.6}
+    for point, x in zip(points.itertuples(), centres, strict=True):
+        one = look(point.style)
+        ax.vlines([x, x], [point.min, point.high], [point.low, point.max], **line)  # type: ignore[arg-type]
+        box = Rectangle((x - width * 0.42, point.low), width * 0.84, point.high - point.low)
+        box.set(facecolor=one.colour, hatch=one.hatch, edgecolor=INK, linewidth=0.5)
+        ax.add_patch(box)
+        ax.hlines(point.value, x - width * 0.42, x + width * 0.42, color=INK, linewidth=1)
+    order = bars(points)["order"]
+    ax.set_xticks(range(len(order)), map(str, order))
+    ax.set_xlim(-0.6, len(order) - 0.4)
+    ax.update_datalim([(0, 0)])
+    ax.autoscale_view(scalex=False)
+
+
+def byte_axis(ax: Axes, every: int = 4) -> None:
+    """A logarithmic x axis in bytes, with a tick at each `every`-th power of two."""
+    ax.set_xscale("log", base=2)
+    low, high = ax.get_xlim()
+    powers = [power for power in range(0, 50, every) if low <= 2**power <= high]
+    units = ("B", "KiB", "MiB", "GiB", "TiB")
+    ax.set_xticks([2**p for p in powers], [f"{2 ** (p % 10)} {units[p // 10]}" for p in powers])
+    ax.minorticks_off()
 
 
 def log_axis(ax: Axes, axis: str = "x", base: int = 10) -> None:

@@ -22,6 +22,29 @@ class Facts:
     missing: str
 
 
+def facts_of(item: Item, points: pd.DataFrame) -> Facts:
+    present = points[points["form"] != "missing"]
+    absent = item.missing or ("" if len(present) else "This campaign has no data for it.")
+    how = f" To measure it: {item.command}" if absent and item.command else ""
+    return Facts(list(present["origin"].unique()), absent + how)
+
+
+def provenance(points: pd.DataFrame) -> list[str]:
+    """A sentence for each source: its origin, hardware, n and error bars."""
+    sentences = []
+    for source, part in points.groupby("source", sort=False):
+        facts = [f"Origin: {', '.join(part['origin'].unique())}", *part["hardware"].unique()]
+        if (part["origin"] == "measured").any() and points["source"].nunique() > 1:
+            facts[0] += f" ({str(source).split(': ')[-1].split(' (')[0]})"
+        if len(counts := part["n"].dropna().astype(int)):
+            fewest, most = counts.min(), counts.max()
+            facts.append(f"n = {fewest}" if fewest == most else f"n = {fewest} to {most}")
+        if len(intervals := part["interval"].dropna().unique()):
+            facts.append(f"error bars: {', or '.join(intervals)}")
+        sentences.append("; ".join(facts) + ".")
+    return sentences
+
+
 def facts_path(study: Study, item: Item) -> Path:
     return study.derived / "items" / f"{item.id}.json"
 

@@ -1,12 +1,10 @@
 """A figure: a block of panels for each source of data, above a note on where each came from."""
 
 import math
-import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import pandas as pd
-from IPython.display import Image, display
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
@@ -14,30 +12,13 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from teecost import catalog
-from teecost.drawing import output, theme
-from teecost.drawing.marks import INK, looks
+from teecost.drawing import canvas, output, stated, theme
+from teecost.drawing.marks import looks
+from teecost.drawing.theme import INK
 from teecost.study import Study
 
-DPI = 200
-NOTE_SIZE = 6.5
-NOTE_CHARACTERS = 135
 LEGEND_HEIGHT = 0.45
-
-
-def provenance(points: pd.DataFrame) -> list[str]:
-    """A sentence for each source: its origin, hardware, n and error bars."""
-    sentences = []
-    for source, part in points.groupby("source", sort=False):
-        facts = [f"Origin: {', '.join(part['origin'].unique())}", part["hardware"].iloc[0]]
-        if points["source"].nunique() > 1:
-            facts[0] += f" ({str(source).split(': ')[-1].split(' (')[0]})"
-        if len(counts := part["n"].dropna().astype(int)):
-            fewest, most = counts.min(), counts.max()
-            facts.append(f"n = {fewest}" if fewest == most else f"n = {fewest} to {most}")
-        if len(intervals := part["interval"].dropna().unique()):
-            facts.append(f"error bars: {', '.join(intervals)}")
-        sentences.append("; ".join(facts) + ".")
-    return sentences
+LEGEND_CHARACTERS = 125
 
 
 def _typed(part: pd.DataFrame) -> pd.DataFrame:
@@ -108,41 +89,42 @@ class Sheet:
         """Each panel's axes, with its points."""
         return iter(self._panels)
 
-    def _missing(self) -> str:
-        if len(self.points):
-            return ""
-        return (
-            "Not measured in this campaign. To measure it: "
-            f"scripts/run snakemake --cores 4 all --config only={self.item.experiment}"
-        )
-
-    def _add_legends(self) -> None:
+    def _add_legends(self, legend: bool, extra: Sequence[Artist]) -> None:
         for block, part in self._blocks:
-            handles = _handles(part, as_lines=not any(ax.patches for ax in block.axes))
+            as_lines = not any(ax.patches or ax.artists for ax in block.axes)
+            as_lines &= not (part["origin"] == "printed").any()
+            handles = [*(_handles(part, as_lines) if legend else []), *extra]
+            if not handles:
+                block.suptitle(part["source"].iloc[0], weight="bold", size=8.5)
+                continue
+            longest = max(len(str(handle.get_label())) for handle in handles)
+            rows = math.ceil(len(handles) / max(1, LEGEND_CHARACTERS // (longest + 9)))
             block.legend(
                 handles=handles,
                 loc="outside upper center",
-                ncols=min(len(handles), 5),
+                ncols=math.ceil(len(handles) / rows),
                 title=part["source"].iloc[0],
                 title_fontproperties={"weight": "bold", "size": 8.5},
             )
 
     def _add_note(self, sentences: list[str]) -> None:
-        lines = [line for text in sentences for line in textwrap.wrap(text, NOTE_CHARACTERS)]
-        self.figure.supxlabel("\n".join(lines), x=0.01, ha="left", size=NOTE_SIZE, color="0.25")
-        self.figure.set_figheight(self.figure.get_figheight() + 0.11 * len(lines))
+        lines = canvas.note_lines(sentences)
+        self.figure.supxlabel(
+            "\n".join(lines), x=0.01, ha="left", size=canvas.NOTE_SIZE, color="0.25"
+        )
+        self.figure.set_figheight(
+            self.figure.get_figheight() + canvas.NOTE_LINE_INCHES * len(lines)
+        )
 
-    def publish(self, note: str = "") -> None:
-        """Writes the PDF, PNG and CSV into figures/, and shows the figure."""
-        study, missing = Study.find(), self._missing()
-        self._add_legends()
-        self._add_note([note, *provenance(self.points), missing])
-        stem = study.figures / self.item.id
-        output.write_csv(self.points, stem.with_suffix(".csv"))
-        # Without dates and versions, equal data give equal bytes.
-        self.figure.savefig(stem.with_suffix(".png"), dpi=DPI, metadata={"Software": None})
-        self.figure.savefig(stem.with_suffix(".pdf"), metadata={"CreationDate": None})
-        origins = list(self.points["origin"].unique())
-        output.write_facts(study, self.item, output.Facts(origins, missing))
-        image = Image(stem.with_suffix(".png").read_bytes(), width=840, alt=self.item.title)
-        display(image, metadata={output.MARK: self.item.id})
+    def publish(self, note: str = "", legend: bool = True, extra: Sequence[Artist] = ()) -> None:
+        """Writes the PDF, PNG and CSV into figures/, and shows the figure.
+
+        `extra` are further entries for the legend; `legend` says whether it has the series.
+        """
+        facts = output.facts_of(self.item, self.points)
+        forms = dict.fromkeys(filter(None, map(stated.EXPLANATIONS.get, self.points["form"])))
+        marks = f"Marks: {'; '.join(forms)}." if forms else ""
+        self._add_legends(legend, extra)
+        self._add_note([f"{note} {marks}".strip(), *output.provenance(self.points), facts.missing])
+        output.write_csv(self.points, Study.find().figures / f"{self.item.id}.csv")
+        canvas.save(self.figure, self.item, facts)

@@ -7,6 +7,7 @@ import seaborn as sns
 
 # The width of two columns of a paper, in inches.
 WIDTH = 7.0
+INK = "0.1"
 
 
 @dataclass(frozen=True)

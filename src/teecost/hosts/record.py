@@ -20,3 +20,29 @@ def hardware(record: Record) -> str:
     """The few words that name a machine on a figure."""
     cpu = record.get("cpu") or record.get("architecture", "unknown CPU")
     return f"{cpu}, {record.get('cpus', '?')} CPUs"
+
+
+def _size(kib: str) -> str:
+    power = min(2, (int(kib).bit_length() - 1) // 10)
+    return f"{int(kib) / 1024**power:.4g} {('KiB', 'MiB', 'GiB')[power]}"
+
+
+def describe(record: Record) -> dict[str, str]:
+    """The facts that the hardware tables show, under their headings there."""
+    headings = {
+        "cpu": "Processor",
+        "sockets": "Sockets",
+        "cpus": "Hardware threads",
+        "l1_kib": "L1d cache",
+        "l2_kib": "L2 cache",
+        "l3_kib": "L3 cache",
+        "microcode": "Microcode",
+        "memory_kib": "Memory",
+        "os": "Operating system",
+        "kernel": "Kernel",
+    }
+    return {
+        heading: _size(record[name]) if name.endswith("_kib") else record[name]
+        for name, heading in headings.items()
+        if name in record
+    }

@@ -1,0 +1,73 @@
+"""`teecost.load`: measured and published results as one tidy table."""
+
+import warnings
+from collections.abc import Collection
+from pathlib import Path
+
+import pandas as pd
+
+from teecost.analysis.table import holdings, tabulate
+from teecost.config.model import SCALES
+from teecost.errors import TeecostError, suggest
+from teecost.experiments import EXPERIMENTS
+from teecost.published import authors, shipped
+from teecost.store.runs import campaigns
+from teecost.study import Study
+
+ORIGINS = ("measured", "authors", "printed", "derived")
+
+
+def _require(what: str, name: str | None, known: Collection[str]) -> None:
+    if name is not None and name not in known:
+        raise TeecostError(f"there is no {what} '{name}'. {suggest(name, known)}")
+
+
+def _published(authors_data: str | Path | None) -> pd.DataFrame:
+    table = shipped.tidy()
+    if authors_data is None:
+        return table
+    runs = [authors.read(source, Path(authors_data).expanduser()) for source in authors.sources()]
+    return pd.concat([table[table["origin"] != "authors"], *runs], ignore_index=True)
+
+
+def load(
+    campaign: str | None = None,
+    *,
+    experiment: str | None = None,
+    scale: str | None = None,
+    origin: str | None = None,
+    authors_data: str | Path | None = None,
+    root: str | Path | None = None,
+) -> pd.DataFrame:
+    """Every result as one tidy frame. docs/data.md lists the columns.
+
+    `campaign`, `experiment`, `scale` and `origin` narrow it. With `authors_data`, the folder of the
+    authors' raw files, it has their runs in place of our statistics of them. `root` is the folder
+    that holds data/raw; by default that is the nearest at or above the current one. A damaged run
+    is left out with a warning that names it.
+    """
+    study = Study(Path(root).resolve()) if root is not None else Study.find()
+    if not study.root.is_dir():
+        raise TeecostError(f"there is no folder {root}. Name the one that holds data/raw.")
+    _require("campaign", campaign, campaigns(study))
+    _require("scale", scale, SCALES)
+    _require("origin", origin, ORIGINS)
+    runs = []
+    if origin in (None, "measured"):
+        held = holdings(study, campaign, experiment)
+        for damage in held.damaged:
+            warnings.warn(f"left out {damage.folder}: {damage.cause}", stacklevel=2)
+        runs = [run for run in held.counted if scale in (None, run.manifest["scale"])]
+    table, experiments = tabulate(study, runs), set(EXPERIMENTS)
+    if campaign is None and scale is None and origin != "measured":
+        published = _published(authors_data)
+        names = published.get("experiment", pd.Series(index=published.index, dtype=str))
+        experiments |= set(names.dropna())
+        published = published[names == experiment] if experiment else published
+        published = published[published["origin"] == origin] if origin else published
+        if len(published := published.dropna(axis="columns", how="all")):
+            columns = list(dict.fromkeys([*table, *published]))
+            table = pd.concat([table, published] if runs else [published], ignore_index=True)
+            table = table.reindex(columns=columns)
+    _require("experiment", experiment, experiments)
+    return table

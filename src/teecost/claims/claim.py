@@ -1,0 +1,102 @@
+"""A claim, and the numbers that its computation may ask for."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from teecost.claims.stated import Stated
+
+X = str | float
+
+
+class NoData(LookupError):
+    """A computation asked for a point that is not there."""
+
+
+class Data:
+    """Points by item, panel, series and x. They are the authors', the printed or the measured."""
+
+    def __init__(self, points: pd.DataFrame) -> None:
+        self._items = dict(list(points.groupby("item")))
+        self.used: list[tuple[str, ...]] = []
+
+    def _rows(self, item: str, **wanted: X | None) -> pd.DataFrame:
+        if item not in self._items:
+            raise NoData(item)
+        rows = self._items[item]
+        for column, value in wanted.items():
+            if value is not None:
+                rows = rows[rows[column] == (value if isinstance(value, str) else f"{value:.12g}")]
+        if rows.empty:
+            raise NoData(f"{item} {wanted}")
+        self.used += rows[["item", "panel", "series", "x"]].itertuples(index=False, name=None)
+        return rows
+
+    def value(
+        self,
+        item: str,
+        series: str | None = None,
+        x: X | None = None,
+        panel: str | None = None,
+        stat: str = "mean",
+    ) -> float:
+        """One number. Leave out what the item has only one of."""
+        rows = self._rows(item, series=series, x=x, panel=panel)
+        if len(rows) > 1:
+            raise ValueError(f"{item} has {len(rows)} points at {series}, {x}, {panel}")
+        return float(rows[stat].iloc[0])
+
+    def values(
+        self, item: str, series: str | None = None, panel: str | None = None, stat: str = "mean"
+    ) -> pd.Series:
+        """A series' numbers, indexed by x; by numbers if all of x is."""
+        rows = self._rows(item, series=series, panel=panel)
+        numbers = pd.to_numeric(rows["x"], errors="coerce")
+        index = rows["x"] if numbers.isna().any() else numbers
+        return pd.Series(rows[stat].to_numpy(float), index=index.to_numpy())
+
+
+Computation = Callable[[Data], float | Iterable[float]]
+
+
+@dataclass(frozen=True)
+class Claim:
+    # Stays the same in later releases. The ledger puts the paper's name before it.
+    id: str
+    section: str
+    text: str
+    stated: Stated
+    # The table or figure that it belongs to, such as "fig11".
+    item: str | None = None
+    # The computation, in words.
+    how: str = ""
+    # Gives the claim's value, or all the values that it covers, from the authors' data or from a
+    # campaign. It never sees a printed number.
+    compute: Computation | None = None
+    # Gives the same from other printed numbers. That can show a slip, and is no evidence.
+    arithmetic: Computation | None = None
+    note: str = ""
+
+
+def evaluate(computation: Computation, data: Data) -> list[float]:
+    result = computation(data)
+    values = np.array(list(result) if isinstance(result, Iterable) else [result], dtype=float)
+    if not values.size or not np.isfinite(values).all():
+        raise NoData("the computation gave no number")
+    return list(map(float, values))
+
+
+def gain(new: float, old: float) -> float:
+    """By how many percent `new` is above `old`. Both may be pandas series."""
+    return 100 * (new / old - 1)
+
+
+def loss(new: float, old: float) -> float:
+    """By how many percent `new` is below `old`."""
+    return 100 * (1 - new / old)
+
+
+def share(part: float, whole: float) -> float:
+    return 100 * part / whole

@@ -1,0 +1,73 @@
+"""Every claim with its verdict."""
+
+from importlib import import_module
+
+import pandas as pd
+
+from teecost import catalog
+from teecost.analysis.points import Results
+from teecost.claims import measured
+from teecost.claims.claim import Claim, Data, evaluate
+from teecost.published import shipped
+
+COLUMNS = [
+    *("id", "paper", "section", "claim", "stated", "recomputed", "measured", "verdict"),
+    *("tolerance", "basis", "computation", "item", "measurement", "note"),
+]
+VERDICTS = ["agrees", "differs", "stated only"]
+
+
+def claims(paper: str) -> list[Claim]:
+    listed: list[Claim] = import_module(f"teecost.claims.{paper.replace('-', '_')}").CLAIMS
+    return listed
+
+
+def printed_data(paper: str) -> Data:
+    """A bound or a range has no `mean`. Ask for its `low` or `high`."""
+    return Data(shipped.printed(paper).rename(columns={"value": "mean"}))
+
+
+def check(claim: Claim, authors: Data | None, printed: Data) -> dict[str, str]:
+    """`authors` is None for a paper without raw data."""
+    if claim.compute and authors:
+        values, basis, if_it_holds = evaluate(claim.compute, authors), "authors' data", "agrees"
+    elif claim.arithmetic:
+        values, basis, if_it_holds = (
+            evaluate(claim.arithmetic, printed),
+            "arithmetic",
+            "stated only",
+        )
+    else:
+        return {"recomputed": "", "verdict": "stated only", "basis": ""}
+    return {
+        "recomputed": claim.stated.show(claim.stated.ends(values)),
+        "verdict": if_it_holds if claim.stated.holds_for(values) else "differs",
+        "basis": basis,
+    }
+
+
+def ledger(results: Results, papers: tuple[str, ...] = catalog.PAPERS) -> pd.DataFrame:
+    rows = []
+    for paper in papers:
+        statistics = shipped.statistics(paper)
+        authors, printed = Data(statistics) if len(statistics) else None, printed_data(paper)
+        comparisons = list(measured.comparisons(catalog.paper(paper), results))
+        for claim in claims(paper):
+            own = measured.judge(claim, comparisons)
+            rows.append(
+                {
+                    "id": f"{paper}-{claim.id}",
+                    "paper": paper,
+                    "section": claim.section,
+                    "claim": claim.text,
+                    "stated": str(claim.stated),
+                    "tolerance": claim.stated.tolerance,
+                    "computation": claim.how,
+                    "item": claim.item or "",
+                    "measured": own.verdict,
+                    "measurement": own.detail,
+                    "note": claim.note,
+                }
+                | check(claim, authors, printed)
+            )
+    return pd.DataFrame(rows, columns=COLUMNS)

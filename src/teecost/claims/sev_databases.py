@@ -1,0 +1,3 @@
+from teecost.claims.claim import Claim
+
+CLAIMS: list[Claim] = []

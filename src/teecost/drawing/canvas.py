@@ -1,0 +1,41 @@
+"""What charts and diagrams share: the note at the foot, and saving."""
+
+import textwrap
+
+from IPython.display import Image, display
+from matplotlib.figure import Figure
+
+from teecost.catalog import Item
+from teecost.drawing import output
+from teecost.study import Study
+
+DPI = 200
+NOTE_SIZE = 6.5
+NOTE_CHARACTERS = 135
+NOTE_LINE_INCHES = 0.11
+
+
+def note_lines(sentences: list[str]) -> list[str]:
+    # A command must not break at its dashes, nor a number from its percent sign.
+    texts = (text.replace(" %", "\N{NO-BREAK SPACE}%") for text in sentences)
+    return [
+        line for t in texts for line in textwrap.wrap(t, NOTE_CHARACTERS, break_on_hyphens=False)
+    ]
+
+
+def save(figure: Figure, item: Item, facts: output.Facts) -> None:
+    """Writes the PNG and the PDF, and shows the figure."""
+    study = Study.find()
+    stem = study.figures / item.id
+    stem.parent.mkdir(parents=True, exist_ok=True)
+    # Laying out takes most of the time, so it is done once, and both files get the same.
+    figure.set_dpi(DPI)
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)
+    figure.set_layout_engine(None)
+    # Without dates and versions, equal data give equal bytes.
+    figure.savefig(stem.with_suffix(".png"), dpi=DPI, metadata={"Software": None})
+    figure.savefig(stem.with_suffix(".pdf"), metadata={"CreationDate": None})
+    output.write_facts(study, item, facts)
+    image = Image(stem.with_suffix(".png").read_bytes(), width=840, alt=item.title)
+    display(image, metadata={output.MARK: item.id})

@@ -1,0 +1,8 @@
+rule verify_published:
+    """Recomputes data/published from the authors' raw files, and fails on any difference."""
+    log:
+        "logs/verify_published.log",
+    params:
+        started=teecost.started,
+    shell:
+        "{teecost.step} verify_published 2>&1 | tee {log}"

@@ -3,9 +3,78 @@ citation: "Qiu, Taft, Shraer, Kollios: The Price of Privacy: A Performance Study
 hardware: Google Cloud n2d-standard-16 (AMD EPYC Milan)
 kinds: [sev]
 items:
+  table1:
+    title: CPU speed
+    caption: One thread of sysbench tests numbers for primality, up to four limits. Its data stay in the processor.
+    section: "5.1"
+    notebook: microbenchmarks
+  fig01:
+    title: Memory throughput
+    caption: The throughput that sysbench loses under SEV, on a buffer that fits in the L3 cache and on one that does not.
+    section: "5.2"
+    notebook: microbenchmarks
+    missing: The paper's text gives no exact overhead and no simulated miss rate.
+    by_hand: >-
+      in each VM, sysbench memory --memory-block-size=64M --memory-oper=read --memory-access-mode=rnd run
+      (also 1M, write, seq). For misses, run it under valgrind --tool=cachegrind --cache-sim=yes
+  table2:
+    title: Persistent SSDs
+    caption: fio on persistent disks of two sizes, beside the limits that the cloud sets for them.
+    section: "5.3"
+    notebook: microbenchmarks
+  table3:
+    title: Local SSDs
+    caption: fio on the largest number of local NVMe disks that the machine type allows, beside their documented limits.
+    section: "5.3"
+    notebook: microbenchmarks
+  fig02:
+    title: Network latency
+    caption: TCP round trips between two confidential VMs, against those between two regular VMs, within a zone and across regions.
+    section: "5.4"
+    notebook: microbenchmarks
+    missing: The paper's text gives no latency, and no overhead across regions.
+    by_hand: >-
+      start netserver on one VM of each pair, and on the other run
+      netperf -H PEER -t TCP_RR -j -- -o mean_latency,p99_latency
+  fig03:
+    title: Network throughput
+    caption: A TCP stream between two confidential VMs, against one between two regular VMs, within a zone and across regions.
+    section: "5.4"
+    notebook: microbenchmarks
+    missing: The paper's text gives no throughput, and no overhead across regions.
+    by_hand: start netserver on one VM of each pair, and on the other run netperf -H PEER -t TCP_STREAM
+  fig04:
+    title: TPC-C on a cluster
+    caption: New-Order transactions per minute on three CockroachDB nodes, each in its own VM, and the most warehouses at which response times pass.
+    section: "6.1"
+    notebook: databases
+    missing: The paper's text gives only the peak throughputs, not the curves.
+    by_hand: >-
+      on each cluster, cockroach workload fixtures import tpcc --warehouses=2700 URL, then for each size N,
+      cockroach workload run tpcc --warehouses=2700 --active-warehouses=N --conns=192 --duration=30m URLS
+  fig05:
+    title: YCSB on a cluster
+    caption: Three CockroachDB nodes serve reads and updates (A) or reads alone (C). In one large VM they need no network device, in three VMs they do.
+    section: "6.1"
+    notebook: databases
+    hardware: Google Cloud, three n2d-standard-16 or one n2d-standard-48 (AMD EPYC Milan)
+    missing: The paper's text gives no throughput.
+    by_hand: >-
+      on each cluster, cockroach workload init ycsb --workload=A --insert-count=10000000 --drop URL, then
+      cockroach workload run ycsb --workload=A --insert-count=10000000 --duration=5m URLS (also C)
   fig06:
     title: Overhead of each TPC-H query
-    caption: The 22 queries run one after another on a single node. "All" is the overhead of their total time.
+    caption: The 22 queries run one after another on a single node. "All" stands for their total time.
     section: "6.2"
-    notebook: olap
+    notebook: databases
     experiment: tpch
+    missing: The paper's text gives no time of a single query, and an exact overhead only for Q9.
+  fig07:
+    title: Hash join against merge join
+    caption: One join of lineitem and orders, forced to each algorithm. The faster plan on a regular VM is the slower one under SEV.
+    section: "6.2"
+    notebook: databases
+    missing: The paper's text omits the query's select list.
+    by_hand: >-
+      in cockroach sql on each VM, with sql.distsql.temp_storage.workmem at 10GB, EXPLAIN ANALYZE SELECT * FROM
+      lineitem INNER HASH JOIN orders ON l_orderkey = o_orderkey WHERE l_quantity < 6 (also MERGE)

@@ -1,0 +1,10 @@
+repository: DataManagementLab/nitro-enclaves-benchmarks
+commit: 1aa154c7f1f8c94874a099d260360f1ebd9d90f0
+licence: none stated
+files:
+  microbenchmarks/SockLatency/results/data/results.csv: 4329b503bc8a36927ab9742fb6f43e39604b8d7705f38bb55d9646ee3a7c7bb6
+  microbenchmarks/iperf/results/data/cross_instance/all.csv: 408164600d886ebc89af8803a6a957fed094163c22374a10a74712b28fb467d9
+  microbenchmarks/iperf/results/data/message-size/all.csv: 6882bda3088824be3941b5a8ab05afab3e0b9522a32606f587e06cc75922ed0b
+  microbenchmarks/iperf/results/data/multi/combined.csv: 72d6458cf35d550dd8a6f3970e7c147e30677607a6036e951019470be73b3a71
+  microbenchmarks/iperf/results/data/single-enclave/all.csv: 332668662d3f6e0f0a233d8799beabae556563958de8960d6409c65e29de625f
+  microbenchmarks/redis/results/data/results.csv: f6b0fd243c8d84f9fe745bb8bbd9dc0e9cbc304d97b1adf82fc11798b5e11b14

@@ -1,0 +1,124 @@
+"""Reads the authors' six CSV files into tidy rows."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+REDIS = "microbenchmarks/redis/results/data/results.csv"
+ROUND_TRIPS = "microbenchmarks/SockLatency/results/data/results.csv"
+STREAMS = "microbenchmarks/iperf/results/data/single-enclave/all.csv"
+VSOCK_SIZES = "microbenchmarks/iperf/results/data/message-size/all.csv"
+TCP_SIZES = "microbenchmarks/iperf/results/data/cross_instance/all.csv"
+ENCLAVES = "microbenchmarks/iperf/results/data/multi/combined.csv"
+
+# The proxy columns cannot tell the settings apart: they are empty for NNE, which has proxies.
+REDIS_SETTINGS = {
+    "host direct": "LL",
+    "host proxied": "LLP",
+    "enclave proxied": "LNE",
+    "host cross_instance": "N",
+    "enclave cross_instance": "NNE",
+}
+# By architecture_id, which is not in the order of the paper's legend.
+ROUND_TRIP_SETTINGS = {1: "LL", 2: "LNE", 3: "LLP", 4: "N", 5: "NNE"}
+WITH_ENCLAVE = ("LNE", "NNE", "VSOCK")
+DIRECTIONS = {"forward": "ingress", "backward": "egress"}
+PER_GBIT = {"Gbits/sec": 1, "Mbits/sec": 1000}
+SUFFIXES = {"K": 1 << 10, "M": 1 << 20}
+UNKNOWN = "not recorded"
+
+
+def _translate(column: pd.Series, meanings: Mapping[Any, Any]) -> pd.Series:
+    """Unlike `Series.map` alone, raises on a value that has no meaning."""
+    return column.map(lambda value: meanings[value])
+
+
+def _bytes(size: str) -> int:
+    return int(size[:-1]) * SUFFIXES[size[-1]] if size[-1] in SUFFIXES else int(size)
+
+
+def _load(folder: Path, file: str) -> pd.DataFrame:
+    raw = pd.read_csv(folder / file, dtype={"message_size": str})
+    return raw.assign(file=file, run=[f"{file}:{line}" for line in range(2, len(raw) + 2)])
+
+
+def _tidy(raw: pd.DataFrame, value: pd.Series, **columns: Any) -> pd.DataFrame:
+    rows = raw[["run", "file"]].assign(value=value.astype(float), **columns)
+    return rows.assign(kind=rows["target"].isin(WITH_ENCLAVE).map({True: "nitro", False: "plain"}))
+
+
+def _redis(raw: pd.DataFrame) -> list[pd.DataFrame]:
+    shared = {
+        "experiment": "redis",
+        "target": _translate(raw["context"] + " " + raw["setup"], REDIS_SETTINGS),
+        "hardware": raw["instance_type"],
+        "operation": raw["op"],
+        "clients": raw["num_clients"],
+        "pipeline": raw["pipeline"],
+    }
+    return [
+        _tidy(raw, raw["rps"], metric="throughput", unit="ops/s", **shared),
+        _tidy(raw, raw["p50_latency_ms"], metric="median latency", unit="ms", **shared),
+    ]
+
+
+def _round_trips(raw: pd.DataFrame) -> list[pd.DataFrame]:
+    shared = {
+        "experiment": "round-trip",
+        "target": _translate(raw["architecture_id"], ROUND_TRIP_SETTINGS),
+        "hardware": raw["instance_type"],
+        # The request has 8 bytes in every run.
+        "bytes": raw["server.rsp_size"],
+        "unit": "µs",
+    }
+    return [
+        _tidy(raw, raw[name], metric=f"{name} latency", **shared) for name in ("median", "p999")
+    ]
+
+
+def _iperf(raw: pd.DataFrame, experiment: str, target: str, hardware: Any) -> pd.DataFrame:
+    return _tidy(
+        raw,
+        raw["throughput"] / _translate(raw["unit"], PER_GBIT),
+        experiment=experiment,
+        target=target,
+        hardware=hardware,
+        metric="throughput",
+        unit="Gbit/s",
+        direction=_translate(raw["direction"], DIRECTIONS),
+        # That version of iperf3 runs all its streams in one thread.
+        streams=raw["threads"],
+        bytes=raw["message_size"].map(_bytes, na_action="ignore").astype(float),
+    )
+
+
+def _enclaves(raw: pd.DataFrame) -> pd.DataFrame:
+    return _tidy(
+        raw,
+        raw["throughput"],
+        experiment="enclaves",
+        target="VSOCK",
+        hardware=UNKNOWN,
+        metric="throughput",
+        unit="Gbit/s",
+        direction=_translate(raw["direction"], DIRECTIONS),
+        enclaves=raw["nr_enclaves"],
+        # All that joins the clients that ran at the same time.
+        batch=raw["timestamp"],
+    )
+
+
+def read(folder: Path) -> pd.DataFrame:
+    streams, sizes = _load(folder, STREAMS), _load(folder, VSOCK_SIZES)
+    parts = [
+        *_redis(_load(folder, REDIS)),
+        *_round_trips(_load(folder, ROUND_TRIPS)),
+        _iperf(streams, "streams", "VSOCK", streams["instance_type"]),
+        _iperf(sizes, "message-size", "VSOCK", sizes["instance_type"]),
+        # This file's columns are shifted: instance_type holds the number of cores.
+        _iperf(_load(folder, TCP_SIZES), "message-size", "TCP/IP", UNKNOWN),
+        _enclaves(_load(folder, ENCLAVES)),
+    ]
+    return pd.concat(parts, ignore_index=True)

@@ -2,4 +2,89 @@ title: Databases in AWS Nitro Enclaves
 citation: "Lutsch, Franck, El-Hindi, István, Binnig: An Analysis of AWS Nitro Enclaves for Database Workloads. DaMoN 2025, doi:10.1145/3736227.3736234"
 hardware: AWS EC2
 kinds: [nitro]
-items: {}
+items:
+  fig01:
+    title: A cloud database in a Nitro Enclave
+    section: "1"
+    caption: >-
+      The enclave has neither network nor disk, so its host instance relays all traffic over
+      VSOCK. The customer trusts AWS, and need not trust the service provider.
+    notebook: architecture
+    diagram: true
+  fig02:
+    title: What three kinds of TEE trust
+    section: "2"
+    caption: >-
+      The trusted parts of a process-based TEE, a confidential VM and a Nitro Enclave. Only the
+      last trusts the hypervisor and the cloud operator.
+    notebook: architecture
+    diagram: true
+  fig03:
+    title: Redis and its clients inside one enclave
+    section: "4.1"
+    caption: >-
+      Throughput of four Redis operations over loopback, on the host and inside an enclave. The
+      paper states that the two are equal.
+    notebook: redis
+    hardware: AWS c6in.16xlarge, according to the paper
+    missing: The paper's text names neither the operations nor their throughput.
+    by_hand: >-
+      beside redis-server, on the host and then inside an enclave, run
+      redis-benchmark -t ping,set,get,lrange_300 -P 64 -c 50 --csv (and with -c 1000).
+  fig04:
+    title: Where client, proxies and server run
+    section: "4.1"
+    caption: The five settings of Figures 5 and 9, three without an enclave and two with one.
+    notebook: redis
+    diagram: true
+  fig05:
+    title: Redis with its clients outside the enclave
+    section: "4.1"
+    caption: >-
+      Throughput and median latency of SET in the five settings, with 10 clients and a pipeline
+      depth of 3.
+    notebook: redis
+    hardware: AWS c6i.16xlarge (LL, LLP, LNE) and c6in.16xlarge (N, NNE)
+  fig06:
+    title: VSOCK throughput by instance type and streams
+    section: "4.2"
+    caption: >-
+      iperf3 between a host instance and an enclave that has half of its vCPUs, in each direction.
+    notebook: vsock
+    hardware: AWS c6i.2xlarge, c6i.4xlarge, c6i.8xlarge and c6in.8xlarge
+    boxes: true
+  fig07:
+    title: Throughput by message size
+    section: "4.2"
+    caption: >-
+      iperf3 over VSOCK into an enclave, and over TCP/IP between two instances. The paper plots
+      other runs than it describes, so both are shown.
+    notebook: vsock
+    hardware: >-
+      AWS c6i.2xlarge (VSOCK as published), c6in.8xlarge (VSOCK as described) and a type that the
+      files do not record (TCP/IP)
+  fig08:
+    title: VSOCK throughput of several enclaves
+    section: "4.2"
+    caption: >-
+      The summed throughput of one to four enclaves on one host instance, each with two vCPUs and
+      a client with four streams.
+    notebook: vsock
+    hardware: AWS c6i.4xlarge by the paper, c6in.4xlarge by the authors' README
+  fig09:
+    title: Round-trip latency by message size
+    section: "4.2"
+    caption: >-
+      The median and the 99.9th percentile of a round trip in the five settings, with one request
+      in flight.
+    notebook: vsock
+    hardware: AWS c6in.8xlarge
+  fig10:
+    title: VSOCK throughput by processor
+    section: "4.2"
+    caption: >-
+      iperf3 with four streams into an enclave with four vCPUs, on processors of three makers and
+      on three generations of Intel's.
+    notebook: vsock
+    hardware: AWS c5.2xlarge, c6i.2xlarge, c7i.2xlarge, c6a.2xlarge and c6g.2xlarge
+    boxes: true

@@ -1,0 +1,20 @@
+repository: DataManagementLab/sgxv2-analytical-query-processing-benchmarks
+commit: 16c89ee570a4c595393f5e2c45d5701f68dc10bb
+licence: MIT; Apache-2.0 for Join-Benchmarks/
+files:
+  Join-Benchmarks/SGXv2Scripts/data/intro.csv: fab170870f2b7ab09b815992125653bec1c76252de927e6e38d2c10618e4b825
+  Join-Benchmarks/SGXv2Scripts/data/join-overview.csv: 229ad75118a4f41fa66d669eda4c5d09b9998c533368240dc33d7a6cd8d77599
+  Join-Benchmarks/SGXv2Scripts/data/random-access-pht.csv: b15ab2d397bb44aae87d41c5ba6bfe8c30e74f5d31b821fc57d604f5131ac747
+  Join-Benchmarks/SGXv2Scripts/data/RHO-phases.csv: 53351fa54cff5a7aeda14b36f6dd4615cabeb48ec33c95b8851159bd1915f2c7
+  Join-Benchmarks/SGXv2Scripts/data/scaling-perf.csv: 23ea25790a6a767f06f42cc0bc42ed1df6cafc674597a4c29c231c7a42f5601c
+  Join-Benchmarks/SGXv2Scripts/data/rho-numa.csv: a1e18f9a797acf20957e6afe3f047577485a1987ca2b0a8dab8dd099870d358d
+  Join-Benchmarks/SGXv2Scripts/data/mutex-contention.csv: a93cf65fbb4aeca9845ef1729658cb892070912d7eb63722e9ba7c0f184a4a7b
+  Join-Benchmarks/SGXv2Scripts/data/slow-malloc.csv: 2a3a99eac1b3925510d2ad7eba3fa5c5f7d7dea2393dce016f2ece71343f8013
+  Join-Benchmarks/SGXv2Scripts/data/full-query-optimization-impact.csv: 5dea758334126049e01f5bc56a09045df8ed5c06dfa28a627a44ee5f099ea657
+  Scan-Micro-Benchmarks/microbenchmarks/RadixPartitioning/results/data/paper-histogram-data.csv: 47efc708da46b059e478c6291c67ee24c638dc53c79f9a809460d1d38d0809fb
+  Scan-Micro-Benchmarks/microbenchmarks/WriteBench/results/data/read.csv: f83abad80367faf2e75e97226a2817ad3dedbb3f377e56131d0005521ffe8e21
+  Scan-Micro-Benchmarks/microbenchmarks/WriteBench/results/data/write_area_increase.csv: 0a1c2eaa2112185de8f9f8afbc0ca43c3a3d1bb8f6eed68beab2153d405ba59f
+  Scan-Micro-Benchmarks/microbenchmarks/SimdScanMulti/results/data/single-thread.csv: 931fa11f02c7facbd345e1d119ddf2265809067c262267a81aeb94f25925a6d6
+  Scan-Micro-Benchmarks/microbenchmarks/SimdScanMulti/results/data/scale-up.csv: 5ed4e8b7f2ca1d36095879376886d1e9d8b2cfbc8709bbdbb855a839f2ed8e6a
+  Scan-Micro-Benchmarks/microbenchmarks/SimdScanMulti/results/data/write-rate.csv: 6bbec191a2a8a9d2eb2a1a0fa63947b6b25932177a1a993b8d5bb6c816f2ce3c
+  Scan-Micro-Benchmarks/microbenchmarks/SimdScanMulti/results/data/cross-numa.csv: 1c8c33b7d152e126c84971f272db024155771095ca469fe05203d0edea2ed1f2

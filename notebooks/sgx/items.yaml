@@ -3,6 +3,42 @@ citation: "Lutsch, El-Hindi, Heinrich, Ritter, István, Binnig: Benchmarking Ana
 hardware: 2 × Intel Xeon Gold 6326
 kinds: [sgx]
 items:
+  fig01:
+    title: Three joins in an enclave
+    caption: A join designed for SGXv1, a radix join and the same radix join with reordered loops, beside the last without an enclave. 16 threads join 100 MiB with 400 MiB.
+    section: "1"
+    notebook: overview
+  fig02:
+    title: Enclaves on two sockets
+    caption: Enclave pages are encrypted in a reserved part of memory and on the link between sockets, and are plain only inside the processor.
+    section: "2"
+    notebook: overview
+    diagram: true
+  table1:
+    title: Hardware
+    caption: The server of all the paper's experiments, beside the machines of your campaign.
+    section: "3"
+    notebook: overview
+  fig03:
+    title: Five join algorithms
+    caption: Input rows joined per second by 16 threads, for tables of 100 and 400 MiB and before any optimisation for the enclave.
+    section: "4"
+    notebook: joins
+  fig04:
+    title: A hash join by table size and phase
+    caption: One thread probes with 1,000 MiB. The share of its throughput that the join keeps in the enclave, and the time of each phase for the largest build table.
+    section: "4.1"
+    notebook: joins
+  fig05:
+    title: Random reads and writes by array size
+    caption: The share of their plain throughput that independent 8-byte accesses at random positions keep in the enclave, on one thread.
+    section: "4.1"
+    notebook: joins
+  fig06:
+    title: Phases of the radix join
+    caption: One thread joins 100 MiB with 400 MiB in two partitioning passes, with plain loops and with unrolled, reordered ones.
+    section: "4.2"
+    notebook: histogram
   fig07:
     title: Histogram time by number of bins
     caption: One thread counts 8-byte tuples by radix, with the plain loop and with one that computes nine bins before it stores to any.
@@ -15,3 +51,55 @@ items:
     section: "4.2"
     notebook: histogram
     experiment: histogram
+  fig09:
+    title: Optimised joins at three sizes
+    caption: The radix join and the hash join on 16 threads, with and without unrolled, reordered loops.
+    section: "4.2"
+    notebook: histogram
+  fig10:
+    title: A join on one and two sockets
+    caption: The optimised radix join on the 16 cores of one socket and the 32 of both. The published two-socket baseline is computed; the second panel has only what was run.
+    section: "4.3"
+    notebook: runtime
+    missing: The authors' files hold no run on tables partitioned across both sockets.
+    by_hand: run `numactl --cpunodebind=N --membind=N JOIN` for N = 0 and 1 at once; JOIN joins 50 with 200 MiB on 16 threads.
+  fig11:
+    title: A mutex on the task queue
+    caption: The optimised radix join with partitions so small that its 16 threads contend for tasks, with a lock-free queue and with a mutex.
+    section: "4.4"
+    notebook: runtime
+  fig12:
+    title: Allocating the join's result
+    caption: The optimised radix join writes out its result on 16 threads, into memory that is there already or that it must first obtain.
+    section: "4.4"
+    notebook: runtime
+  fig13:
+    title: A one-thread scan by column size
+    caption: An AVX-512 range filter reads one-byte values and writes a bit vector, with the column inside and outside the enclave.
+    section: "5.1"
+    notebook: scans
+  fig14:
+    title: Scans by number of threads
+    caption: The same scan over 16 GiB, on the cores of one socket.
+    section: "5.2"
+    notebook: scans
+  fig15:
+    title: Scans by write rate
+    caption: 16 threads scan 4 GiB and write an 8-byte row id for each match, so the selectivity sets how much they write.
+    section: "5.3"
+    notebook: scans
+  fig16:
+    title: Scans of the other socket's memory
+    caption: A scan of 16 GiB in local memory, and over the link between the sockets with and without an enclave.
+    section: "5.4"
+    notebook: scans
+  fig17:
+    title: Four TPC-H queries
+    caption: The scans and joins of four queries on 16 threads. The published bars add up selections and joins; a query's whole time also has the copies between its joins.
+    section: "6"
+    notebook: scans
+  table2:
+    title: Slowdown by access pattern
+    caption: The extra time in an enclave for three access patterns and two data sizes, computed from the figures' data, beside the paper's estimates.
+    section: "7"
+    notebook: scans

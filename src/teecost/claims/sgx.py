@@ -1,3 +1,0 @@
-from teecost.claims.claim import Claim
-
-CLAIMS: list[Claim] = []

@@ -40,5 +40,9 @@ rule figures:
         "true"
 
 
+onstart:
+    teecost.begin()
+
+
 onsuccess:
     teecost.conclude()

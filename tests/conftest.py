@@ -22,7 +22,7 @@ settings.load_profile("seeded")
 @pytest.fixture
 def study(tmp_path, monkeypatch):
     # Every path that a test uses carries what a shell or SQL would trip over.
-    root = tmp_path / "it's a $(study)"
+    root = tmp_path / "it's a $(study)\\n"
     root.mkdir()
     monkeypatch.setenv("TEECOST_STUDY", str(root))
     return Study(root)
@@ -78,6 +78,14 @@ class Checkout:
 
     def snakemake(self, *arguments, **options):
         return self.run("snakemake", "--cores", "4", *arguments, **options)
+
+    def start(self, *arguments):
+        return subprocess.Popen(
+            [sys.executable, "-m", "snakemake", "--cores", "4", *arguments],
+            cwd=self.root,
+            env=os.environ | {"PYTHONPATH": str(self.root / "src")},
+            stderr=subprocess.DEVNULL,
+        )
 
     def raw(self):
         files = (path for path in (self.root / "data/raw").rglob("*") if path.is_file())

@@ -78,6 +78,7 @@ def test_a_syntax_error_in_the_default_config_gives_one_message(new_checkout):
         ("scale: smoke\nscale: paper", "line 2: 'scale' is already set on line 1"),
         ("hosts:\n\tlocal: {}", "line 2: .* Use spaces"),
         ("targets: {a: {host:local, kind: plain}}", "space after the colon"),
+        ("scale: smoke\nhosts:\xa0\n  local: {}", "line 2: .* no-break"),
         ("a: &a [*a]", "nested too deeply"),
         ("", "holds no settings"),
         (b"# caf\xe9\nscale: smoke", "line 1: not UTF-8"),
@@ -146,3 +147,20 @@ def test_no_edit_of_a_config_gives_another_kind_of_error(tmp_path_factory, start
     path.write_text(DEFAULT[:start] + typed + DEFAULT[start + length :])
     with suppress(ConfigError):
         assert plan(load_config([path]))
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["--config", "scale=smoke", "all"], "put it before --config"),
+        (["all", "--config", "only=histogram,", "tpch"], "A list has no spaces"),
+        (["--configfile", "good.yaml", "all"], "put it before --configfile"),
+        (["all", "--configfile=date.yaml"], "Put it in quotes"),
+    ],
+)
+def test_what_snakemake_would_answer_with_a_traceback(tmp_path, words, message):
+    (tmp_path / "good.yaml").write_text("scale: smoke")
+    (tmp_path / "date.yaml").write_text("campaign: 2026-25-12")
+    command = [PROJECT / "scripts/run", "snakemake", *words]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 1 and message in done.stderr and done.stderr.count("\n") == 1

@@ -9,11 +9,16 @@ import pytest
 import teecost
 from support.campaigns import FORCED, one_case, snapshot
 from teecost.analysis.cautions import cautions
+from teecost.analysis.points import Results
 from teecost.analysis.table import holdings
+from teecost.config.load import load_config
 from teecost.config.model import HostSpec
 from teecost.experiments.histogram import Histogram
 from teecost.hosts.job import Job
+from teecost.measure import notices
 from teecost.measure.campaign import measure
+from teecost.measure.gaps import gaps
+from teecost.measure.plan import plan
 from teecost.measure.progress import Progress
 from teecost.targets import TARGETS
 
@@ -131,3 +136,23 @@ def test_time_remaining_follows_the_pairs_that_ran(study):
     progress.finished(series, 10)
     progress.finished(series, 20)
     assert progress.seconds_left() == pytest.approx(60)
+
+
+def test_a_target_that_was_redefined_and_changed_back_shows_its_own_runs(study):
+    (first,) = one_case()
+    twin = replace(first.comparison, target=replace(first.comparison.target, kind="plain"))
+    measure(study, [first])
+    measure(study, [replace(first, comparison=twin)])
+    assert set(Results(scale="smoke").runs("histogram")["kind"]) == {"plain", "ssbd"}
+
+
+def test_a_reason_outlasts_a_run_of_something_else(study):
+    config = load_config([], ["scale=smoke"])
+    first, *_, last = plan(config)
+    notices.update(study, [first], [notices.Notice(first.key, "no room.", failed=True)])
+    notices.update(study, [last], [])
+    assert [gap.text for gap in gaps(study, config) if gap.failed] == [
+        "histogram, ssbd-vs-plain (1 of 9 cases): no room."
+    ]
+    notices.update(study, [first], [])
+    assert not any(gap.failed for gap in gaps(study, config))

@@ -39,9 +39,12 @@ def test_the_arithmetic(name, expected):
     assert values == pytest.approx(expected, rel=2e-4)
 
 
-def test_printed_numbers_confirm_nothing_and_contradict_nothing():
-    verdicts = {check(claim, None, printed_data(PAPER))["verdict"] for claim in CLAIMS.values()}
-    assert verdicts == {"stated only"}
+def test_printed_numbers_confirm_nothing_and_one_cell_of_table_1_is_cut_off():
+    verdicts = {
+        name: check(one, None, printed_data(PAPER))["verdict"] for name, one in CLAIMS.items()
+    }
+    assert verdicts.pop("cpu-primes-20000") == "differs"
+    assert set(verdicts.values()) == {"stated only"}
 
 
 @pytest.mark.parametrize(

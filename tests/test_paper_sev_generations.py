@@ -30,11 +30,11 @@ def test_arithmetic_on_printed_numbers(name, values):
     assert evaluate(CLAIMS[name].arithmetic, printed_data(PAPER)) == pytest.approx(values)
 
 
-def test_only_the_boot_time_of_sev_es_differs_and_nothing_agrees():
+def test_only_two_boot_times_differ_and_nothing_agrees():
     verdicts = {
         name: check(one, None, printed_data(PAPER))["verdict"] for name, one in CLAIMS.items()
     }
-    assert verdicts.pop("boot-sev-es") == "differs"
+    assert verdicts.pop("boot-sev-es") == verdicts.pop("boot-sev-snp-large") == "differs"
     assert set(verdicts.values()) == {"stated only"}
 
 

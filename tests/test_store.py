@@ -89,3 +89,9 @@ def test_pyperf_flags_an_outlier(study, stored):
     slow = replace(stored[0], stdout=stored[0].stdout.replace('"seconds": 0.', '"seconds": 1.', 1))
     baseline, _ = write_suites([slow, *stored[1:]], study.derived)
     assert any("the maximum (1.00 sec)" in warning for warning in baseline.warnings)
+
+
+def test_a_copied_campaign_is_not_taken_for_the_one_of_its_new_name(study, stored):
+    shutil.copytree(study.raw / "default", study.raw / "old")
+    with pytest.warns(UserWarning, match="belongs to the campaign 'default'"):
+        assert teecost.load("old").empty

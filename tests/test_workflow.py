@@ -3,15 +3,16 @@
 import os
 import re
 import shutil
+import signal
 from itertools import pairwise
 from pathlib import Path
 
 import nbformat
 import pandas as pd
 import pytest
-from playwright.sync_api import sync_playwright
 
-from support.campaigns import FORCED
+from support.browser import read_offline
+from support.campaigns import FORCED, eventually
 from teecost import catalog
 from teecost.errors import TeecostError
 from teecost.report.execute import execute
@@ -68,32 +69,8 @@ def test_no_other_job_ran_beside_the_measurement(built):
     assert all(one[1] <= following[0] for one, following in pairwise(spans))
 
 
-def test_the_report_opens_offline_with_every_link_alive(built):
-    browser_path = next(filter(None, map(shutil.which, ["chromium", "chromium-browser"])), None)
-    if not browser_path:
-        assert not os.environ.get("CI"), "CI has to install Chromium"
-        pytest.skip("Chromium is not installed")
-    figures, complaints, requested = built.root / "figures", [], []
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=browser_path)
-        page = browser.new_context(offline=True).new_page()
-        page.on("request", lambda request: requested.append(request.url))
-        page.on("requestfailed", lambda request: complaints.append(request.url))
-        page.on("console", lambda message: complaints.append(message.text))
-        page.on("pageerror", lambda error: complaints.append(str(error)))
-        pages = [*figures.glob("notebooks/*/*.html"), figures / "report.html"]
-        for path in pages:
-            page.goto(path.as_uri())
-            assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
-            for link in page.evaluate("[...document.links].map(a => a.getAttribute('href'))"):
-                if link.startswith("#"):
-                    assert page.locator(f'[id="{link[1:]}"]').count() == 1, link
-                else:
-                    assert (path.parent / link).is_file(), link
-        assert page.locator("figure").count() == len(catalog.items())
-        assert re.search(r"pyperf warns that \d+ of 44 timings", page.inner_text("body"))
-    assert complaints == []
-    assert [url for url in requested if not url.startswith("data:")] == [p.as_uri() for p in pages]
+def test_the_report_opens_offline_with_pyperfs_warnings(built):
+    assert re.search(r"pyperf warns that \d+ of 44 timings", read_offline(built.root / "figures"))
 
 
 def test_snakemake_report_holds_the_figures(built):
@@ -111,9 +88,8 @@ def test_a_second_all_measures_and_draws_nothing(built):
 def test_a_notebook_runs_from_its_own_folder_without_parameters(built):
     """As JupyterLab runs it."""
 
-    (built.root / "figures/sgx/fig07.csv").unlink()
     succeeds(built.run("jupyter", "execute", "notebooks/sgx/histogram.ipynb"))
-    assert "measured" in set(pd.read_csv(built.root / "figures/sgx/fig07.csv")["origin"])
+    assert "measured" in set(pd.read_csv(built.root / "figures/by-hand/sgx/fig07.csv")["origin"])
 
 
 def test_no_edit_and_no_force_touches_the_raw_data(built):
@@ -177,6 +153,63 @@ def test_a_lone_baseline_and_a_failed_host_reach_the_report(new_checkout, sshd, 
         assert "histogram, ssbd-vs-plain: only plain is measured" in text
     points = pd.read_csv(checkout.root / "figures/sgx/fig08.csv").query("origin == 'measured'")
     assert set(points["series"]) == {"plain"}
+    missing = pd.read_csv(checkout.root / "figures/index.csv").set_index(["paper", "item"])[
+        "missing"
+    ]
+    assert "only plain is measured" in missing["sgx", "fig08"]
+
+
+def test_a_local_measurement_has_the_machine_to_itself(new_checkout, sshd, needs_ssbd):
+    """Another host's job is ready at the same time, and a figure is asked for by name."""
+    checkout, server = new_checkout(), sshd("box")
+    (checkout.root / "two.yaml").write_text(f"""
+        scale: smoke
+        only: histogram
+        hosts:
+          local:
+          box: {{ssh: box, ssh_config: {server.config}, workdir: {server.folder}/work}}
+        targets:
+          plain: {{host: local, kind: plain}}
+          ssbd: {{host: local, kind: ssbd}}
+          far: {{host: box, kind: ssbd}}
+          twin: {{host: box, kind: plain}}
+        comparisons: [{{target: ssbd, baseline: plain}}, {{target: far, baseline: twin}}]
+    """)
+    succeeds(checkout.snakemake("measure", "figures/sgx/fig07.pdf", "--configfile", "two.yaml"))
+    hosts = [
+        run["target"]["host"]
+        for run in sorted(checkout.manifests(), key=lambda run: run["started"])
+    ]
+    assert sum(one != following for one, following in pairwise(hosts)) == 1
+    points = pd.read_csv(checkout.root / "figures/sgx/fig07.csv").query("origin == 'measured'")
+    assert set(points["n"]) == {6} and points["source"].nunique() == 2
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+def test_ending_snakemake_ends_the_measuring_and_the_next_one_goes_on(new_checkout, number):
+    checkout, settings = new_checkout(), (*SMOKE, "only=histogram")
+    process = checkout.start("measure", *settings, "pairs=500")
+    eventually(lambda: any(checkout.root.glob("data/raw/*/*/*/2*")), seconds=120)
+    process.send_signal(number)
+    process.wait(60)
+    (log,) = checkout.root.glob("logs/measure_hosts/*/*")
+    eventually(lambda: "interrupted" in log.read_text())
+    assert "Nothing was left out" in succeeds(checkout.snakemake("measure", *settings))
+
+
+def test_a_ragged_campaign_is_drawn_with_no_ratio_from_too_few_pairs(built):
+    """As a failure or Ctrl-C leaves it: each case has another number of pairs, down to none."""
+    for number, series in enumerate(sorted(built.root.glob("data/raw/default/*/*"))):
+        for run in sorted(series.iterdir())[2 * (number % 6) + 1 :]:
+            shutil.rmtree(run)
+    succeeds(built.snakemake("figures/sgx/fig07.pdf", "figures/sev-databases/fig06.pdf", *SMOKE))
+    points = pd.read_csv(built.root / "figures/sev-databases/fig06.csv").query(
+        "origin == 'measured'"
+    )
+    assert set(points["panel"]) == {"Time"} and points["text"].str.contains("unfinished").all()
+    assert "times as long" not in (
+        built.root / "figures/notebooks/sgx/histogram.ipynb"
+    ).read_text().replace('times as "', "")
 
 
 @pytest.mark.parametrize("name", catalog.notebooks())

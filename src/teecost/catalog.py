@@ -53,13 +53,6 @@ class Item:
         formats = ["md", "tex"] if self.is_table else ["pdf", "png"]
         return [f"{self.id}.{ending}" for ending in formats + ([] if self.diagram else ["csv"])]
 
-    @property
-    def command(self) -> str:
-        """What measures it."""
-        if self.experiment:
-            return f"scripts/run snakemake --cores 4 all --config only={self.experiment}"
-        return self.by_hand
-
 
 @dataclass(frozen=True)
 class Paper:

@@ -4,6 +4,8 @@ from IPython.display import Markdown, display
 
 from teecost.analysis.points import Results
 from teecost.analysis.stats import overheads
+from teecost.claims.claim import gain, loss, share
+from teecost.claims.ledger import printed_data
 from teecost.drawing.diagram import Diagram
 from teecost.drawing.marks import (
     bars,
@@ -29,12 +31,16 @@ __all__ = [
     "byte_axis",
     "finish_bars",
     "finish_lines",
+    "gain",
     "label_bars",
     "lines",
     "log_axis",
+    "loss",
     "overheads",
+    "printed_data",
     "publish_table",
     "say",
+    "share",
     "slots",
     "spell",
 ]

@@ -1,12 +1,11 @@
 """What the workflow's rules run: python -m teecost.steps STEP. Not a public interface."""
 
 import argparse
-import json
-import os
-import signal
 import sys
 from pathlib import Path
 
+from teecost import lifeline
+from teecost.config import options
 from teecost.config.load import load_config
 from teecost.config.model import Config
 from teecost.errors import TeecostError, Unavailable
@@ -27,11 +26,9 @@ def build_native(study: Study, config: Config, _: str) -> None:
 def measure(study: Study, config: Config, group: str) -> None:
     from teecost.measure import campaign, notices
     from teecost.measure.plan import host_groups, plan
-    from teecost.report.gaps import notice_folder
 
     own = [series for series in plan(config) if series.comparison in host_groups(config)[group]]
-    found = campaign.measure(study, own)
-    notices.write(notice_folder(study, config.campaign) / f"{group}.json", found)
+    notices.update(study, own, campaign.measure(study, own))
 
 
 def execute_notebook(study: Study, config: Config, name: str) -> None:
@@ -69,9 +66,9 @@ def main() -> int:
     parser.add_argument("step", choices=STEPS)
     parser.add_argument("subject", nargs="?", default="")
     arguments = parser.parse_args()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        config = load_config(*json.loads(os.environ.get("TEECOST_OPTIONS", "[]")))
+        lifeline.follow()
+        config = load_config(*options.current())
         STEPS[arguments.step](Study.find(), config, arguments.subject)
     except (TeecostError, OSError) as error:
         print(f"teecost: {error}", file=sys.stderr)

@@ -13,6 +13,8 @@ class Study:
     """The folder that holds a user's data and figures; by default the checkout."""
 
     root: Path
+    # Found from the current folder, so this is no job of the workflow.
+    by_hand: bool = False
 
     @classmethod
     def find(cls) -> "Study":
@@ -21,8 +23,8 @@ class Study:
             return cls(Path(root))
         for folder in (Path.cwd(), *Path.cwd().parents):
             if (folder / "data" / "raw").is_dir() or folder == PROJECT:
-                return cls(folder)
-        return cls(PROJECT)
+                return cls(folder, by_hand=True)
+        return cls(PROJECT, by_hand=True)
 
     @property
     def raw(self) -> Path:
@@ -34,4 +36,5 @@ class Study:
 
     @property
     def figures(self) -> Path:
-        return self.root / "figures"
+        """What is drawn by hand stays apart: the report has to match the files beside it."""
+        return self.root / ("figures/by-hand" if self.by_hand else "figures")

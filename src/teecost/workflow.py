@@ -1,22 +1,28 @@
 """The logic behind the Snakefile, so that the rules hold none."""
 
 import atexit
-import json
 import os
 import shlex
 import sys
 from datetime import datetime
-from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
+from teecost import lifeline
+from teecost.config import options
 from teecost.config.load import load_config
-from teecost.errors import ConfigError
+from teecost.errors import TeecostError
 from teecost.files import digest, tree_digest
-from teecost.measure.plan import host_groups
-from teecost.report.gaps import gaps
+from teecost.measure.gaps import gaps
+from teecost.measure.plan import host_groups, identity
 from teecost.store import runs
 from teecost.study import PROJECT, Study
+
+
+def _refuse(error: TeecostError) -> NoReturn:
+    # Snakemake would add a traceback to any exception.
+    print(f"teecost: {error}", file=sys.stderr, flush=True)
+    os._exit(1)
 
 
 class Invocation:
@@ -32,12 +38,10 @@ class Invocation:
         settings = list(workflow.config_settings.config_args)
         try:
             self.config = load_config(files, settings)
-        except ConfigError as error:
-            # Snakemake would add a traceback to any exception.
-            print(f"teecost: {error}", file=sys.stderr, flush=True)
-            os._exit(1)
-        # Through the environment, so that no shell ever sees what the user typed.
-        os.environ["TEECOST_OPTIONS"] = json.dumps([files, settings])
+        except TeecostError as error:
+            _refuse(error)
+        options.export(files, settings)
+        self._drawn_from: dict[int, str] = {}
         self.groups = host_groups(self.config)
         # As a parameter, this makes a rule run every time. Only the store knows what is left.
         self.started = f"{datetime.now():%Y%m%dT%H%M%S.%f}"
@@ -63,19 +67,31 @@ class Invocation:
         """As a parameter, this stands for all the files in some folders of the project."""
         return digest([tree_digest(PROJECT / folder) for folder in folders])[:16]
 
-    @cached_property
-    def _drawn_from(self) -> str:
-        campaign, code = self.config.campaign, self.content("src/teecost", "data/published")
-        return f"{campaign} {self.config.scale} {runs.fingerprint(self.study, campaign)} {code}"
-
     def drawn_from(self, wildcards: Any) -> str:
         """Changes when an unchanged notebook would draw something else."""
-        return self._drawn_from
+        config = self.config
+        # Reading the store once is enough, and once more when measuring has ended.
+        marker = self.study.derived / "measured" / config.campaign / "finished"
+        stage = marker.stat().st_mtime_ns if marker.exists() else 0
+        if stage not in self._drawn_from:
+            state = [
+                runs.fingerprint(self.study, config.campaign),
+                [gap.text for gap in gaps(self.study, config)],
+                [
+                    identity(side)
+                    for one in config.comparisons
+                    for side in (one.baseline, one.target)
+                ],
+                self.content("src/teecost", "data/published"),
+            ]
+            self._drawn_from[stage] = f"{config.campaign} {config.scale} {digest(state)[:16]}"
+        return self._drawn_from[stage]
 
-    def reported(self, wildcards: Any) -> str:
-        """Changes when the report would say something else about the same notebooks."""
-        missing = [gap.text for gap in gaps(self.study, self.config)]
-        return digest([missing, self.content("workflow/report")])[:16]
+    def begin(self) -> None:
+        try:
+            self._lifeline = lifeline.hold(self.study)
+        except TeecostError as error:
+            _refuse(error)
 
     def conclude(self) -> None:
         """Has the last word: Snakemake prints more after its own handlers."""
@@ -86,8 +102,12 @@ class Invocation:
         found = gaps(self.study, self.config)
         lines = [""]
         _, damaged = runs.scan(self.study, self.config.campaign)
+        named = [f"{one.folder}: {one.cause}" for one in damaged[:5]]
         for title, texts in (
-            ("Damaged, and left out", [f"{one.folder}: {one.cause}" for one in damaged]),
+            (
+                "Damaged, and left out",
+                named + ([f"and {len(damaged) - 5} more"] if damaged[5:] else []),
+            ),
             ("Failed", [gap.text for gap in found if gap.failed]),
             ("Did not run", [gap.text for gap in found if not gap.failed]),
         ):

@@ -29,6 +29,7 @@ for notebook, items in catalog.notebooks().items():
         input:
             catalog.NOTEBOOKS / f"{notebook}.ipynb",
             catalog.NOTEBOOKS / items[0].paper / "items.yaml",
+            after_measuring([]),
         output:
             [shown(item, file) for item in items for file in item.files],
             [f"data/derived/items/{item.id}.json" for item in items],
@@ -46,6 +47,7 @@ rule check_claims:
     input:
         catalog.NOTEBOOKS / "claims.ipynb",
         expand(catalog.NOTEBOOKS / "{paper}/items.yaml", paper=catalog.PAPERS),
+        after_measuring([]),
     output:
         report("figures/claims.csv", caption="../report/claims.rst", category="Report"),
         "figures/notebooks/claims.ipynb",
@@ -71,6 +73,6 @@ rule write_report:
     log:
         "logs/write_report.log",
     params:
-        gaps=teecost.reported,
+        templates=teecost.content("workflow/report"),
     shell:
         "{teecost.step} write_report 2>&1 | tee {log}"

@@ -19,7 +19,7 @@ rule measure_hosts:
     input:
         rules.build_native.output,
     output:
-        f"data/derived/notices/{CAMPAIGN}/{{group}}.json",
+        touch(f"data/derived/measured/{CAMPAIGN}/{{group}}.done"),
     log:
         f"logs/measure_hosts/{CAMPAIGN}/{{group}}.{teecost.started}.log",
     threads: teecost.measuring_threads
@@ -33,7 +33,7 @@ checkpoint finish_measuring:
     input:
         expand(rules.measure_hosts.output, group=teecost.groups),
     output:
-        f"data/derived/notices/{CAMPAIGN}/finished",
+        f"data/derived/measured/{CAMPAIGN}/finished",
     log:
         "logs/finish_measuring.log",
     shell:

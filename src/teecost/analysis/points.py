@@ -1,18 +1,21 @@
 """The points that an item plots."""
 
+from dataclasses import replace
+from textwrap import shorten
 from typing import Any
 
 import pandas as pd
 
 from teecost import catalog
-from teecost.analysis.stats import geometric_interval, overheads
+from teecost.analysis.stats import MIN_PAIRS, geometric_interval, overheads
 from teecost.analysis.table import at_scale, holdings, tabulate
 from teecost.analysis.views import OVERHEAD, VIEWS, styles
+from teecost.config import options
 from teecost.config.load import load_config
-from teecost.config.model import SCALES
-from teecost.errors import TeecostError, suggest
 from teecost.hosts.record import describe, hardware
+from teecost.measure.gaps import gaps
 from teecost.published import shipped
+from teecost.store.runs import Run
 from teecost.study import Study
 
 COLUMNS = [
@@ -27,16 +30,26 @@ class Results:
 
     def __init__(self, campaign: str | None = None, scale: str | None = None) -> None:
         self.study = Study.find()
-        self.campaign = campaign or load_config().campaign
-        self.scale = scale or load_config().scale
-        if self.scale not in SCALES:
-            raise TeecostError(f"there is no scale '{self.scale}'. {suggest(self.scale, SCALES)}")
+        files, settings = options.current()
+        chosen = {"campaign": campaign, "scale": scale}
+        settings += [f"{key}={value}" for key, value in chosen.items() if value]
+        self._config = load_config(files, settings)
+        self.campaign, self.scale = self._config.campaign, self._config.scale
         self._runs: dict[str, pd.DataFrame] = {}
+
+    def _counted(self, experiment: str | None) -> list[Run]:
+        return holdings(self.study, self.campaign, experiment, self._config.comparisons).counted
+
+    def _shortfall(self, experiment: str) -> str:
+        """What the campaign lacks of an experiment, and why."""
+        pairs = self._config.experiments.get(experiment, MIN_PAIRS)
+        found = gaps(self.study, replace(self._config, experiments={experiment: pairs}))
+        return " ".join(f"Incomplete: {shorten(gap.text, 260)}" for gap in found)
 
     def runs(self, experiment: str) -> pd.DataFrame:
         """The experiment's rows of the tidy table, at one scale."""
         if experiment not in self._runs:
-            counted = holdings(self.study, self.campaign, experiment).counted
+            counted = self._counted(experiment)
             self._runs[experiment] = tabulate(self.study, at_scale(counted, self.scale))
         return self._runs[experiment]
 
@@ -49,13 +62,18 @@ class Results:
 
     def points(self, name: str) -> pd.DataFrame:
         """A row for each point of an item such as "sgx/fig07": the paper's, then the campaign's."""
-        published = shipped.points(catalog.item(name)).to_dict("records")
-        rows = [row for view in self.views(name) if len(view) for row in _measured(view)]
+        item = catalog.item(name)
+        published = shipped.points(item).to_dict("records")
+        rows = [
+            row for view in self.views(name) if len(view) for row in _measured(view, item.boxes)
+        ]
+        if rows and item.experiment and (shortfall := self._shortfall(item.experiment)):
+            rows = [row | {"text": shortfall} for row in rows]
         return pd.DataFrame(published + rows, columns=COLUMNS)
 
     def hosts(self) -> pd.DataFrame:
         """The campaign's machines as points: a `series` for each, with a fact's `text` by `x`."""
-        counted = holdings(self.study, self.campaign).counted
+        counted = self._counted(None)
         records = {run.manifest["target"]["host"]: run.manifest["host"] for run in counted}
         rows = [
             {"origin": "measured", "form": "text", "x": fact, "text": text}
@@ -67,11 +85,22 @@ class Results:
         return pd.DataFrame(rows, columns=COLUMNS)
 
 
-def _measured(view: pd.DataFrame) -> list[dict[str, Any]]:
+def _spread(values: pd.Series, boxes: bool) -> dict[str, Any]:
+    if boxes:
+        names = ("min", "low", "value", "high", "max")
+        found = dict(zip(names, values.quantile([0, 0.25, 0.5, 0.75, 1]), strict=True))
+        return found | {"interval": shipped.BOX}
+    found = dict(zip(("value", "low", "high"), geometric_interval(values), strict=True))
+    return found | {"min": values.min(), "max": values.max()}
+
+
+def _measured(view: pd.DataFrame, boxes: bool) -> list[dict[str, Any]]:
     view = view.assign(style=styles(view))
     sides = view.drop_duplicates("side").sort_values("side")
     first, last = sides.iloc[0], sides.iloc[-1]
-    names = " against ".join(reversed(sides["target"].tolist()))
+    names = " against ".join(reversed(sides["target"].tolist())) + (
+        " alone" if len(sides) == 1 else ""
+    )
     shared = {
         "origin": "measured",
         "source": f"Measured: {names} (campaign {first['campaign']}, {first['scale']} scale)",
@@ -92,13 +121,8 @@ def _measured(view: pd.DataFrame) -> list[dict[str, Any]]:
             ]
             continue
         for (_, x), group in part.groupby(["side", "x"], sort=False):
-            value, low, high = geometric_interval(group["value"])
             run = group.iloc[0]
-            series = {"series": run["target"], "style": run["style"]}
-            rows.append(
-                shared
-                | series
-                | {"panel": panel, "x": x, "value": value, "unit": run["unit"]}
-                | {"n": len(group), "low": low, "high": high}
-            )
+            series = {"series": run["target"], "style": run["style"], "unit": run["unit"]}
+            place = {"panel": panel, "x": x, "n": len(group)}
+            rows.append(shared | series | place | _spread(group["value"], boxes))
     return rows

@@ -1,16 +1,17 @@
 """The tidy table: a row for each quantity that each run measured."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from statistics import median
 from typing import Any
 
 import pandas as pd
 
-from teecost.config.model import SCALES
+from teecost.config.model import SCALES, Comparison
 from teecost.experiments import EXPERIMENTS
 from teecost.experiments.base import Sample
 from teecost.hosts.record import hardware
+from teecost.measure.plan import identity
 from teecost.store import runs as store
 from teecost.store.pairs import whole_pairs
 from teecost.store.runs import Damage, Run
@@ -44,11 +45,30 @@ class Holdings:
     damaged: list[Damage]
 
 
-def holdings(study: Study, campaign: str | None = None, experiment: str | None = None) -> Holdings:
+def holdings(
+    study: Study,
+    campaign: str | None = None,
+    experiment: str | None = None,
+    comparisons: Sequence[Comparison] = (),
+) -> Holdings:
+    """Of several series for one case, the newest counts that `comparisons` define as they ran."""
+    defined = {
+        (one.name, side): identity(getattr(one, side))
+        for one in comparisons
+        for side in ("baseline", "target")
+    }
+
+    def rank(pairs: list[list[Run]]) -> tuple[bool, str]:
+        last = [run.manifest for run in pairs[-1]]
+        current = all(
+            defined.get((one["comparison"], one["side"])) == one["target"] for one in last
+        )
+        return current, last[0]["started"]
+
     found, damaged = store.scan(study, campaign, experiment)
     latest: dict[str, list[list[Run]]] = {}
     series = whole_pairs(run for run in found if run.manifest["experiment"] in EXPERIMENTS)
-    for pairs in sorted(series.values(), key=lambda pairs: pairs[-1][0].manifest["started"]):
+    for pairs in sorted(series.values(), key=rank):
         manifest = pairs[0][0].manifest
         place = ("campaign", "experiment", "scale", "comparison", "parameters")
         latest[repr([manifest[key] for key in place])] = pairs

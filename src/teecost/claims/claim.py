@@ -44,6 +44,8 @@ class Data:
     ) -> float:
         """One number. Leave out what the item has only one of."""
         rows = self._rows(item, series=series, x=x, panel=panel)
+        if stat not in rows:
+            raise NoData(stat)
         if len(rows) > 1:
             raise ValueError(f"{item} has {len(rows)} points at {series}, {x}, {panel}")
         return float(rows[stat].iloc[0])
@@ -53,6 +55,8 @@ class Data:
     ) -> pd.Series:
         """A series' numbers, indexed by x; by numbers if all of x is."""
         rows = self._rows(item, series=series, panel=panel)
+        if stat not in rows:
+            raise NoData(stat)
         numbers = pd.to_numeric(rows["x"], errors="coerce")
         index = rows["x"] if numbers.isna().any() else numbers
         return pd.Series(rows[stat].to_numpy(float), index=index.to_numpy())

@@ -41,10 +41,15 @@ class Stated:
 
     def margins(self, at_least: float = 0) -> list[float]:
         """How far from each stated number a value may be. `at_least` is a share of that number."""
-        # An exact number may have been cut off as well as rounded; any other only rounded.
-        steps = 1 if self.form in ("exactly", "spans") else 0.5
         share = max(at_least, ROUGH if self.form in ("about", "up to") else 0)
-        return [max(steps * _step(one), share * abs(float(one))) for one in self.numbers]
+
+        def margin(number: str) -> float:
+            step, size = _step(number), abs(float(number))
+            # A bare number may have been cut off, not rounded. That gets no more room than "about".
+            cut_off = min(step, ROUGH * size) if self.form in ("exactly", "spans") else 0
+            return max(step / 2, cut_off, share * size)
+
+        return [margin(number) for number in self.numbers]
 
     def windows(self, at_least: float = 0) -> list[tuple[float, float]]:
         """For each of `ends`, the values that agree."""
@@ -79,7 +84,7 @@ class Stated:
 
 
 def exactly(number: str, unit: str) -> Stated:
-    """A bare number. Every value has to be within one unit of its last digit."""
+    """A bare number. Every value has to be within one unit of its last digit, and about it."""
     return Stated("exactly", (number,), unit)
 
 

@@ -1,7 +1,6 @@
 """Reads a YAML file, and remembers the line of each value for later messages."""
 
 import re
-import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -79,7 +78,10 @@ def _syntax_message(name: str, text: str, error: yaml.MarkedYAMLError) -> str:
     mark = (error.context_mark if unclosed else None) or error.problem_mark
     number = mark.line if mark else 0
     line = [*text.splitlines(), ""][min(number, len(text.splitlines()))]
-    if "\\t" in problem:
+    if "\N{NO-BREAK SPACE}" in text:
+        number = text.count("\n", 0, text.index("\N{NO-BREAK SPACE}"))
+        line, fix = text.split("\n")[number], "Replace its no-break spaces by ordinary ones."
+    elif "\\t" in problem:
         fix = "Use spaces, not tabs."
     elif "simple key" in context:
         fix = "Put a colon and a space after the key."
@@ -122,27 +124,3 @@ def inline(key: str, text: str) -> Any:
     """The value of a list or mapping that was typed on the command line."""
     node = yaml.compose(text, yaml.SafeLoader)
     return _Reader(Document("--config")).value(node, (key,)) if node else None
-
-
-def config_files(words: list[str]) -> list[Path]:
-    """The files that a Snakemake command line names as its config."""
-    files, inside = [], False
-    for word in words:
-        if word.startswith("-"):
-            option, _, value = word.partition("=")
-            inside = option in ("--configfile", "--configfiles")
-            word = value
-        if inside and word:
-            files.append(Path(word))
-    return files
-
-
-def main(words: list[str]) -> None:
-    """Checks the files before Snakemake reads them."""
-    for index, file in enumerate(config_files(words)):
-        try:
-            read(file)
-        except ConfigError as error:
-            swallowed = index > 0 and not file.exists()
-            hint = " If it is a target, put it before --configfile." if swallowed else ""
-            sys.exit(f"teecost: {error}{hint}")

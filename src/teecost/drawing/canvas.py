@@ -1,5 +1,6 @@
 """What charts and diagrams share: the note at the foot, and saving."""
 
+import re
 import textwrap
 
 from IPython.display import Image, display
@@ -18,6 +19,7 @@ NOTE_LINE_INCHES = 0.11
 def note_lines(sentences: list[str]) -> list[str]:
     # A command must not break at its dashes, nor a number from its percent sign.
     texts = (text.replace(" %", "\N{NO-BREAK SPACE}%") for text in sentences)
+    texts = (part for text in texts for part in re.split(" (?=To measure it:)", text))
     return [
         line for t in texts for line in textwrap.wrap(t, NOTE_CHARACTERS, break_on_hyphens=False)
     ]

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from teecost.catalog import Item
+from teecost.config import options
 from teecost.files import write_json
 from teecost.study import Study
 
@@ -25,8 +26,11 @@ class Facts:
 def facts_of(item: Item, points: pd.DataFrame) -> Facts:
     present = points[points["form"] != "missing"]
     absent = item.missing or ("" if len(present) else "This campaign has no data for it.")
-    how = f" To measure it: {item.command}" if absent and item.command else ""
-    return Facts(list(present["origin"].unique()), absent + how)
+    command = options.measuring_command(item.experiment) if item.experiment else item.by_hand
+    how = f"To measure it: {command}" if absent and command else ""
+    shortfalls = present.query("origin == 'measured' and form == 'point'")["text"].dropna().unique()
+    missing = " ".join(filter(None, [*shortfalls, absent, how]))
+    return Facts(list(present["origin"].unique()), missing)
 
 
 def provenance(points: pd.DataFrame) -> list[str]:
@@ -50,7 +54,8 @@ def facts_path(study: Study, item: Item) -> Path:
 
 
 def write_facts(study: Study, item: Item, facts: Facts) -> None:
-    write_json(facts_path(study, item), asdict(facts))
+    if not study.by_hand:
+        write_json(facts_path(study, item), asdict(facts))
 
 
 def read_facts(study: Study, item: Item) -> Facts:

@@ -6,8 +6,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 
-from teecost.drawing.theme import INK, look
+from teecost.drawing.theme import INK, WIDTH, look
 
+CHARACTER_INCHES = 0.05
 SIGNS = {"about": "≈", "at most": "≤", "at least": "≥"}
 EXPLANATIONS = {
     "about": "≈ marks an approximate value",
@@ -39,7 +40,10 @@ def spell(point: Any) -> str:
 
 def draw(ax: Axes, points: pd.DataFrame, centres: pd.Series, width: float) -> None:
     """The bounds, ranges and gaps among `points`, and a label on each printed value."""
-    upright = width / points["x"].nunique() * ax.get_position().width < 0.028
+    # Before the layout, the axes' share of the sheet's width is only roughly known.
+    inches = width / points["x"].nunique() * ax.get_position().width * WIDTH
+    labelled = points.query("origin == 'printed' and form != 'missing'").itertuples()
+    upright = max((len(spell(point)) for point in labelled), default=0) * CHARACTER_INCHES > inches
     ends = points[["value", "low", "high"]].astype(float)
     heights = [0.0, *ends.stack().dropna()]
     reach = (max(heights) - min(heights)) or 1
@@ -60,7 +64,8 @@ def draw(ax: Axes, points: pd.DataFrame, centres: pd.Series, width: float) -> No
             level = point.high if point.form == "at most" else point.low
             tip = level + reach * (-0.12 if point.form == "at most" else 0.12)
             tip = max(tip, 0) if level > 0.05 * reach else tip
-            ax.hlines(level, left, left + width * 0.9, color=colour, linewidth=2, zorder=3)
+            for ink, thickness in ((INK, 2.8), (colour, 1.8)):
+                ax.hlines(level, left, left + width * 0.9, color=ink, linewidth=thickness, zorder=3)
             arrow = {"arrowstyle": "-|>", "color": INK, "lw": 0.7, "shrinkA": 0, "shrinkB": 0}
             ax.annotate("", (x, tip), (x, level), arrowprops=arrow | {"mutation_scale": 6})
             top = max(level, tip)
@@ -79,3 +84,5 @@ def draw(ax: Axes, points: pd.DataFrame, centres: pd.Series, width: float) -> No
         )
         ax.update_datalim([(x, 0), (x, max(top, 0) + reach * (0.25 if upright else 0.1))])
     ax.autoscale_view(scalex=False)
+    if ax.dataLim.y0 >= 0:
+        ax.set_ylim(bottom=0, auto=None)

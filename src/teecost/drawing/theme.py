@@ -18,7 +18,7 @@ class Look:
     dashes: tuple[float, ...]
 
 
-# Okabe and Ito's colours. Hatches, markers and dashes tell the kinds apart in grey.
+# Okabe and Ito's colours, and a purple. Hatches, markers and dashes tell the kinds apart in grey.
 LOOKS = {
     "plain": Look("#56B4E9", "", "o", ()),
     "ssbd": Look("#E69F00", "////", "s", (4, 1.5)),
@@ -27,10 +27,10 @@ LOOKS = {
     "sev-es": Look("#CC79A7", "xxxx", "v", (1, 1)),
     "sev-snp": Look("#F0E442", "....", "P", (4, 1, 1, 1)),
     "tdx": Look("#999999", "++", "X", (6, 2)),
-    "nitro": Look("#0072B2", "---", "p", (4, 1.5)),
+    "nitro": Look("#B055A5", "||||", "p", (4, 1.5)),
 }
 # Further series of one kind: how far each is from the kind's colour towards white or black.
-SHADES = {"2": (0.6, "..", "v"), "3": (-0.35, "||", "D"), "4": (0.85, "oo", "P")}
+SHADES = {"2": (0.6, "..", "v"), "3": (-0.35, "--", "D"), "4": (0.85, "oo", "P")}
 
 
 def look(style: str) -> Look:

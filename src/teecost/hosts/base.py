@@ -78,7 +78,7 @@ class Host(ABC):
             final, partial = quote(destination), quote(f"{destination}.partial")
             self.run(
                 f"rm -rf {partial}; mkdir -p {partial}\n"
-                f"tar -x -o -f - -C {partial}; mv -T {partial} {final}",
+                f"(cd {partial} && tar -x -o -f -); mv -T {partial} {final}",
                 timeout=120 + size / 1e5,
                 stdin=archive,
             )

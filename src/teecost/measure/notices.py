@@ -4,7 +4,9 @@ import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from teecost.files import write_json
+from teecost.files import locked, write_json
+from teecost.measure.plan import Series
+from teecost.study import Study
 
 
 @dataclass(frozen=True)
@@ -16,12 +18,19 @@ class Notice:
     failed: bool
 
 
-def write(path: Path, notices: list[Notice]) -> None:
-    write_json(path, [asdict(notice) for notice in notices])
+def _path(study: Study, campaign: str) -> Path:
+    return study.derived / "measured" / campaign / "notices.json"
 
 
-def read(folder: Path) -> dict[str, Notice]:
-    found = (
-        entry for path in sorted(folder.glob("*.json")) for entry in json.loads(path.read_bytes())
-    )
-    return {entry["series"]: Notice(**entry) for entry in found}
+def read(study: Study, campaign: str) -> dict[str, Notice]:
+    path = _path(study, campaign)
+    entries = json.loads(path.read_bytes()) if path.exists() else []
+    return {entry["series"]: Notice(**entry) for entry in entries}
+
+
+def update(study: Study, tried: list[Series], found: list[Notice]) -> None:
+    """Replaces the notices of what was tried, and keeps the others."""
+    path, keys = _path(study, tried[0].campaign), {series.key for series in tried}
+    with locked(path.with_suffix(".lock")):
+        kept = [one for key, one in read(study, tried[0].campaign).items() if key not in keys]
+        write_json(path, [asdict(notice) for notice in kept + found])

@@ -9,6 +9,7 @@ from teecost import catalog
 from teecost.study import PROJECT
 
 PUBLISHED = PROJECT / "data" / "published"
+BOX = "quartiles (box) and range (whiskers)"
 KEY = ["item", "panel", "series", "x"]
 NUMBERS = ["n", "mean", "sd", "min", "q1", "median", "q3", "max", "low", "high"]
 STATISTICS = [*KEY, "style", "origin", "unit", *NUMBERS, "formula", "file"]
@@ -39,7 +40,7 @@ def _from_statistics(item: catalog.Item) -> pd.DataFrame:
     rows = statistics(item.paper).query("item == @item.name")
     if item.boxes:
         rows = rows.assign(value=rows["median"], low=rows["q1"], high=rows["q3"])
-        rows = rows.assign(interval="quartiles (box) and range (whiskers)")
+        rows = rows.assign(interval=BOX)
     else:
         # Only a ratio comes with an interval of its own.
         has_sd, has_interval = rows["sd"].notna(), rows["low"].notna()

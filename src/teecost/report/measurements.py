@@ -33,7 +33,7 @@ class Measurements:
 
 def derive(study: Study, config: Config) -> Measurements:
     """Also writes the campaign's tidy table and its pyperf suites into data/derived."""
-    held = holdings(study, config.campaign)
+    held = holdings(study, config.campaign, comparisons=config.comparisons)
     write_csv(tabulate(study, held.counted), study.derived / "results" / f"{config.campaign}.csv")
     stability = write_suites(held.counted, study.derived / "pyperf" / config.campaign)
     shown = at_scale(held.counted, config.scale)

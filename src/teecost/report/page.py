@@ -1,5 +1,6 @@
 """figures/report.html, and a page for each executed notebook. None loads anything from outside."""
 
+import csv
 import math
 from functools import cache
 from pathlib import Path
@@ -13,10 +14,12 @@ from nbconvert import HTMLExporter
 from pygments.formatters import HtmlFormatter
 
 from teecost import catalog
+from teecost.claims.ledger import VERDICTS
 from teecost.config.model import Config
 from teecost.drawing import output
+from teecost.measure.gaps import gaps
+from teecost.published import authors
 from teecost.report import measurements
-from teecost.report.gaps import gaps
 from teecost.study import PROJECT, Study
 
 
@@ -38,6 +41,7 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.filters["quantity"] = _quantity
+    environment.globals["label"] = lambda paper, name: catalog.item(f"{paper}/{name}").label
     return environment
 
 
@@ -57,7 +61,7 @@ def _fragment(notebook: Any, with_code: bool) -> Markup:
     return Markup(_exporter(with_code).from_notebook_node(notebook)[0])
 
 
-def _with_cards(study: Study, name: str, notebook: Any) -> Any:
+def _with_cards(study: Study, name: str, notebook: Any, claims: list[dict[str, str]]) -> Any:
     """Replaces each item's output by its card, and puts the headings below the paper's."""
     for cell in notebook.cells:
         if cell.cell_type == "markdown":
@@ -68,8 +72,11 @@ def _with_cards(study: Study, name: str, notebook: Any) -> Any:
                 item = catalog.item(marked)
                 card = _templates().get_template("item.html.j2")
                 facts = output.read_facts(study, item)
+                own = [one for one in claims if f"{one['paper']}/{one['item']}" == item.id]
                 shown.data = {
-                    "text/html": card.render(item=item, facts=facts, data=shown.data, notebook=name)
+                    "text/html": card.render(
+                        item=item, facts=facts, data=shown.data, claims=own, notebook=name
+                    )
                 }
     return notebook
 
@@ -88,22 +95,28 @@ def write_index(study: Study) -> None:
 
 
 def write_report(study: Study, config: Config) -> None:
+    with (study.figures / "claims.csv").open(encoding="utf-8", newline="") as file:
+        claims = list(csv.DictReader(file))
     bodies = {}
     code_style = Markup(HtmlFormatter().get_style_defs(".highlight"))
-    for name in catalog.notebooks():
+    for name in [*catalog.notebooks(), "claims"]:
         path = study.figures / "notebooks" / f"{name}.ipynb"
         notebook = nbformat.read(path, as_version=4)
         whole = _fragment(notebook, with_code=True)
         _write(
             path.with_suffix(".html"), "notebook.html.j2", name=name, body=whole, code=code_style
         )
-        bodies[name] = _fragment(_with_cards(study, name, notebook), with_code=False)
+        bodies[name] = _fragment(_with_cards(study, name, notebook, claims), with_code=False)
     _write(
         study.figures / "report.html",
         "report.html.j2",
         config=config,
         root=study.root,
         papers=catalog.papers().values(),
+        with_data={source.paper for source in authors.sources()},
+        facts={name: output.read_facts(study, item) for name, item in catalog.items().items()},
+        claims=claims,
+        verdicts=VERDICTS,
         bodies=bodies,
         gaps=gaps(study, config),
         measured=measurements.derive(study, config),

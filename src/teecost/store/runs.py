@@ -66,6 +66,8 @@ def read(folder: Path) -> Run | Damage:
         stated = manifest["manifest_checksum"]
         if stated != digest({k: v for k, v in manifest.items() if k != "manifest_checksum"}):
             return Damage(folder, f"{name} does not match its checksum")
+        if (own := manifest["campaign"]) != folder.parents[2].name:
+            return Damage(folder, f"it belongs to the campaign '{own}'; its folder needs that name")
         files = {}
         for name, checksum in manifest["checksums"].items():
             files[name] = (folder / name).read_bytes()

@@ -1,12 +1,13 @@
 """What the config asks for and the store does not hold, and why."""
 
 from collections import Counter
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
 
 from teecost.config.model import Config
 from teecost.measure import notices
-from teecost.measure.plan import plan, stored_pairs
+from teecost.measure.plan import plan
+from teecost.store import runs
+from teecost.store.pairs import whole_pairs
 from teecost.study import Study
 
 
@@ -16,22 +17,20 @@ class Gap:
     failed: bool
 
 
-def notice_folder(study: Study, campaign: str) -> Path:
-    return study.derived / "notices" / campaign
-
-
 def gaps(study: Study, config: Config) -> list[Gap]:
-    stored = stored_pairs(study, config.campaign)
-    known = notices.read(notice_folder(study, config.campaign))
+    stored = whole_pairs(runs.scan(study, config.campaign)[0])
+    known = notices.read(study, config.campaign)
     cases: Counter[str] = Counter()
     lacking: Counter[tuple[str, str, bool]] = Counter()
     for series in plan(config):
         what = f"{series.experiment.name}, {series.comparison.name}"
         cases[what] += 1
-        if stored.get(series.key, 0) >= series.pairs:
+        if len(stored.get(series.key, [])) >= series.pairs:
             continue
         if notice := known.get(series.key):
             lacking[what, notice.reason, notice.failed] += 1
+        elif alone := stored.get(replace(series, alone="?").key):
+            lacking[what, alone[-1][0].manifest["pair"]["alone"], False] += 1
         else:
             state = "unfinished" if series.key in stored else "not measured"
             reason = f"{state} at {config.scale} scale. The target `all` measures it."

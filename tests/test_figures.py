@@ -1,0 +1,103 @@
+"""The target `figures` in a checkout with no measurements and none of the authors' files."""
+
+import pandas as pd
+import pytest
+
+from support.browser import read_offline
+from teecost import catalog
+from teecost.analysis.points import Results
+from teecost.drawing.tables import publish_table
+
+ITEMS = {
+    "sev-databases": (7, 3),
+    "sev-generations": (10, 3),
+    "sgx": (17, 2),
+    "nitro": (10, 0),
+}
+
+
+def build(new_checkout):
+    checkout = new_checkout()
+    done = checkout.snakemake("figures")
+    assert done.returncode == 0, done.stdout
+    assert done.stdout.splitlines()[-1].startswith("Report: ")
+    assert not (checkout.root / "data/raw").exists()
+    return checkout.root / "figures"
+
+
+@pytest.fixture(scope="module")
+def figures(new_checkout):
+    return build(new_checkout)
+
+
+def test_all_52_items_are_written_and_indexed(figures):
+    index = pd.read_csv(figures / "index.csv", keep_default_na=False)
+    assert set(zip(index["paper"], index["item"], strict=True)) == {
+        (paper, name)
+        for paper, (drawn, tables) in ITEMS.items()
+        for name in [f"fig{n + 1:02}" for n in range(drawn)]
+        + [f"table{n + 1}" for n in range(tables)]
+    }
+    assert len(index) == 52 and sum(item.diagram for item in catalog.items().values()) == 9
+    for item in catalog.items().values():
+        assert all((figures / file).stat().st_size > 100 for file in item.files)
+    assert not index["origins"].str.contains("measured").any()
+    assert index.query("missing != ''")["missing"].str.contains("To measure it: ").all()
+    assert index.query("paper == 'nitro' and item == 'fig03'")["missing"].item()
+
+
+def test_every_point_has_an_origin_and_no_bound_has_a_value(figures):
+    points = pd.concat(map(pd.read_csv, figures.glob("*/*.csv")))
+    assert list(points)[:9] == [
+        "origin",
+        "panel",
+        "series",
+        "x",
+        "value",
+        "unit",
+        "n",
+        "low",
+        "high",
+    ]
+    assert set(points["origin"]) == {"authors", "printed", "derived"}
+    assert (points["value"].notna() == points["form"].isin(["point", "about"])).all()
+    assert points.query("origin == 'authors'")["n"].ge(1).all()
+
+
+def test_spot_values(figures):
+    assert pd.read_csv(figures / "sgx/fig01.csv")["value"].round(1).tolist() == [
+        59.4,
+        758.2,
+        1422.3,
+        1482.9,
+    ]
+    redis = pd.read_csv(figures / "nitro/fig05.csv").query("x == 'LNE' and unit == 'ops/s'")
+    assert (round(redis["value"].item()), redis["n"].item()) == (21_387, 3)
+    claims = pd.read_csv(figures / "claims.csv")
+    mutex = claims.query("paper == 'sgx' and recomputed == '71.4 %' and item == 'fig11'")
+    assert set(mutex["verdict"]) == {"differs"} and mutex["stated"].str.endswith("75 %").all()
+    assert set(claims["measured"]) == {"not measured"}
+
+
+def test_the_report_opens_offline_with_every_claim(figures):
+    text = " ".join(read_offline(figures).split())
+    assert [one for one in pd.read_csv(figures / "claims.csv")["claim"] if one not in text] == []
+
+
+def test_two_builds_give_the_same_bytes(figures, new_checkout):
+    again = build(new_checkout)
+    endings = (".csv", ".png", ".pdf", ".md", ".tex")
+    names = [path.relative_to(figures) for path in figures.rglob("*") if path.suffix in endings]
+    assert len(names) > 140
+    assert [n for n in names if (figures / n).read_bytes() != (again / n).read_bytes()] == []
+
+
+def test_a_hosts_own_words_stay_text(study):
+    text = "=1+1 <b> a_b% | $x$"
+    points = Results().points("sgx/table1").assign(text=text)
+    publish_table("sgx/table1", pd.DataFrame({"Processor": [text]}), points)
+    stem = study.figures / "sgx/table1"
+    assert set(pd.read_csv(stem.with_suffix(".csv"))["text"]) == {f"'{text}"}
+    assert "| =1+1 &#60;b&#62; a&#95;b% &#124; &#36;x&#36; |" in stem.with_suffix(".md").read_text()
+    latex = r"=1+1 \textless{}b\textgreater{} a\_b\% \textbar{} \$x\$ \\"
+    assert latex in stem.with_suffix(".tex").read_text()

@@ -207,9 +207,10 @@ def test_a_ragged_campaign_is_drawn_with_no_ratio_from_too_few_pairs(built):
         "origin == 'measured'"
     )
     assert set(points["panel"]) == {"Time"} and points["text"].str.contains("unfinished").all()
-    assert "times as long" not in (
-        built.root / "figures/notebooks/sgx/histogram.ipynb"
-    ).read_text().replace('times as "', "")
+    notebook = nbformat.read(built.root / "figures/notebooks/sgx/histogram.ipynb", as_version=4)
+    assert "has no ratio for the plain loop" in str(
+        [cell.get("outputs") for cell in notebook.cells]
+    )
 
 
 @pytest.mark.parametrize("name", catalog.notebooks())

@@ -2,6 +2,11 @@ title: Analytical queries in Intel SGXv2
 citation: "Lutsch, El-Hindi, Heinrich, Ritter, István, Binnig: Benchmarking Analytical Query Processing in Intel SGXv2. EDBT 2025, doi:10.48786/EDBT.2025.41"
 hardware: 2 × Intel Xeon Gold 6326
 kinds: [sgx]
+terms:
+  DiE: data in the enclave
+  DoE: data outside it
+  M: mitigation on
+  O: optimised loops
 items:
   fig01:
     title: Three joins in an enclave

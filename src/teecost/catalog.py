@@ -1,6 +1,6 @@
 """The papers' tables and figures, as listed in notebooks/PAPER/items.yaml."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 
 import yaml
@@ -63,6 +63,8 @@ class Paper:
     # The kinds of target that it studied.
     kinds: list[str]
     items: tuple[Item, ...]
+    # Abbreviations in the names of series, which each figure that uses them spells out.
+    terms: dict[str, str] = field(default_factory=dict)
 
     @property
     def notebooks(self) -> dict[str, list[Item]]:

@@ -37,7 +37,11 @@ def provenance(points: pd.DataFrame) -> list[str]:
     """A sentence for each source: its origin, hardware, n and error bars."""
     sentences = []
     for source, part in points.groupby("source", sort=False):
-        facts = [f"Origin: {', '.join(part['origin'].unique())}", *part["hardware"].unique()]
+        origins = part.query("form != 'missing'")["origin"].unique()
+        facts = [
+            f"Origin: {', '.join(origins) or 'no number published'}",
+            *part["hardware"].unique(),
+        ]
         if (part["origin"] == "measured").any() and points["source"].nunique() > 1:
             facts[0] += f" ({str(source).split(': ')[-1].split(' (')[0]})"
         if len(counts := part["n"].dropna().astype(int)):

@@ -1,6 +1,7 @@
 """A figure: a block of panels for each source of data, above a note on where each came from."""
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -124,7 +125,11 @@ class Sheet:
         facts = output.facts_of(self.item, self.points)
         forms = dict.fromkeys(filter(None, map(stated.EXPLANATIONS.get, self.points["form"])))
         marks = f"Marks: {'; '.join(forms)}." if forms else ""
+        words = set(re.findall(r"\w+", " ".join(self.points["series"].unique())))
+        terms = catalog.paper(self.item.paper).terms.items()
+        spelt = [f"{term}: {meaning}." for term, meaning in terms if term in words]
+        note = " ".join(filter(None, [note, *spelt, marks]))
         self._add_legends(legend, extra)
-        self._add_note([f"{note} {marks}".strip(), *output.provenance(self.points), facts.missing])
+        self._add_note([note, *output.provenance(self.points), facts.missing])
         output.write_csv(self.points, Study.find().figures / f"{self.item.id}.csv")
         canvas.save(self.figure, self.item, facts)

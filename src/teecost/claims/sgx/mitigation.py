@@ -209,8 +209,8 @@ CLAIMS = [
         "fig09",
         f"{INSIDE_O} over {INSIDE}, less one, at each of the three sizes.",
         _gains("PHT"),
-        note="In the published code, the unrolled build replaces two of every ten tuples by a "
-        "neighbour, and so misses matches. The files hold no match counts.",
+        note="Run apart from teecost, the published unrolled build replaced two of every ten "
+        "tuples by a neighbour and missed matches. The files hold no match counts to check.",
     ),
     _hash_join("small", SIZES[0], "92"),
     _hash_join("medium", SIZES[1], "67"),

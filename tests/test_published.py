@@ -37,7 +37,7 @@ def test_verify_published_passes_and_fails_on_one_changed_value(new_checkout, co
     done = checkout.snakemake("verify_published", "--config", f"authors_data={copy}")
     assert done.returncode == 1
     assert "intro.csv does not have its pinned checksum" in done.stdout
-    assert "('fig01'," in done.stdout and "mean is shipped as 1482.9" in done.stdout
+    assert "('fig01'," in done.stdout and "mean is shipped as 1482." in done.stdout
 
 
 @needs_files

@@ -1,19 +1,18 @@
-import json
 import os
-import shutil
-import subprocess
-import sys
 import tempfile
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from support.checkout import Checkout
+from support.network import Network
 from support.sshd import Sshd
 from teecost import hosts
 from teecost.config.model import HostSpec
 from teecost.hosts.site import Site
-from teecost.study import PROJECT, Study
+from teecost.study import Study
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -30,7 +29,8 @@ def study(tmp_path, monkeypatch):
 
 @pytest.fixture
 def site(study):
-    return Site(hosts.connect(HostSpec("local"), study), study)
+    with closing(Site(hosts.connect(HostSpec("local"), study), study)) as ready:
+        yield ready
 
 
 @pytest.fixture
@@ -53,46 +53,12 @@ def sshd():
             server.stop()
 
 
-class Checkout:
-    """A copy of the project that a test may edit, run by the Python of these tests."""
-
-    def __init__(self, root):
-        self.root = root
-        for name in ("src", "native", "notebooks", "workflow", "config", "data/published"):
-            if (PROJECT / name).exists():
-                shutil.copytree(PROJECT / name, root / name)
-        shutil.copy(PROJECT / "Snakefile", root)
-        for bundle in (PROJECT / "build").glob("native-*"):
-            shutil.copytree(bundle, root / "build" / bundle.name, symlinks=True)
-
-    def run(self, *command, prefix=(), **environment):
-        return subprocess.run(
-            [*prefix, sys.executable, "-m", *command],
-            cwd=self.root,
-            env=os.environ | {"PYTHONPATH": str(self.root / "src")} | environment,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            timeout=900,
-        )
-
-    def snakemake(self, *arguments, **options):
-        return self.run("snakemake", "--cores", "4", *arguments, **options)
-
-    def start(self, *arguments):
-        return subprocess.Popen(
-            [sys.executable, "-m", "snakemake", "--cores", "4", *arguments],
-            cwd=self.root,
-            env=os.environ | {"PYTHONPATH": str(self.root / "src")},
-            stderr=subprocess.DEVNULL,
-        )
-
-    def raw(self):
-        files = (path for path in (self.root / "data/raw").rglob("*") if path.is_file())
-        return {path: path.read_bytes() for path in files}
-
-    def manifests(self):
-        return [json.loads(data) for path, data in self.raw().items() if path.suffix == ".json"]
+@pytest.fixture
+def network():
+    if os.geteuid() != 0:
+        pytest.skip("network namespaces need root")
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder, Network(Path(folder)) as made:
+        yield made
 
 
 @pytest.fixture(scope="session")

@@ -1,8 +1,11 @@
-// teecost-supervise --limit SECONDS --report FILE -- COMMAND...
+// A run lives in the current folder, whatever becomes of the connection that started it.
 //
-// Runs COMMAND until it exits, the limit passes, a signal arrives or standard input closes (which
-// is how a host learns that its controller is gone). Then it ends all that COMMAND left behind,
-// and writes what happened to FILE as JSON.
+//   teecost-supervise start --limit SECONDS -- COMMAND...   returns once COMMAND has started
+//   teecost-supervise wait                                  returns once nothing of it is left
+//   teecost-supervise stop                                  ends it, then waits
+//
+// Files: `alive` (locked while the supervisor lives), `group` (COMMAND's process group),
+// output/stdout, output/stderr, and at the end `usage`, which says as JSON what happened.
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
@@ -13,52 +16,46 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <chrono>
 #include <cstdio>
-#include <filesystem>
+#include <cstdlib>
 #include <fstream>
-#include <set>
-#include <sstream>
+#include <system_error>
 
+#include "common/clock.h"
 #include "common/options.h"
+#include "launch/address.h"
+#include "launch/descendants.h"
 
+namespace teecost {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
-// Long enough for a database to shut down cleanly, short enough to wait for after Ctrl-C.
-constexpr std::chrono::seconds kGrace{5};
-
-std::vector<pid_t> Children() {
-  std::vector<pid_t> children;
-  for (const auto& entry : std::filesystem::directory_iterator("/proc")) {
-    std::ifstream file(entry.path() / "stat");
-    std::string line;
-    if (!std::getline(file, line) || line.rfind(')') == std::string::npos) continue;
-    char state = 0;
-    pid_t parent = 0;
-    std::istringstream(line.substr(line.rfind(')') + 1)) >> state >> parent;
-    if (parent == getpid()) children.push_back(std::stoi(line));
-  }
-  return children;
+int Checked(int result, const char* what) {
+  if (result < 0) throw std::system_error(errno, std::generic_category(), what);
+  return result;
 }
 
-// As a subreaper we inherit every orphan, even one in a session of its own. A child's id cannot
-// be reused before we reap it, so no signal reaches a stranger.
-void EndDescendants() {
-  const auto deadline = Clock::now() + kGrace;
-  std::set<pid_t> asked;
-  for (pid_t reaped; (reaped = waitpid(-1, nullptr, WNOHANG)) >= 0;) {
-    if (reaped > 0) continue;
-    for (const pid_t child : Children()) {
-      if (Clock::now() > deadline) {
-        kill(child, SIGKILL);
-      } else if (asked.insert(child).second) {
-        kill(child, SIGTERM);
-      }
-    }
-    usleep(10'000);
-  }
+struct flock WholeFile() {
+  struct flock lock{};
+  lock.l_type = F_WRLCK;
+  return lock;
+}
+
+double Seconds(const timeval& time) {
+  return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;
+}
+
+double Now() {
+  return std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
+}
+
+// The time that the hypervisor has kept from this machine's CPUs: the eighth column.
+double StolenSeconds() {
+  std::ifstream stat("/proc/stat");
+  std::string label;
+  double ticks = 0;
+  stat >> label;
+  for (int column = 0; column < 8; ++column) stat >> ticks;
+  return ticks / static_cast<double>(sysconf(_SC_CLK_TCK));
 }
 
 struct Ending {
@@ -66,64 +63,110 @@ struct Ending {
   int status = -1;
 };
 
-Ending Wait(pid_t child, int signals, Clock::time_point deadline) {
+Ending Watch(pid_t child, int signals, Clock::time_point deadline) {
   while (true) {
     const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now());
     if (left.count() <= 0) return {"time limit"};
-    pollfd watched[] = {{signals, POLLIN, 0}, {STDIN_FILENO, POLLIN, 0}};
-    if (poll(watched, 2, static_cast<int>(std::min<int64_t>(left.count(), 60'000))) <= 0) continue;
-    if (signalfd_siginfo info; watched[0].revents && read(signals, &info, sizeof info) > 0) {
-      if (info.ssi_signo != SIGCHLD) return {"interrupted"};
+    pollfd watched{signals, POLLIN, 0};
+    if (poll(&watched, 1, static_cast<int>(std::min<int64_t>(left.count(), 60'000))) <= 0) continue;
+    if (signalfd_siginfo info; read(signals, &info, sizeof info) > 0) {
       if (int status; waitpid(child, &status, WNOHANG) == child) {
         return {"exited", WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status)};
       }
+      if (info.ssi_signo != SIGCHLD) return {"interrupted"};
     }
-    if (char byte; watched[1].revents && read(STDIN_FILENO, &byte, 1) <= 0) return {"interrupted"};
   }
 }
 
-double Seconds(const timeval& time) {
-  return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;
-}
-
-}  // namespace
-
-int main(int argc, char** argv) try {
-  const teecost::Options options({argv + 1, argv + argc}, {"--limit", "--report"}, {});
-  if (!options.Has("--limit") || !options.Has("--report") || options.Command().empty()) {
-    throw teecost::UsageError("usage: --limit SECONDS --report FILE -- COMMAND...");
-  }
-  const std::chrono::seconds limit(options.Number("--limit", 0, 1, 365 * 24 * 3600));
-
+// Writes a byte to `started` once the command runs.
+void Supervise(const std::vector<std::string>& command, std::chrono::seconds limit, int started) {
   sigset_t handled, before;
   sigemptyset(&handled);
   for (const int number : {SIGCHLD, SIGINT, SIGTERM, SIGHUP}) sigaddset(&handled, number);
   sigprocmask(SIG_BLOCK, &handled, &before);
-  const int signals = signalfd(-1, &handled, SFD_CLOEXEC);
+  const int signals = Checked(signalfd(-1, &handled, SFD_CLOEXEC), "signalfd");
+  setsid();
   prctl(PR_SET_CHILD_SUBREAPER, 1UL);
+  // The command inherits this file but not its lock; see KillHolders.
+  auto lock = WholeFile();
+  Checked(fcntl(Checked(open("alive", O_RDWR | O_CREAT, 0600), "alive"), F_SETLK, &lock), "lock");
+  // Tells the next campaign, whoever's it is, that this machine is still busy.
+  AtName(bind, NewSocket(), "teecost-run-" + std::to_string(getpid()));
+  const int flags = O_WRONLY | O_CREAT | O_CLOEXEC;
+  const int out = Checked(open("output/stdout", flags, 0666), "output/stdout");
+  const int err = Checked(open("output/stderr", flags, 0666), "output/stderr");
+  dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+  dup2(out, STDOUT_FILENO);
+  dup2(err, STDERR_FILENO);
 
+  double load = 0;
+  getloadavg(&load, 1);
+  const double began = Now(), stolen = StolenSeconds();
   const auto start = Clock::now();
-  const pid_t child = signals < 0 ? -1 : fork();
-  if (child < 0) throw std::runtime_error("cannot start a process");
+  const pid_t child = Checked(fork(), "fork");
   if (child == 0) {
+    setpgid(0, 0);
     sigprocmask(SIG_SETMASK, &before, nullptr);
-    dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
-    teecost::Exec(options.Command());
+    Exec(command);
   }
-  const Ending ending = Wait(child, signals, start + limit);
-  const std::chrono::duration<double> wall = Clock::now() - start;
+  std::ofstream("group") << child << '\n';
+  signal(SIGPIPE, SIG_IGN);
+  [[maybe_unused]] const auto told = write(started, "", 1);
+  const Ending ending = Watch(child, signals, start + limit);
+  const double wall = SecondsSince(start);
   EndDescendants();
 
   rusage usage{};
   getrusage(RUSAGE_CHILDREN, &usage);
-  std::ofstream report(options.Text("--report", ""));
-  report << "{\"ended\": \"" << ending.how
+  std::ofstream report("usage.partial");
+  report << std::fixed << "{\"ended\": \"" << ending.how
          << "\", \"exit_status\": " << (ending.status < 0 ? "null" : std::to_string(ending.status))
-         << ", \"wall_seconds\": " << wall.count()
-         << ", \"cpu_seconds\": " << Seconds(usage.ru_utime) + Seconds(usage.ru_stime) << "}\n";
+         << ", \"began\": " << began << ", \"wall_seconds\": " << wall
+         << ", \"cpu_seconds\": " << Seconds(usage.ru_utime) + Seconds(usage.ru_stime)
+         << ", \"steal_seconds\": " << StolenSeconds() - stolen << ", \"load_average\": " << load
+         << "}\n";
   report.close();
-  if (!report) throw std::runtime_error("cannot write " + options.Text("--report", ""));
+  if (report) std::rename("usage.partial", "usage");
+}
+
+int Start(const Options& options) {
+  if (!options.Has("--limit") || options.Command().empty()) {
+    throw UsageError("usage: start --limit SECONDS -- COMMAND...");
+  }
+  const std::chrono::seconds limit(options.Number("--limit", 0, 1, 365 * 24 * 3600));
+  int started[2];
+  Checked(pipe2(started, O_CLOEXEC), "pipe");
+  if (Checked(fork(), "fork") == 0) {
+    Supervise(options.Command(), limit, started[1]);
+    return 0;
+  }
+  close(started[1]);
+  char byte;
+  return read(started[0], &byte, 1) == 1 ? 0 : 125;
+}
+
+int Wait(bool stop) {
+  const int alive = open("alive", O_RDWR);
+  if (alive < 0) return 0;
+  // The lock names its holder, so the id cannot be a stale one.
+  auto holder = WholeFile(), lock = WholeFile();
+  if (stop && fcntl(alive, F_GETLK, &holder) == 0 && holder.l_type != F_UNLCK && holder.l_pid > 0) {
+    kill(holder.l_pid, SIGTERM);
+  }
+  Checked(fcntl(alive, F_SETLKW, &lock), "lock");
+  close(alive);
+  if (!std::filesystem::exists("usage")) KillHolders(std::filesystem::canonical("alive"));
   return 0;
+}
+
+}  // namespace
+}  // namespace teecost
+
+int main(int argc, char** argv) try {
+  const std::string action = argc > 1 ? argv[1] : "";
+  if (action == "start") return teecost::Start({{argv + 2, argv + argc}, {"--limit"}, {}});
+  if (action == "wait" || action == "stop") return teecost::Wait(action == "stop");
+  throw teecost::UsageError("the actions are start, wait and stop.");
 } catch (const std::exception& error) {
   std::fprintf(stderr, "teecost-supervise: %s\n", error.what());
   return 125;

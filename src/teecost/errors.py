@@ -16,12 +16,20 @@ class HostError(TeecostError):
     """A host cannot be reached or trusted, or a command on it failed."""
 
 
+class ConnectionLost(HostError):
+    """The host stopped answering. What runs there may well go on."""
+
+
 class Unavailable(TeecostError):
     """A host lacks what a measurement needs. That is left out, and is no failure."""
 
 
 class BadRun(TeecostError):
     """A run failed, or its output is incomplete or wrong."""
+
+
+class WrongAnswer(BadRun):
+    """A run ended well and its answer is wrong, which no second try will change."""
 
 
 def suggest(word: object, choices: Iterable[object]) -> str:

@@ -16,6 +16,10 @@ properties:
     items: {type: string, description: an experiment's name}
   pairs:
     $ref: "#/$defs/pairs"
+  precision:
+    $ref: "#/$defs/precision"
+  budget:
+    $ref: "#/$defs/time"
   authors_data:
     $ref: "#/$defs/path"
   hosts:
@@ -36,6 +40,12 @@ properties:
           $ref: "#/$defs/path"
         workdir:
           $ref: "#/$defs/path"
+        address:
+          description: the name or IP address at which other hosts reach this one
+          type: string
+          pattern: '^[A-Za-z0-9:][A-Za-z0-9.:_-]*$(?!\n)'
+        patience:
+          $ref: "#/$defs/time"
         path:
           description: a list of folders, as in `[/opt/postgres/bin]`
           type: array
@@ -52,6 +62,17 @@ properties:
       properties:
         host: {type: string, description: the name of a host}
         kind: {type: string, description: "a kind of target, such as plain"}
+        override:
+          description: your reason, in up to 200 characters on one line
+          type: string
+          pattern: '^(?!(?i:true|false|yes|no)$)[^\x00-\x1f]{3,200}$(?!\n)'
+        roles:
+          description: "hosts by role, as in `{client: c}`"
+          type: object
+          propertyNames:
+            description: client, or node and a number
+            pattern: '^(client|node[0-9]{1,3})$(?!\n)'
+          additionalProperties: {type: string, description: the name of a host}
   comparisons:
     description: "a list of entries such as `- {target: ssbd, baseline: plain}`"
     type: array
@@ -76,7 +97,17 @@ properties:
       additionalProperties: false
       properties:
         pairs: {$ref: "#/$defs/pairs"}
+        precision: {$ref: "#/$defs/precision"}
+        budget: {$ref: "#/$defs/time"}
 $defs:
+  precision:
+    description: a percentage above zero with its sign, such as 1% or 0.5%
+    type: string
+    pattern: '^±?(?=[0-9.]*[1-9])[0-9]{1,2}(\.[0-9]{1,3})? ?%$(?!\n)'
+  time:
+    description: a time with its unit, such as 90s, 30min or 8h
+    type: string
+    pattern: '^[0-9]{1,6}(\.[0-9]{1,3})? ?(s|min|h)$(?!\n)'
   name:
     description: up to 64 letters, digits, dots, dashes and underscores, starting with a letter or digit
     type: string

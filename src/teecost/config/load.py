@@ -1,5 +1,6 @@
 """From files and command-line settings to a checked `Config`."""
 
+import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any, NoReturn
@@ -8,7 +9,7 @@ import jsonschema
 import yaml
 
 from teecost.config import syntax
-from teecost.config.model import Comparison, Config, HostSpec, TargetSpec
+from teecost.config.model import Comparison, Config, HostSpec, Precision, TargetSpec
 from teecost.config.syntax import Document, KeyPath
 from teecost.errors import ConfigError, suggest
 from teecost.experiments import EXPERIMENTS
@@ -69,19 +70,52 @@ def _check_schema(layers: _Layers) -> None:
     layers.fail(path, f"{where} is {shown}. It must be {error.schema['description']}.")
 
 
+def _amount(text: str) -> float:
+    """A percentage or a time in seconds, from text that the schema has passed."""
+    number, unit = re.findall(r"[\d.]+|[a-z]*$", text)[:2]
+    return float(number) * {"min": 60, "h": 3600}.get(unit, 1)
+
+
+def _host(name: str, settings: dict[str, Any]) -> HostSpec:
+    converters = {"path": tuple, "patience": _amount}
+    fields: dict[str, Any] = {k: converters.get(k, str)(v) for k, v in settings.items()}  # type: ignore[operator]
+    return HostSpec(name, **fields)
+
+
 def _targets(layers: _Layers) -> dict[str, TargetSpec]:
-    hosts = {
-        name: HostSpec(name, **{**(host or {}), "path": tuple((host or {}).get("path", ()))})
-        for name, host in layers.values.get("hosts", {}).items()
-    }
+    hosts = {name: _host(name, host or {}) for name, host in layers.values.get("hosts", {}).items()}
+
+    def host(name: str, *path: str) -> HostSpec:
+        return hosts[layers.refer(("targets", *path), "host", name, hosts)]
+
     return {
         name: TargetSpec(
             name,
             layers.refer(("targets", name, "kind"), "target kind", target["kind"], TARGETS),
-            hosts[layers.refer(("targets", name, "host"), "host", target["host"], hosts)],
+            host(target["host"], name, "host"),
+            tuple(
+                (role, host(on, name, "roles", role))
+                for role, on in sorted(target.get("roles", {}).items())
+            ),
+            target.get("override"),
         )
         for name, target in layers.values.get("targets", {}).items()
     }
+
+
+def _precision(layers: _Layers, experiments: Collection[str]) -> dict[str, Precision]:
+    listed, found = layers.values.get("experiments"), {}
+    for name in experiments:
+        own = (listed.get(name) if isinstance(listed, dict) else None) or {}
+        asked = {key: own.get(key, layers.values.get(key)) for key in ("precision", "budget")}
+        if all(asked.values()):
+            found[name] = Precision(_amount(asked["precision"]), _amount(asked["budget"]))
+        elif given := next((key for key, value in asked.items() if value), None):
+            layers.fail(
+                ("experiments", name, given) if given in own else (given,),
+                "precision and budget go together, as in `precision: 1%` and `budget: 30min`.",
+            )
+    return found
 
 
 def _comparisons(layers: _Layers) -> tuple[Comparison, ...]:
@@ -160,6 +194,7 @@ def load_config(files: Sequence[str | Path] = (), settings: Sequence[str] = ()) 
         values["campaign"],
         values["scale"],
         _comparisons(layers),
-        _experiments(layers),
+        experiments := _experiments(layers),
         values.get("authors_data"),
+        _precision(layers, experiments),
     )

@@ -1,6 +1,6 @@
 """A config that has passed every check."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 Scale = Literal["smoke", "quick", "paper"]
@@ -14,6 +14,9 @@ class HostSpec:
     ssh_config: str | None = None
     workdir: str | None = None
     path: tuple[str, ...] = ()
+    address: str | None = None
+    # Seconds to keep trying after a connection is lost.
+    patience: float = 600
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,14 @@ class TargetSpec:
     name: str
     kind: str
     host: HostSpec
+    roles: tuple[tuple[str, HostSpec], ...] = ()
+    # The user's reason to measure a host that does not show what its kind claims.
+    override: str | None = None
+
+    @property
+    def hosts(self) -> dict[str, HostSpec]:
+        """By role."""
+        return {"server": self.host, **dict(self.roles)}
 
 
 @dataclass(frozen=True)
@@ -34,7 +45,15 @@ class Comparison:
 
     @property
     def hosts(self) -> set[HostSpec]:
-        return {self.target.host, self.baseline.host}
+        return {*self.target.hosts.values(), *self.baseline.hosts.values()}
+
+
+@dataclass(frozen=True)
+class Precision:
+    """Add pairs until every ratio is known to ± `percent`, or the runs have taken `budget` seconds."""
+
+    percent: float
+    budget: float
 
 
 @dataclass(frozen=True)
@@ -45,3 +64,4 @@ class Config:
     # The experiments to run, each with the number of pairs for every case.
     experiments: dict[str, int]
     authors_data: str | None = None
+    precision: dict[str, Precision] = field(default_factory=dict)

@@ -114,4 +114,4 @@ class Cluster:
         fast = {"fsync": "off", "wal_level": "minimal", "max_wal_senders": "0"}
         self.site.set_up(self.job(script, settings | fast, {}), "loading PostgreSQL", limit)
         # Written back now, or the kernel would do it while something is timed.
-        host.run(f"cd {folder}; rm -r input; sync -f .; touch loaded", timeout=limit)
+        host.run(f"cd {folder}; rm -rf input; sync -f .; touch loaded", timeout=limit)

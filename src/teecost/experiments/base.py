@@ -1,11 +1,12 @@
 """What an experiment has to supply."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 from teecost.config.model import Scale
-from teecost.hosts.job import Job
+from teecost.hosts.job import SERVER, Job
 from teecost.hosts.site import Site
 from teecost.study import Study
 
@@ -37,9 +38,17 @@ class Experiment(ABC):
     def rough_seconds(self, case: Case) -> float:
         """A guess at one run's length. It seeds the time remaining and sets the time limit."""
 
-    @abstractmethod
+    def time_limit(self, case: Case) -> int:
+        """Far beyond any working run, even on an emulated or swapping host."""
+        return round(120 + 50 * self.rough_seconds(case))
+
     def prepare(self, site: Site, case: Case) -> Job:
         """Does all that is not measured. Raises `Unavailable` if the host lacks a part."""
+        raise NotImplementedError(f"{self.name} needs `prepare` or `prepare_roles`")
+
+    def prepare_roles(self, site: Callable[[str], Site], case: Case) -> Job:
+        """In place of `prepare`, for an experiment on several hosts. `site` gives each role's."""
+        return self.prepare(site(SERVER), case)
 
     @abstractmethod
     def parse(self, stdout: str) -> list[Sample]:

@@ -1,16 +1,24 @@
-"""The one interface to a host. A transport supplies `_shell`; all else is built on that."""
+"""The one interface to a host. A transport supplies a shell; all else is built on that."""
 
 import tarfile
 import tempfile
+import time
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from shlex import quote
-from typing import IO
+from typing import IO, TypeVar
 
 from teecost.config.model import HostSpec
-from teecost.errors import HostError, last_lines
+from teecost.console import duration, say
+from teecost.errors import ConnectionLost, HostError, last_lines
+
+T = TypeVar("T")
+RECONNECTIONS = 50
+END = ".end-of-upload"
 
 
 @dataclass(frozen=True)
@@ -27,25 +35,87 @@ def quote_path(path: str) -> str:
     return quote(path if path.startswith("/") else f"./{path}")
 
 
-class Host(ABC):
-    def __init__(self, spec: HostSpec, default_workdir: str) -> None:
-        self.spec = spec
-        self._workdir = spec.workdir or default_workdir
+class Stream(ABC):
+    """A script that keeps running while we talk to it."""
 
     @abstractmethod
-    def _shell(self, script: str, timeout: float, stdin: IO[bytes] | None) -> Result:
-        """Runs `script` with sh.
+    def read_line(self) -> str | None:
+        """None once the script or the connection has ended."""
 
-        Without `stdin`, standard input stays open until the call ends for whatever reason, so a
-        supervisor on the host can tell when to stop.
-        """
+    @abstractmethod
+    def beat(self) -> None:
+        """Sends an empty line, if that is still possible."""
+
+    @abstractmethod
+    def is_open(self) -> bool: ...
 
     @abstractmethod
     def close(self) -> None: ...
 
+
+class Host(ABC):
+    def __init__(self, spec: HostSpec, default_workdir: str) -> None:
+        self.spec = spec
+        self._workdir = spec.workdir or default_workdir
+        self._patience = spec.patience
+        self._lost: ConnectionLost | None = None
+
+    @abstractmethod
+    def _shell(self, script: str, timeout: float, stdin: IO[bytes] | None) -> Result:
+        """Runs `script` with sh. Raises `ConnectionLost` if it is worth another try."""
+
+    @abstractmethod
+    def open(self, script: str) -> Stream: ...
+
+    @abstractmethod
+    def _reconnect(self) -> None: ...
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    @contextmanager
+    def impatient(self) -> Iterator[None]:
+        """For cleaning up after Ctrl-C, when nobody wants to wait for a host to come back."""
+        before, self._patience = self._patience, 0
+        try:
+            yield
+        finally:
+            self._patience = before
+
+    def _await_connection(self, cause: ConnectionLost) -> None:
+        deadline, pause = time.monotonic() + self._patience, 0.2
+        if self._patience:
+            say(f"{cause} Trying again for up to {duration(self._patience)}.")
+        while time.monotonic() < deadline:
+            try:
+                return self._reconnect()
+            except ConnectionLost:
+                time.sleep(pause)
+                pause = min(2 * pause, 15)
+        self._lost = cause
+        raise cause
+
+    def persist(self, attempt: Callable[[], T]) -> T:
+        """Repeats `attempt` over a new connection whenever one is lost."""
+        for _ in range(RECONNECTIONS):
+            if self._lost:
+                raise self._lost
+            try:
+                return attempt()
+            except ConnectionLost as error:
+                self._await_connection(error)
+        return attempt()
+
     def execute(self, script: str, timeout: float = 60, stdin: IO[bytes] | None = None) -> Result:
+        """The script has to be safe to repeat, since a lost connection repeats it."""
         path = "".join(f"{quote_path(folder)}:" for folder in self.spec.path)
-        return self._shell(f'export LC_ALL=C PATH={path}"$PATH"\n{script}', timeout, stdin)
+
+        def attempt() -> Result:
+            if stdin:
+                stdin.seek(0)
+            return self._shell(f'export LC_ALL=C PATH={path}"$PATH"\n{script}', timeout, stdin)
+
+        return self.persist(attempt)
 
     def run(self, script: str, timeout: float = 60, stdin: IO[bytes] | None = None) -> str:
         """The output of a script that has to succeed."""
@@ -73,12 +143,14 @@ class Host(ABC):
         with tempfile.TemporaryFile(dir=folder.parent) as archive:
             with tarfile.open(fileobj=archive, mode="w") as tar:
                 tar.add(folder, arcname=".")
+                tar.addfile(tarfile.TarInfo(END))
             size = archive.tell()
-            archive.seek(0)
-            final, partial = quote(destination), quote(f"{destination}.partial")
+            final = quote(destination)
+            # The mark at the end of the archive shows that a cut transfer is not taken for whole.
             self.run(
-                f"rm -rf {partial}; mkdir -p {partial}\n"
-                f"(cd {partial} && tar -x -o -f -); mv -T {partial} {final}",
+                f'partial={final}.partial-$$; trap \'rm -rf "$partial"\' EXIT; mkdir -p "$partial"\n'
+                f'(cd "$partial" && tar -x -o -f - && rm {END})\n'
+                f'mv -T "$partial" {final} 2>/dev/null || [ -d {final} ]',
                 timeout=120 + size / 1e5,
                 stdin=archive,
             )

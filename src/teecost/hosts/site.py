@@ -1,15 +1,16 @@
 """A host that is ready to measure: connected, described, and with our programs on it."""
 
-import platform
 from collections.abc import Callable, Hashable
+from contextlib import suppress
 from shlex import quote
 from typing import Any, TypeVar, cast
 
-from teecost import native
-from teecost.errors import HostError, TeecostError, Unavailable, last_lines
-from teecost.files import tree_digest
-from teecost.hosts import job, record
+from teecost.errors import HostError, TeecostError
+from teecost.files import digest
+from teecost.hosts import job, programs, record, tee
 from teecost.hosts.base import Host
+from teecost.hosts.detached import Execution, Runs
+from teecost.hosts.lock import HostLock
 from teecost.study import Study
 from teecost.targets.base import Target
 
@@ -34,41 +35,52 @@ class Memo:
 
 
 class Site:
-    def __init__(self, host: Host, study: Study) -> None:
+    def __init__(self, host: Host, study: Study, owner: str = "a test or a check") -> None:
         self.host = host
         self.name = host.spec.name
         self.study = study
         self.once = Memo()
         self.record = record.collect(host)
-        if self.record.get("architecture") != platform.machine():
-            raise Unavailable(
-                f"host {self.name} is {self.record.get('architecture')}, and the programs are "
-                f"built for {platform.machine()}. Start teecost on a machine like the host."
-            )
-        bundle = native.build()
-        destination = f"{host.workdir}/native-{tree_digest(bundle)[:12]}"
-        host.upload(bundle, destination)
-        self.programs = f"{destination}/bin"
-        started = host.execute(f"{quote(self.programs)}/teecost-kernel --simd-targets")
-        if started.status != 0:
-            raise HostError(
-                f"host {self.name} cannot start our programs: {last_lines(started.stderr)}. "
-                "They need glibc 2.28 or later and a workdir that allows execution."
-            )
-        self.simd_targets = started.stdout.decode().split()
+        self.programs = programs.install(host, self.record)
+        self.tee = tee.probe(host, self.programs)
+        self.runs = Runs(host, self.programs, digest([owner, self.name])[:8])
+        self.lock = HostLock(host, self.programs, owner)
+        boot, network, reached_at, *self.simd_targets = host.run(
+            "cat /proc/sys/kernel/random/boot_id; readlink /proc/self/ns/net\n"
+            'set -- ${SSH_CONNECTION:-}; echo "${3:-127.0.0.1}"\n'
+            f"{quote(self.programs)}/teecost-kernel --simd-targets"
+        ).split()
+        # Two hosts of a config may be one machine.
+        self.machine = f"{boot} {network}"
+        # Where other hosts reach this one's servers.
+        self.address = host.spec.address or (reached_at if host.spec.ssh else "127.0.0.1")
+
+    def close(self) -> None:
+        with suppress(HostError), self.host.impatient():
+            self.runs.flush()
+        self.lock.close()
 
     def checksum(self, path: str) -> str:
         """SHA-256 of a file as it is on the host."""
         return self.once(("sha256", path), lambda: self.host.run(f"sha256sum <{quote(path)}")[:64])
 
-    def execute(self, what: job.Job, target: Target, limit: int) -> job.Execution:
-        def wrap(command: list[str], evidence: str) -> list[str]:
-            return target.wrap(command, self.programs, evidence)
+    def wrap(self, target: Target) -> job.Wrap:
+        return lambda command, evidence: target.wrap(command, self.programs, evidence)
 
-        return job.execute(self.host, self.programs, what, wrap, limit)
+    def execute(self, what: job.Job, target: Target | None, limit: int) -> Execution:
+        """Runs a job of this host alone that is not stored, so nobody would collect it later."""
+        folder = self.runs.new()
+        script = job.script(what, self.wrap(target) if target else job.unwrapped, folder)
+        try:
+            return self.runs.run(folder, script, limit)
+        except KeyboardInterrupt:
+            with suppress(HostError), self.host.impatient():
+                self.runs.collect(folder, 0, stop=True)
+            raise
+        finally:
+            self.runs.release(folder)
 
     def set_up(self, what: job.Job, purpose: str, limit: int) -> None:
         """Runs a job that is not measured, and has to succeed."""
-        done = job.execute(self.host, self.programs, what, lambda command, _: command, limit)
-        if done.error:
-            raise HostError(f"host {self.name}: {purpose} failed with {done.error}")
+        if error := self.execute(what, None, limit).error:
+            raise HostError(f"host {self.name}: {purpose} failed with {error}")

@@ -1,8 +1,8 @@
 """A host over SSH, through fabric."""
 
 import logging
-import select
-import time
+import socket
+from contextlib import closing, suppress
 from shlex import quote
 from typing import IO, Any
 
@@ -10,30 +10,31 @@ import fabric
 import paramiko
 
 from teecost.config.model import HostSpec
-from teecost.errors import HostError, last_lines
+from teecost.errors import ConnectionLost, HostError, last_lines
 from teecost.hosts.base import Host, Result
 from teecost.hosts.host_keys import KnownKeys
+from teecost.hosts.ssh_channel import LOST, START, Channel
 from teecost.hosts.ssh_config import resolve
 
 # paramiko logs a traceback for each error that it then raises anyway.
 logging.getLogger("paramiko").addHandler(logging.NullHandler())
 
-# Login scripts may print. Our output starts after this line.
-START = "teecost-output-starts"
 MAX_HOPS = 8
-CHUNK = 1 << 20
-LOST = (paramiko.SSHException, OSError, EOFError)
 
 
 class SshHost(Host):
     def __init__(self, spec: HostSpec, default_workdir: str) -> None:
         super().__init__(spec, default_workdir)
         self._hops: list[Any] = []
+        self._reconnect()
+
+    def _reconnect(self) -> None:
+        self.close()
         try:
-            self._connection = self._open(str(spec.ssh), [], MAX_HOPS)
+            self._transport = self._open(str(self.spec.ssh), [], MAX_HOPS).transport
         except HostError as error:
             self.close()
-            raise HostError(f"host {spec.name}: {error}") from None
+            raise type(error)(f"host {self.spec.name}: {error}") from None
 
     def _open(self, destination: str, jumps: list[str], hops_left: int) -> Any:
         """Connects to jump hosts ourselves, so that their keys are checked too."""
@@ -52,12 +53,22 @@ class SshHost(Host):
             gateway = self._open(jumps[-1], jumps[:-1], hops_left - 1)
         elif route.proxy_command:
             options["sock"] = paramiko.ProxyCommand(f"/bin/sh -c {quote(route.proxy_command)}")
+        if gateway:
+            # fabric would wait an hour for a jump host that has gone silent.
+            address = (route.hostname, route.port)
+            try:
+                options["sock"] = gateway.transport.open_channel(
+                    "direct-tcpip", address, ("", 0), timeout=route.timeout
+                )
+            except LOST as error:
+                raise ConnectionLost(
+                    f"{jumps[-1]} cannot reach {route.hostname} port {route.port}: {error}."
+                ) from None
         connection = fabric.Connection(
             route.hostname,
             route.user,
             route.port,
             config=fabric.Config(ssh_config=paramiko.SSHConfig(), lazy=True),
-            gateway=gateway,
             connect_timeout=route.timeout,
             connect_kwargs=options,
         )
@@ -66,34 +77,46 @@ class SshHost(Host):
         try:
             connection.open()
         except (*LOST, ValueError) as error:
-            reached = (transport := connection.client.get_transport()) and transport.is_active()
+            transport = connection.client.get_transport()
+            reached = transport and transport.is_active() and transport.initial_kex_done
             cause = (
                 f"no key was accepted for {route.user}; a key with a passphrase must be in the "
                 "agent (ssh-add)"
                 if reached
                 else str(error) or "the connection closed"
             )
-            raise HostError(
+            raise (HostError if reached else ConnectionLost)(
                 f"cannot log in to {route.hostname} port {route.port}: {cause}. "
                 f"Check that `ssh {destination}` works without a prompt."
             ) from None
-        connection.transport.set_keepalive(15)
+        connection.transport.set_keepalive(route.alive_interval)
+        if isinstance(link := connection.transport.sock, socket.socket):
+            link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            # Or a send into a cut link blocks for a quarter of an hour.
+            link.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, route.silence * 1000)
+        self._route = route
         return connection
+
+    def _lose(self, error: BaseException) -> ConnectionLost:
+        cause = str(error).rstrip(".") or "no answer"
+        return ConnectionLost(f"host {self.spec.name}: the connection was lost ({cause}).")
+
+    def open(self, script: str) -> Channel:
+        try:
+            return Channel(self._transport, self._route, script)
+        except LOST as error:
+            raise self._lose(error) from None
 
     def _shell(self, script: str, timeout: float, stdin: IO[bytes] | None) -> Result:
         try:
-            with self._connection.transport.open_session(timeout=30) as channel:
-                channel.settimeout(timeout)
-                channel.exec_command(f"echo {START}; exec /bin/sh -c {quote(script)}")
-                if stdin:
-                    _send(channel, stdin)
-                result = _collect(channel, time.monotonic() + timeout)
+            with closing(self.open(script)) as channel:
+                channel.send(stdin)
+                result = channel.finish(timeout)
         except LOST as error:
-            cause = (
-                f"no answer within {timeout:.0f} s" if isinstance(error, TimeoutError) else error
-            )
-            raise HostError(f"host {self.spec.name}: the connection was lost ({cause}).") from None
-        _, started, stdout = result.stdout.partition(f"{START}\n".encode())
+            raise self._lose(error) from None
+        if result is None:
+            raise HostError(f"host {self.spec.name}: no answer within {timeout:.0f} s.")
+        _, started, stdout = result.stdout.partition(START)
         if not started:
             raise HostError(
                 f"host {self.spec.name} runs no commands for this user: "
@@ -103,36 +126,5 @@ class SshHost(Host):
 
     def close(self) -> None:
         while self._hops:
-            self._hops.pop().client.close()
-
-
-def _send(channel: Any, stdin: IO[bytes]) -> None:
-    try:
-        while chunk := stdin.read(CHUNK):
-            channel.sendall(chunk)
-        channel.shutdown_write()
-    except OSError:
-        # If the command has ended, as on a full disk, its own message says more.
-        if not channel.exit_status_ready():
-            raise
-
-
-def _collect(channel: Any, deadline: float) -> Result:
-    stdout, stderr = bytearray(), bytearray()
-    while True:
-        ended = channel.eof_received or channel.closed
-        if channel.recv_ready():
-            stdout += channel.recv(CHUNK)
-        elif channel.recv_stderr_ready():
-            stderr += channel.recv_stderr(CHUNK)
-        elif ended:
-            break
-        elif time.monotonic() > deadline:
-            raise TimeoutError
-        else:
-            select.select([channel], [], [], 1)
-    if not channel.status_event.wait(max(deadline - time.monotonic(), 1)):
-        raise TimeoutError
-    if not channel.get_transport().is_active():
-        raise EOFError("the other side closed it")
-    return Result(channel.recv_exit_status(), bytes(stdout), bytes(stderr))
+            with suppress(*LOST):
+                self._hops.pop().client.close()

@@ -27,6 +27,9 @@ class Route:
     jumps: list[str]
     proxy_command: str | None
     timeout: int
+    # Seconds of quiet before we ask whether the host is there, and how long it has to answer.
+    alive_interval: int
+    silence: int
 
 
 def openssh(program: str, *arguments: str) -> "subprocess.CompletedProcess[bytes]":
@@ -63,6 +66,7 @@ def resolve(destination: str, config_file: str | None) -> Route:
         return [Path(expand(text)).expanduser() for text in texts]
 
     timeout = setting.get("connecttimeout", "")
+    interval = int(setting.get("serveraliveinterval", 0)) or 15
     return Route(
         hostname=hostname,
         port=number,
@@ -76,4 +80,6 @@ def resolve(destination: str, config_file: str | None) -> Route:
         jumps=setting["proxyjump"].split(",") if "proxyjump" in setting else [],
         proxy_command=expand(setting["proxycommand"]) if "proxycommand" in setting else None,
         timeout=int(timeout) if timeout.isdigit() else 20,
+        alive_interval=interval,
+        silence=interval * max(1, int(setting.get("serveralivecountmax", 3))),
     )

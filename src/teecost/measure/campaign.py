@@ -2,21 +2,25 @@
 
 import random
 import time
-from contextlib import ExitStack
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from teecost import hosts
-from teecost.config.model import HostSpec, TargetSpec
-from teecost.errors import BadRun, HostError, TeecostError, Unavailable
-from teecost.hosts.job import Job
-from teecost.hosts.site import Memo, Site
+from teecost.console import duration, say
+from teecost.errors import BadRun, ConnectionLost, HostError, TeecostError, Unavailable, WrongAnswer
+from teecost.experiments import EXPERIMENTS
+from teecost.measure import journal, pair, precision
+from teecost.measure.fleet import Fleet
 from teecost.measure.notices import Notice
-from teecost.measure.pair import Side, measure_pair, objection
-from teecost.measure.plan import Series, stored_pairs
-from teecost.measure.progress import Progress, say
+from teecost.measure.plan import Series, identity
+from teecost.measure.progress import Progress
+from teecost.measure.side import Side
+from teecost.store import runs
+from teecost.store.pairs import whole_pairs
 from teecost.study import Study
 from teecost.targets import TARGETS
-from teecost.targets.base import Evidence
+
+# A night should survive a server that crashes once. More tries would keep the lucky runs only.
+FAILURES = 3
 
 
 @dataclass
@@ -25,41 +29,73 @@ class _Work:
     series: Series
     sides: dict[str, Side]
     done: int
+    failures: int = 0
 
 
 class _Campaign:
-    def __init__(self, study: Study, connections: ExitStack) -> None:
-        self.study = study
-        self.connections = connections
-        self.once = Memo()
+    def __init__(self, study: Study, plan: list[Series], fleet: Fleet) -> None:
+        self.study, self.plan, self.fleet = study, plan, fleet
+        self.name = plan[0].campaign
         self.notices: dict[str, Notice] = {}
 
     def notice(self, planned: Series, reason: str, failed: bool) -> None:
         name = planned.experiment.name
-        self.once(("said", name, reason), lambda: say(f"{name}: {reason}"))
+        self.fleet.once(("said", name, reason), lambda: say(f"{name}: {reason}"))
         self.notices[planned.key] = Notice(planned.key, reason, failed)
 
-    def site(self, spec: HostSpec) -> Site:
-        def open_site() -> Site:
-            host = hosts.connect(spec, self.study)
-            self.connections.callback(host.close)
-            return Site(host, self.study)
+    def lacking(self, plan: list[Series]) -> dict[str, int]:
+        """The number of whole pairs, by key, of each series that needs more."""
+        found, _ = runs.scan(self.study, self.name)
+        stored, used = whole_pairs(found), {}
+        lacking = {}
+        for series in plan:
+            pairs, budget = stored.get(series.key, []), (series.experiment, series.comparison)
+            if series.precision and budget not in used:
+                used[budget] = precision.spent(series, found)
+            if len(pairs) < series.pairs or precision.wanted(series, pairs, used.get(budget, 0)):
+                lacking[series.key] = len(pairs)
+        return lacking
 
-        return self.once(spec, open_site)
-
-    def probe(self, target: TargetSpec) -> Evidence:
-        def launch() -> Evidence:
-            done = self.site(target.host).execute(Job(["true"]), TARGETS[target.kind], 60)
-            if done.error:
-                raise HostError(f"target {target.name} cannot launch anything: {done.error}")
-            return done.evidence
-
-        return self.once(target, launch)
+    def take_over(self) -> None:
+        """Locks the hosts, and collects what an earlier invocation left running on them."""
+        comparisons = {series.comparison.name: series.comparison for series in self.plan}
+        left = [
+            (entry, target)
+            for entry in journal.entries(self.study, self.name)
+            if (comparison := comparisons.get(entry.draft["comparison"]))
+            and identity(target := getattr(comparison, entry.draft["side"]))
+            == entry.draft["target"]
+        ]
+        lacking = self.lacking(self.plan)
+        needed = [host for one in self.plan if one.key in lacking for host in one.comparison.hosts]
+        self.fleet.hold({*needed, *(host for _, one in left for host in one.hosts.values())})
+        experiments = EXPERIMENTS | {one.experiment.name: one.experiment for one in self.plan}
+        uncollected = set()
+        for entry, target in left:
+            say(f"collecting the run that was left on {target.name}")
+            try:
+                sites = self.fleet.sites(target)
+                if done := sites.recover(entry):
+                    pair.store(
+                        self.study, experiments[entry.draft["experiment"]], entry, sites, done
+                    )
+                entry.forget(self.study)
+            except TeecostError as error:
+                say(str(error))
+                uncollected |= set() if isinstance(error, BadRun) else set(target.hosts.values())
+        for site in self.fleet.held:
+            with suppress(HostError):
+                if site.host.spec not in uncollected:
+                    site.runs.clear()
+                site.lock.await_idle()
 
     def feasible(self, planned: Series) -> Series:
         """The series as planned, or its baseline alone where the target is not to be had."""
         for side, target in planned.sides.items():
-            if found := objection(planned, side, self.probe(target)):
+            self.fleet.admit(target, side)
+        for side, target in planned.sides.items():
+            evidence = self.fleet.probe(target)
+            if found := pair.objection(target.kind, pair.baseline_of(planned, side), evidence):
                 reason = (
                     f"only {planned.comparison.baseline.name} is measured, because on host "
                     f"{target.host.name} {found}."
@@ -70,64 +106,92 @@ class _Campaign:
 
     def prepare(self, series: Series) -> dict[str, Side]:
         name = series.experiment.name
-        self.once(("preparing", name), lambda: say(f"{name}: preparing"))
-        sites = {side: self.site(target.host) for side, target in series.sides.items()}
-        jobs = {
-            site: series.experiment.prepare(site, series.case)
-            for site in dict.fromkeys(sites.values())
-        }
-        tools = [job.tools for job in jobs.values()]
+        self.fleet.once(("preparing", name), lambda: say(f"{name}: preparing"))
+        sides: dict[str, Side] = {}
+        for side, target in series.sides.items():
+            sites = self.fleet.sites(target)
+            same = [one.job for one in sides.values() if one.sites == sites]
+            job = (
+                same[0] if same else series.experiment.prepare_roles(sites.__getitem__, series.case)
+            )
+            sides[side] = Side(sites, TARGETS[target.kind], job)
+        tools = [side.job.tools for side in sides.values()]
         for tool in sorted(tools[0].keys() | tools[-1].keys()):
             if tools[0].get(tool) != tools[-1].get(tool):
                 raise TeecostError(
                     f"the two sides differ in {tool} ({tools[0].get(tool)} against "
                     f"{tools[-1].get(tool)}), so a ratio would measure that. Make them the same."
                 )
-        return {side: Side(site, jobs[site]) for side, site in sites.items()}
+        return sides
 
-    def gather(self, plan: list[Series]) -> list[_Work]:
+    def gather(self) -> list[_Work]:
         """Prepares everything first, so that what is missing shows at once and not at night."""
-        stored = stored_pairs(self.study, plan[0].campaign)
+        lacking = self.lacking([*self.plan, *(replace(one, alone="?") for one in self.plan)])
         work = []
-        for planned in plan:
-            if stored.get(planned.key, 0) >= planned.pairs:
-                continue
+        for planned in (one for one in self.plan if one.key in lacking):
             try:
-                series = self.feasible(planned)
-                if (done := stored.get(series.key, 0)) < series.pairs:
-                    work.append(_Work(planned, series, self.prepare(series), done))
+                if (series := self.feasible(planned)).key in lacking:
+                    work.append(_Work(planned, series, self.prepare(series), lacking[series.key]))
             except TeecostError as error:
                 self.notice(planned, str(error), failed=not isinstance(error, Unavailable))
         return work
 
+    def add_pair(self, item: _Work) -> bool:
+        try:
+            whole = pair.measure_pair(self.study, item.series, item.sides, item.done + 1)
+        except (BadRun, HostError) as error:
+            final = isinstance(error, WrongAnswer | ConnectionLost)
+            item.failures = FAILURES if final else item.failures + 1
+            if item.failures < FAILURES:
+                say(f"{item.series.experiment.name}: {error}; trying another pair")
+            else:
+                self.notice(item.planned, str(error), failed=True)
+            return False
+        item.done += whole
+        return whole
+
     def measure(self, work: list[_Work], progress: Progress) -> None:
         """A pair of every case in random order, then again: drift falls on all cases alike."""
-        while work := [item for item in work if item.done < item.series.pairs]:
+        while work := [
+            one for one in work if one.done < one.series.pairs and one.failures < FAILURES
+        ]:
             for item in random.SystemRandom().sample(work, len(work)):
                 progress.starting(item.series)
                 start = time.monotonic()
-                try:
-                    measure_pair(self.study, item.series, item.sides, item.done + 1)
-                except (BadRun, HostError) as error:
-                    # Trying until it works would keep the lucky runs only.
-                    self.notice(item.planned, str(error), failed=True)
-                    progress.abandon(item.series)
-                    work.remove(item)
-                else:
-                    item.done += 1
+                if self.add_pair(item):
                     progress.finished(item.series, time.monotonic() - start)
+                elif item.failures == FAILURES:
+                    progress.abandon(item.series)
+
+    def refine(self, work: list[_Work]) -> None:
+        """Further rounds, of the cases that are not yet as precise as was asked."""
+        said = -float("inf")
+        while work := [one for one in work if one.series.precision and one.failures < FAILURES]:
+            lacking = self.lacking([one.series for one in work])
+            work = [one for one in work if one.series.key in lacking]
+            if work and (asked := work[0].series.precision) and time.monotonic() - said > 5:
+                said = time.monotonic()
+                say(
+                    f"{work[0].series.experiment.name}: {len(work)} cases are not within "
+                    f"±{asked.percent:g} % yet; the budget is {duration(asked.budget)}"
+                )
+            for item in random.SystemRandom().sample(work, len(work)):
+                self.add_pair(item)
 
 
-def measure(study: Study, plan: list[Series]) -> list[Notice]:
-    """Touches no host if the store holds the whole plan."""
-    with ExitStack() as connections:
-        campaign = _Campaign(study, connections)
-        work = campaign.gather(plan)
-        progress = Progress([(item.series, item.series.pairs - item.done) for item in work])
-        for experiment in dict.fromkeys(item.series.experiment for item in work):
-            campaign.measure(
-                [item for item in work if item.series.experiment is experiment], progress
-            )
-        if not work:
-            say(f"nothing to measure in campaign '{plan[0].campaign}'; a new name measures afresh")
+def measure(study: Study, plan: list[Series], group: str = "") -> list[Notice]:
+    """Touches no host if the store holds the whole plan. `group` names the plan's hosts."""
+    with Fleet(study, plan[0].campaign, group) as fleet:
+        campaign = _Campaign(study, plan, fleet)
+        campaign.take_over()
+        work = campaign.gather()
+        progress = Progress([(one.series, max(0, one.series.pairs - one.done)) for one in work])
+        experiments = dict.fromkeys(one.series.experiment for one in work)
+        parts = [[one for one in work if one.series.experiment is each] for each in experiments]
+        for part in parts:
+            campaign.measure(part, progress)
+        for part in parts:
+            campaign.refine(part)
+        if not work and not campaign.notices:
+            say(f"nothing to measure in campaign '{campaign.name}'; a new name measures afresh")
         return list(campaign.notices.values())

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, replace
 
 from teecost.config.model import Config
-from teecost.measure import notices
+from teecost.measure import notices, precision
 from teecost.measure.plan import plan
 from teecost.store import runs
 from teecost.store.pairs import whole_pairs
@@ -25,10 +25,14 @@ def gaps(study: Study, config: Config) -> list[Gap]:
     for series in plan(config):
         what = f"{series.experiment.name}, {series.comparison.name}"
         cases[what] += 1
-        if len(stored.get(series.key, [])) >= series.pairs:
+        pairs = stored.get(series.key, [])
+        if len(pairs) >= series.pairs and precision.reached(series, pairs):
             continue
         if notice := known.get(series.key):
             lacking[what, notice.reason, notice.failed] += 1
+        elif len(pairs) >= series.pairs and series.precision:
+            reason = f"not yet within ±{series.precision.percent:g} %. That takes more of a budget."
+            lacking[what, reason, False] += 1
         elif alone := stored.get(replace(series, alone="?").key):
             lacking[what, alone[-1][0].manifest["pair"]["alone"], False] += 1
         else:

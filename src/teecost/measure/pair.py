@@ -2,105 +2,156 @@
 
 import random
 import secrets
-import subprocess
-from dataclasses import dataclass
+from dataclasses import replace
 from datetime import UTC, datetime
-from functools import cache
-from importlib.metadata import version
 from typing import Any
 
-from teecost.errors import BadRun
-from teecost.hosts.job import Execution, Job
-from teecost.hosts.site import Site
+from teecost.errors import BadRun, ConnectionLost, HostError, WrongAnswer
+from teecost.experiments.base import Experiment
+from teecost.hosts.detached import Execution
+from teecost.hosts.job import CLIENT, SERVER
+from teecost.measure.journal import Entry
 from teecost.measure.plan import Series, identity
+from teecost.measure.project import project_state
+from teecost.measure.side import Side, Sites
 from teecost.store import runs
-from teecost.study import PROJECT, Study
+from teecost.study import Study
 from teecost.targets import TARGETS
 from teecost.targets.base import Evidence
 
-
-@dataclass(frozen=True)
-class Side:
-    site: Site
-    job: Job
+# A run that starts later than this after the other one ended is not back to back with it.
+MAX_GAP_SECONDS = 60
 
 
-@cache
-def project_state() -> dict[str, Any]:
-    def git(*arguments: str) -> str | None:
-        try:
-            done = subprocess.run(["git", *arguments], cwd=PROJECT, capture_output=True, text=True)
-        except FileNotFoundError:
-            return None
-        return done.stdout.strip() if done.returncode == 0 else None
-
-    commit = git("rev-parse", "HEAD") if (PROJECT / ".git").exists() else None
-    modified = bool(git("--no-optional-locks", "status", "--porcelain")) if commit else None
-    return {"version": version("teecost"), "commit": commit, "modified": modified}
+def objection(kind: str, baseline_of: str | None, evidence: Evidence) -> str | None:
+    """Why a run with this evidence is not of its kind, or is no baseline for the other kind."""
+    found = TARGETS[kind].objection(evidence)
+    return found or (TARGETS[baseline_of].baseline_objection(evidence) if baseline_of else None)
 
 
-def time_limit(series: Series) -> int:
-    """Far beyond any working run, even on an emulated or swapping host."""
-    return round(120 + 50 * series.experiment.rough_seconds(series.case))
+def baseline_of(series: Series, side: str) -> str | None:
+    return series.comparison.target.kind if side == "baseline" and not series.alone else None
 
 
-def objection(series: Series, side: str, evidence: Evidence) -> str | None:
-    """Why a run with this evidence cannot stand for this side."""
-    found = TARGETS[series.sides[side].kind].objection(evidence)
-    if side == "baseline" and not series.alone:
-        return found or TARGETS[series.comparison.target.kind].baseline_objection(evidence)
-    return found
-
-
-def _fault(study: Study, series: Series, side: str, done: Execution) -> str | None:
-    if fault := done.error or objection(series, side, done.evidence):
-        return fault
+def _judge(study: Study, experiment: Experiment, entry: Entry, done: Execution) -> BadRun | None:
+    draft, faults = entry.draft, [done.error]
+    for role in {entry.role, *entry.services} - {CLIENT}:
+        prefix = f"{role}/" if role != SERVER and role in entry.services else ""
+        own = {k.removeprefix(prefix): v for k, v in done.evidence.items() if k.startswith(prefix)}
+        faults.append(objection(draft["target"]["kind"], draft["baseline_of"], own))
+    if fault := next(filter(None, faults), None):
+        return BadRun(fault)
     stdout = done.files["stdout"].decode(errors="replace")
     try:
-        if any(min(sample.values) <= 0 for sample in series.experiment.parse(stdout)):
-            return "it measured zero"
-        series.experiment.check(study, series.case, stdout)
+        if any(min(sample.values) <= 0 for sample in experiment.parse(stdout)):
+            return BadRun("it measured zero")
     except BadRun as error:
-        return str(error)
+        return error
+    try:
+        experiment.check(study, draft["parameters"], stdout)
+    except BadRun as error:
+        return WrongAnswer(str(error))
     return None
 
 
-def _now() -> str:
-    return datetime.now(UTC).isoformat(timespec="milliseconds")
+def _moment(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds")
 
 
-def measure_pair(study: Study, series: Series, sides: dict[str, Side], number: int) -> None:
-    """Raises `BadRun` at the first run that fails. That run is stored too."""
+def store(
+    study: Study, experiment: Experiment, entry: Entry, sites: Sites, done: Execution
+) -> bool:
+    """Whether the run can count for its pair. Raises `BadRun` if it failed; it is stored anyway."""
+    fault = _judge(study, experiment, entry, done)
+    late = entry.follows is not None and done.started - entry.follows > MAX_GAP_SECONDS
+    manifest = entry.draft | {
+        "pair": entry.draft["pair"] | ({"id": entry.draft["pair"]["id"] + "-late"} if late else {}),
+        "status": "failed" if fault else "ok",
+        "error": str(fault) if fault else None,
+        "started": _moment(done.started),
+        "finished": _moment(done.finished),
+        "usage": done.usage,
+        "evidence": done.evidence,
+    }
+    folder = runs.folder_of(study, manifest)
+    if not folder.exists():  # it does if the last controller died between these lines
+        runs.write(study, manifest, done.files)
+    entry.forget(study)
+    sites.release(entry)
+    if fault:
+        name, place = manifest["target"]["name"], folder.relative_to(study.root)
+        raise type(fault)(f"on {name}: {fault} (see {place})")
+    return not late
+
+
+def _entry(
+    series: Series, name: str, side: Side, pair: dict[str, Any], follows: float | None
+) -> Entry:
+    target, job, sites = series.sides[name], side.job, side.sites
+    services = {role: sites[role].runs.new() for role in job.services}
+    limit = series.experiment.time_limit(series.case)
+    entry = Entry({}, sites[job.role].runs.new(), job.role, services, limit, follows)
+    command, scripts = side.scripts(entry)
+    draft = {
+        "campaign": series.campaign,
+        "experiment": series.experiment.name,
+        "revision": series.experiment.revision,
+        "scale": series.scale,
+        "parameters": series.case,
+        "comparison": series.comparison.name,
+        "series": series.key,
+        "pair": pair,
+        "side": name,
+        "target": identity(target),
+        "baseline_of": baseline_of(series, name),
+        "command": command,
+        "services": scripts,
+        "tools": job.tools,
+        "host": sites[SERVER].record,
+        "tee": sites[SERVER].tee,
+        "override": target.override,
+        "roles": {
+            role: {"host": site.record, "tee": site.tee}
+            for role, site in sites.by_role.items()
+            if role != SERVER
+        },
+        "teecost": project_state(),
+    }
+    return replace(entry, draft=draft)
+
+
+def measure_pair(study: Study, series: Series, sides: dict[str, Side], number: int) -> bool:
+    """Whether the pair is whole. Raises `BadRun` at the first run that fails."""
     order = random.SystemRandom().sample(list(sides), len(sides))
     pair_id = f"{datetime.now(UTC):%Y%m%dT%H%M%S.%fZ}-{secrets.token_hex(2)}"
-    for side in order:
-        target, site, job = series.sides[side], sides[side].site, sides[side].job
-        started = _now()
-        done = site.execute(job, TARGETS[target.kind], time_limit(series))
-        finished = _now()
-        fault = _fault(study, series, side, done)
-        manifest = {
-            "campaign": series.campaign,
-            "experiment": series.experiment.name,
-            "revision": series.experiment.revision,
-            "scale": series.scale,
-            "parameters": series.case,
-            "comparison": series.comparison.name,
-            "series": series.key,
-            "pair": {"id": pair_id, "number": number, "sides": order, "alone": series.alone},
-            "side": side,
-            "target": identity(target),
-            "status": "failed" if fault else "ok",
-            "error": fault,
-            "started": started,
-            "finished": finished,
-            "usage": done.usage,
-            "command": done.script,
-            "evidence": done.evidence,
-            "tools": job.tools,
-            "host": site.record,
-            "teecost": project_state(),
-        }
-        folder = runs.write(study, manifest, done.files)
-        if fault:
-            raise BadRun(f"on {target.name}: {fault} (see {folder.relative_to(study.root)})")
+    pair = {"id": pair_id, "number": number, "sides": order, "alone": series.alone}
+    follows = None
+    for name in order:
+        side = sides[name]
+        entry = _entry(series, name, side, pair, follows)
+        entry.save(study)
+        try:
+            done = side.perform(entry)
+        except ConnectionLost:
+            raise  # the run goes on there, and the next invocation collects it
+        except (HostError, KeyboardInterrupt):
+            _cancel(study, series.experiment, entry, side.sites)
+            raise
+        if not store(study, series.experiment, entry, side.sites, done):
+            return False
+        follows = done.finished
+    return True
+
+
+def _cancel(study: Study, experiment: Experiment, entry: Entry, sites: Sites) -> None:
+    """Ends a run now, and keeps what there is of it."""
+    try:
+        with sites.impatient():
+            main = sites[entry.role].runs.collect(entry.folder, 0, stop=True)
+            done = sites.finish(entry, main)
+        if done:
+            store(study, experiment, entry, sites, done)
+    except (HostError, BadRun):
+        return
+    entry.forget(study)
+    sites.release(entry)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from teecost.config.model import Comparison, Config, Scale, TargetSpec
+from teecost.config.model import Comparison, Config, Precision, Scale, TargetSpec
 from teecost.experiments import EXPERIMENTS
 from teecost.experiments.base import Case, Experiment
 from teecost.files import digest
@@ -14,7 +14,15 @@ from teecost.study import Study
 
 def identity(target: TargetSpec) -> dict[str, Any]:
     host = target.host
-    return {"name": target.name, "kind": target.kind, "host": host.name, "ssh": host.ssh}
+    found = {"name": target.name, "kind": target.kind, "host": host.name, "ssh": host.ssh}
+    # Only where they are set, so that stored campaigns keep their keys.
+    roles = {role: [on.name, on.ssh, on.address] for role, on in target.roles}
+    more = {
+        "roles": roles,
+        "address": host.address if roles else None,
+        "overridden": bool(target.override),
+    }
+    return found | {key: value for key, value in more.items() if value}
 
 
 @dataclass(frozen=True)
@@ -29,6 +37,7 @@ class Series:
     pairs: int
     # Why the baseline is measured without its target, if it is.
     alone: str | None = None
+    precision: Precision | None = None
 
     @property
     def sides(self) -> dict[str, TargetSpec]:
@@ -45,7 +54,15 @@ class Series:
 
 def plan(config: Config) -> list[Series]:
     return [
-        Series(config.campaign, config.scale, EXPERIMENTS[name], case, comparison, pairs)
+        Series(
+            config.campaign,
+            config.scale,
+            EXPERIMENTS[name],
+            case,
+            comparison,
+            pairs,
+            precision=config.precision.get(name),
+        )
         for name, pairs in config.experiments.items()
         for comparison in config.comparisons
         for case in EXPERIMENTS[name].cases(config.scale)

@@ -1,23 +1,12 @@
 """Says how far a campaign is, and how long it will take."""
 
-import sys
 import time
 from collections import defaultdict
 
+from teecost.console import duration, say
 from teecost.measure.plan import Series
 
 INTERVAL = 5
-
-
-def say(text: str) -> None:
-    print(f"[teecost] {text}", file=sys.stderr, flush=True)
-
-
-def duration(seconds: float) -> str:
-    if seconds < 90:
-        return f"{seconds:.0f} s"
-    minutes = round(seconds / 60)
-    return f"{minutes} min" if minutes < 90 else f"{minutes // 60} h {minutes % 60} min"
 
 
 def _guess(series: Series) -> float:

@@ -2,7 +2,7 @@
 
 import json
 import os
-import secrets
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -42,18 +42,28 @@ def _sync(folder: Path) -> None:
         os.close(descriptor)
 
 
+def folder_of(study: Study, manifest: dict[str, Any]) -> Path:
+    series = Path(manifest["campaign"], manifest["experiment"], manifest["series"])
+    return study.raw / series / f"{manifest['pair']['id']}-{manifest['side']}"
+
+
 def write(study: Study, manifest: dict[str, Any], files: dict[str, bytes]) -> Path:
     checksums = {name: digest(data) for name, data in sorted(files.items())}
     manifest = {"format": FORMAT, **manifest, "checksums": checksums}
     manifest["manifest_checksum"] = digest(manifest)
-    series: Path = study.raw / manifest["campaign"] / manifest["experiment"] / manifest["series"]
-    partial = series / f".partial-{secrets.token_hex(4)}"
-    partial.mkdir(parents=True)
-    for name, data in (files | {MANIFEST: json.dumps(manifest, indent=1).encode()}).items():
-        _write_through(partial / name, data)
-    _sync(partial)
-    folder = partial.rename(series / f"{manifest['pair']['id']}-{manifest['side']}")
-    _sync(series)
+    folder = folder_of(study, manifest)
+    # Its name is the run's own, so that the next try clears what a crash left.
+    partial = folder.with_name(f".partial-{folder.name}")
+    try:
+        shutil.rmtree(partial, ignore_errors=True)
+        partial.mkdir(parents=True)
+        for name, data in (files | {MANIFEST: json.dumps(manifest, indent=1).encode()}).items():
+            _write_through(partial / name, data)
+        _sync(partial)
+        partial.rename(folder)
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
+    _sync(folder.parent)
     return folder
 
 

@@ -1,0 +1,233 @@
+"""Injects seeded faults into a campaign on three hosts, resumes it, and checks what it stored.
+
+    sudo scripts/run python benchmarks/faults.py
+
+The hosts are real sshd's in network namespaces, one behind a jump host. The disks are small tmpfs.
+"""
+
+import argparse
+import os
+import random
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+
+from support import controller
+from support.campaigns import eventually
+from support.experiments import Echo
+from support.network import Network, processes
+from teecost.measure import journal
+from teecost.measure.pair import MAX_GAP_SECONDS
+from teecost.store import runs
+from teecost.store.pairs import whole_pairs
+from teecost.study import Study
+
+# Stands in front of tar on the hosts. While the flag exists, it cuts the next archive short.
+TAR = """#!/bin/sh
+if [ "$1" = -c ] && rm {flag} 2>/dev/null; then {tar} "$@" | head -c 3000; else exec {tar} "$@"; fi
+"""
+
+
+@contextmanager
+def small_disk(path: Path) -> Iterator[None]:
+    path.mkdir()
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=96m", "none", path], check=True)
+    try:
+        yield
+    finally:
+        subprocess.run(["umount", "--lazy", path], check=True)
+
+
+class Trial(ExitStack):
+    def __init__(self, folder: Path, seed: int, log: Path) -> None:
+        super().__init__()
+        self.folder, self.random, self.study = folder, random.Random(seed), Study(folder / "study")
+        self.log = self.enter_context(log.open("w"))
+        for disk in ("study", "a work", "b work", "client work"):
+            self.enter_context(small_disk(folder / disk))
+        (folder / "bin").mkdir()
+        (folder / "bin/tar").write_text(TAR.format(flag=folder / "cut", tar=shutil.which("tar")))
+        (folder / "bin/tar").chmod(0o755)
+        network = self.enter_context(Network(folder))
+        network.add("jump", jump=True)
+        self.hosts = [network.add("a"), network.add("b", behind="jump"), network.add("client")]
+        self.machines = list(network.machines.values())
+        a, b, client = (host.spec(path=(str(folder / "bin"),), patience=4) for host in self.hosts)
+        self.series = controller.series(Echo(folder, limit=2), a, b, 10_000, client)
+        self.process = controller.start(self.study, [self.series], self.log)
+        self.callback(lambda: self.process.kill())
+        self.seen: dict[Path, bytes] = {}
+        self.changed: set[Path] = set()
+
+    def pairs(self) -> list[list[runs.Run]]:
+        return whole_pairs(runs.scan(self.study)[0]).get(self.series.key, [])
+
+    def go_on(self) -> None:
+        """Resumes as often as it takes until another pair is whole."""
+        before = len(self.pairs())
+
+        def progressed() -> bool:
+            if self.process.poll() is not None:
+                self.process = controller.start(self.study, [self.series], self.log)
+            time.sleep(0.1)
+            return len(self.pairs()) > before
+
+        eventually(progressed, seconds=120)
+        self.look()
+
+    def look(self) -> None:
+        now = {path: path.read_bytes() for path in self.study.raw.glob("*/*/*/2*/*")}
+        self.changed |= {path for path, data in self.seen.items() if now.get(path) != data}
+        self.seen = now
+
+    def fill(self, disk: Path) -> None:
+        with suppress(OSError), (disk / "filler").open("wb", buffering=0) as filler:
+            # Again and again, since deleting old runs frees a little.
+            end = time.monotonic() + 1.5
+            while time.monotonic() < end:
+                with suppress(OSError):
+                    filler.write(bytes(1 << 20))
+                    continue
+                time.sleep(0.005)
+        (disk / "filler").unlink()
+
+    def raise_flag(self, name: str) -> None:
+        (self.folder / name).touch()
+        eventually(lambda: not (self.folder / name).exists() or self.process.poll() is not None)
+
+    def fault_controller_killed(self) -> None:
+        self.process.kill()
+        self.process.wait()
+
+    def fault_ctrl_c(self) -> None:
+        self.process.send_signal(signal.SIGINT)
+        self.process.wait(60)
+
+    def fault_link_cut(self) -> None:
+        machine = self.random.choice(self.machines)
+        machine.link(up=False)
+        time.sleep(self.random.choice([0.5, 4, 10]))  # unnoticed, outlasted, given up on
+        machine.link(up=True)
+
+    def fault_sshd_killed(self) -> None:
+        machine = self.random.choice(self.machines)
+        machine.kill_sshd()
+        time.sleep(self.random.uniform(0, 1))
+        machine.start(new_keys=False)
+
+    def fault_server_killed(self) -> None:
+        namespaces = {host.namespace for host in self.hosts}
+
+        def killed() -> bool:
+            pid = int((self.folder / "server").read_text() or 0)
+            if processes().get(pid, (0, ""))[1] not in namespaces:
+                return self.process.poll() is not None
+            with suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+            return True
+
+        eventually(killed)
+
+    def fault_tool_hangs(self) -> None:
+        self.raise_flag("hang")
+
+    def fault_transfer_truncated(self) -> None:
+        self.raise_flag("cut")
+
+    def fault_controller_disk_full(self) -> None:
+        self.fill(self.study.root)
+
+    def fault_host_disk_full(self) -> None:
+        self.fill(self.folder / f"{self.random.choice(self.hosts).name} work")
+
+    def audit(self) -> dict[str, list[str]]:
+        """Kills the controller once more, lets the next one finish, and lists what is wrong."""
+        self.fault_controller_killed()
+        last = replace(self.series, pairs=len(self.pairs()) + 2)
+        status = controller.start(self.study, [last], self.log).wait(120)
+        self.look()
+        stored, damaged = runs.scan(self.study)
+        finished = set((self.folder / "ledger").read_text().splitlines())
+
+        def line(run: runs.Run) -> str:
+            return " ".join(run.stdout.split()[:3])
+
+        def gap(pair: list[runs.Run]) -> float:
+            first, second = sorted((run.manifest for run in pair), key=lambda one: one["started"])
+            moments = map(datetime.fromisoformat, (first["finished"], second["started"]))
+            return -next(moments).timestamp() + next(moments).timestamp()
+
+        # What served a cut connection ends when the host notices.
+        with suppress(AssertionError):
+            eventually(lambda: not any(host.leftovers() for host in self.hosts), seconds=75)
+        counted = [run for pair in self.pairs() for run in pair]
+        failed = sum(run.manifest["status"] != "ok" for run in stored)
+        print(
+            f"{len(stored)} runs stored: {len(counted)} count, {failed} failed, the rest unpaired"
+        )
+        files = [*self.study.raw.rglob(".partial*"), *self.folder.glob("* work/runs/*")]
+        return {
+            "the last resume failed": [f"exit status {status}"] if status else [],
+            "finished runs lost": sorted(finished - set(map(line, stored))),
+            "runs changed or damaged": [*map(str, self.changed), *map(str, damaged)],
+            "runs stored twice": [k for k, n in Counter(map(line, counted)).items() if n > 1],
+            "partial runs counted": [
+                str(run.folder) for run in counted if line(run) not in finished
+            ],
+            "pairs not back to back": [
+                str(p[0].folder) for p in self.pairs() if gap(p) > MAX_GAP_SECONDS
+            ],
+            "processes or ports left": [one for host in self.hosts for one in host.leftovers()],
+            "files left": list(map(str, [*files, *journal.entries(self.study, "default")])),
+        }
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--faults", type=int, default=108)
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--log", type=Path, default=Path(os.devnull), help="what teecost printed")
+    parser.add_argument("--inside", action="store_true", help=argparse.SUPPRESS)
+    arguments = parser.parse_args()
+    if os.geteuid() != 0:
+        sys.exit("This needs root, for network namespaces and tmpfs.")
+    if not arguments.inside:
+        os.execvp("unshare", ["unshare", "--mount", sys.executable, *sys.argv, "--inside"])
+
+    kinds = [name for name in dir(Trial) if name.startswith("fault_")]
+    faults = [kinds[number % len(kinds)] for number in range(arguments.faults)]
+    with (
+        tempfile.TemporaryDirectory(dir="/tmp") as folder,
+        Trial(Path(folder), arguments.seed, arguments.log) as trial,
+    ):
+        trial.random.shuffle(faults)
+        for fault in faults:
+            trial.go_on()
+            time.sleep(trial.random.uniform(0, 1.2))  # anywhere in the next pair
+            print(f"== {fault}", file=trial.log, flush=True)
+            getattr(trial, fault)()
+        trial.go_on()
+        print(
+            ", ".join(
+                f"{n} × {k[6:].replace('_', ' ')}" for k, n in sorted(Counter(faults).items())
+            )
+        )
+        findings = trial.audit()
+    for name, found in findings.items():
+        print(f"{name}: {len(found)}", *found[:5], sep="\n    ")
+    return int(any(findings.values()))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

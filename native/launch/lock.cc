@@ -1,0 +1,72 @@
+// teecost-lock --owner TEXT --silence SECONDS
+//
+// Keeps a machine for one campaign. While another has it, this prints "busy OWNER" and waits; then
+// it prints "held". It lets go when standard input closes or stays silent too long, which is how a
+// host learns that a controller is dead, and when the same owner comes back by a new connection.
+#include <poll.h>
+#include <unistd.h>
+
+#include <cstdio>
+
+#include "common/clock.h"
+#include "common/options.h"
+#include "launch/address.h"
+
+namespace teecost {
+namespace {
+
+constexpr char kName[] = "teecost-host";
+
+// Each side tells the other who it is.
+std::string Exchange(int peer, const std::string& owner) {
+  const timeval patience{2, 0};
+  setsockopt(peer, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+  send(peer, owner.data(), owner.size(), MSG_NOSIGNAL);
+  char other[1024];
+  const ssize_t size = recv(peer, other, sizeof other, 0);
+  return size > 0 ? std::string(other, static_cast<size_t>(size)) : "";
+}
+
+void Hold(const std::string& owner, double silence) {
+  const int listener = NewSocket();
+  bool held = false;
+  std::string told;
+  for (auto heard = Clock::now(); SecondsSince(heard) < silence;) {
+    if (!held && AtName(bind, listener, kName) && listen(listener, 16) == 0) {
+      held = true;
+      std::puts("held");
+    } else if (!held) {
+      const int peer = NewSocket();
+      const std::string other = AtName(connect, peer, kName) ? Exchange(peer, owner) : "";
+      close(peer);
+      if (!other.empty() && other != owner && other != told)
+        std::printf("busy %s\n", other.c_str());
+      told = other;
+    }
+    std::fflush(stdout);
+    pollfd watched[] = {{STDIN_FILENO, POLLIN, 0}, {held ? listener : -1, POLLIN, 0}};
+    // A waiter asks seldom, since each question wakes a process beside a measurement.
+    poll(watched, 2, held ? 5000 : told.empty() || told == owner ? 50 : 1000);
+    if (char beats[256]; watched[0].revents) {
+      if (read(STDIN_FILENO, beats, sizeof beats) <= 0) return;
+      heard = Clock::now();
+    }
+    if (watched[1].revents) {
+      const int peer = accept(listener, nullptr, nullptr);
+      if (Exchange(peer, owner) == owner) return;
+      close(peer);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace teecost
+
+int main(int argc, char** argv) try {
+  const teecost::Options options({argv + 1, argv + argc}, {"--owner", "--silence"}, {});
+  const auto silence = static_cast<double>(options.Number("--silence", 60, 1, 86'400));
+  teecost::Hold(options.Text("--owner", "someone").substr(0, 1000), silence);
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "teecost-lock: %s\n", error.what());
+  return 125;
+}

@@ -1,0 +1,151 @@
+"""A script that runs on a host by itself, under the supervisor, until someone collects it."""
+
+import io
+import json
+import secrets
+import tarfile
+import time
+from dataclasses import dataclass
+from shlex import join, quote
+from typing import Any
+
+from teecost.errors import ConnectionLost, HostError, last_lines
+from teecost.files import digest
+from teecost.hosts.base import Host
+
+ABSENT = 66
+TRANSFERS = 3
+# The host's time, the checksums, an empty line, the files. Nothing is written, so a full disk
+# does not stop it.
+DUMP = """date +%s.%N
+set -- output evidence; [ ! -e usage ] || set -- usage "$@"
+find "$@" -type f -exec sha256sum {} +; echo
+tar -c -f - "$@"
+"""
+LOST = {"ended": "lost", "exit_status": None, "wall_seconds": 0.0, "cpu_seconds": 0.0}
+
+
+@dataclass(frozen=True)
+class Execution:
+    files: dict[str, bytes]
+    evidence: dict[str, str]
+    # What native/launch/supervise.cc reports.
+    usage: dict[str, Any]
+    # By this machine's clock, so that two hosts' clocks need not agree.
+    started: float
+    # What went wrong on another host of the same run.
+    elsewhere: str | None = None
+
+    @property
+    def finished(self) -> float:
+        return self.started + float(self.usage["wall_seconds"])
+
+    @property
+    def error(self) -> str | None:
+        if self.elsewhere:
+            return self.elsewhere
+        if self.usage["ended"] == "time limit":
+            return f"stopped at its time limit of {self.usage['wall_seconds']:.0f} s"
+        if self.usage["ended"] == "lost":
+            return "it left no exit status: its disk is full, it was killed, or the host restarted"
+        if self.usage["ended"] != "exited":
+            return "interrupted"
+        if status := self.usage["exit_status"]:
+            return f"exit status {status}: {last_lines(self.files['stderr'])}"
+        return None
+
+
+def _unpack(dump: bytes) -> Execution | None:
+    """None if it did not arrive whole."""
+    received = time.time()
+    header, _, archive = dump.partition(b"\n\n")
+    try:
+        now, *sums = header.decode().splitlines()
+        with tarfile.open(fileobj=io.BytesIO(archive), mode="r:") as tar:
+            members = [(member.name, tar.extractfile(member)) for member in tar if member.isfile()]
+            files = {name: file.read() for name, file in members if file}
+    except (ValueError, tarfile.TarError):
+        return None
+    if {f"{digest(data)}  {name}" for name, data in files.items()} != set(sums):
+        return None
+
+    def below(folder: str) -> dict[str, bytes]:
+        parts = ((path.split("/"), data) for path, data in files.items())
+        return {path[1]: data for path, data in parts if len(path) == 2 and path[0] == folder}
+
+    usage = json.loads(files["usage"]) if files.get("usage") else LOST | {"began": float(now)}
+    return Execution(
+        {"stdout": b"", "stderr": b""} | below("output"),
+        {name: data.decode(errors="replace").strip() for name, data in below("evidence").items()},
+        usage,
+        started=received - (float(now) - usage.pop("began")),
+    )
+
+
+class Runs:
+    """The run folders of one owner on one host. Each call may be repeated after a lost link."""
+
+    def __init__(self, host: Host, programs: str, owner: str) -> None:
+        self.host = host
+        self._supervise = quote(f"{programs}/teecost-supervise")
+        self._prefix = f"{host.workdir}/runs/{owner}-"
+        self._spent: list[str] = []
+
+    def new(self) -> str:
+        return self._prefix + secrets.token_hex(6)
+
+    def _starting(self, folder: str, script: str, limit: int) -> str:
+        spent, self._spent = self._spent, []
+
+        return f"""rm -rf -- {join(spent)}
+if [ ! -e {quote(folder)}/alive ]; then
+    mkdir -p -m 700 {quote(folder)}; cd {quote(folder)}; mkdir -p output evidence
+    printf %s {quote(script)} >script
+    {self._supervise} start --limit {limit} -- /bin/sh script
+fi
+"""
+
+    def start(self, folder: str, script: str, limit: int) -> None:
+        self.host.run(self._starting(folder, script, limit))
+
+    def run(self, folder: str, script: str, limit: int) -> Execution:
+        """Starts and collects in one call to the host, since each costs a round trip."""
+        done = self.collect(folder, limit, first=self._starting(folder, script, limit))
+        if done is None:
+            raise HostError(f"host {self.host.spec.name}: {folder} was deleted while it ran.")
+        return done
+
+    def collect(
+        self, folder: str, limit: int, stop: bool = False, first: str = ""
+    ) -> Execution | None:
+        """Waits for the run's end, or brings it about. None if it never started."""
+        for _ in range(TRANSFERS):
+            result = self.host.execute(
+                f"set -e\n{first}[ -e {quote(folder)}/alive ] || exit {ABSENT}\n"
+                f"cd {quote(folder)}; {self._supervise} {'stop' if stop else 'wait'}\n{DUMP}",
+                timeout=limit + 600,
+            )
+            if result.status == ABSENT:
+                return None
+            if result.status == 0 and (done := _unpack(result.stdout)):
+                return done
+        cause = f"host {self.host.spec.name}: {last_lines(result.stderr)}"
+        if self.host.exists(f"{folder}/alive"):
+            raise ConnectionLost(f"{cause}; a run's files did not arrive whole, and stay there.")
+        raise HostError(cause)
+
+    def release(self, folder: str) -> None:
+        """Its content is safe elsewhere. The next call deletes it."""
+        self._spent.append(folder)
+
+    def flush(self) -> None:
+        if self._spent:
+            self.host.run(f"rm -rf -- {join(self._spent)}")
+            self._spent = []
+
+    def clear(self) -> None:
+        """Ends and deletes all that this owner has on the host."""
+        self.host.run(
+            f"for run in {quote(self._prefix)}*; do\n"
+            f'    if [ -d "$run" ]; then (cd "$run"; {self._supervise} stop); rm -rf "$run"; fi\ndone'
+        )

@@ -1,0 +1,76 @@
+"""The hosts of one measuring job: connected once, checked, and kept from other campaigns."""
+
+import getpass
+import socket
+from collections.abc import Iterable
+from contextlib import ExitStack, suppress
+
+from teecost import hosts
+from teecost.config.model import HostSpec, TargetSpec
+from teecost.errors import HostError, TeecostError
+from teecost.hosts.job import CLIENT, SERVER, Job
+from teecost.hosts.site import Memo, Site
+from teecost.measure.side import Sites
+from teecost.study import Study
+from teecost.targets import TARGETS
+from teecost.targets.base import Evidence
+from teecost.targets.refusal import refusal
+
+
+class Fleet(ExitStack):
+    def __init__(self, study: Study, campaign: str, group: str) -> None:
+        super().__init__()
+        self.study = study
+        self.once = Memo()
+        self.held: list[Site] = []
+        # The same for the next invocation, which may then take over from a dead one at once.
+        who = f"{getpass.getuser()}@{socket.gethostname()}"
+        self._owner = f"campaign '{campaign}' ({group}) of {who} in {study.root}"
+
+    def site(self, spec: HostSpec) -> Site:
+        def connect() -> Site:
+            host = hosts.connect(spec, self.study)
+            self.callback(host.close)
+            site = Site(host, self.study, self._owner)
+            self.callback(site.close)
+            return site
+
+        return self.once(spec, connect)
+
+    def sites(self, target: TargetSpec) -> Sites:
+        return Sites({role: self.site(host) for role, host in target.hosts.items()})
+
+    def hold(self, specs: Iterable[HostSpec]) -> None:
+        """Locks each machine that answers. The others fail later, where they are needed."""
+        sites = []
+        for spec in specs:
+            with suppress(TeecostError):
+                sites.append(self.site(spec))
+        # Every campaign locks in this order, so no two wait for each other.
+        first: dict[str, Site] = {}
+        for site in sorted(sites, key=lambda site: site.machine):
+            site.lock = first.setdefault(site.machine, site).lock
+            with suppress(HostError):
+                site.lock.ensure()
+                self.held.append(site)
+
+    def admit(self, target: TargetSpec, side: str) -> None:
+        """Raises unless each host shows the TEE that the target claims, and a baseline none."""
+        for role, site in self.sites(target).by_role.items():
+            found = None if role == CLIENT else refusal(target.kind, side == "baseline", site.tee)
+            if found and not target.override:
+                raise TeecostError(
+                    f"target {target.name} is refused: host {site.name} {found}. To measure it "
+                    "anyway, give the target an `override:` with your reason; figures will show it."
+                )
+
+    def probe(self, target: TargetSpec) -> Evidence:
+        """What a launch on the target leaves."""
+
+        def launch() -> Evidence:
+            done = self.sites(target)[SERVER].execute(Job(["true"]), TARGETS[target.kind], 60)
+            if done.error:
+                raise HostError(f"target {target.name} cannot launch anything: {done.error}")
+            return done.evidence
+
+        return self.once(target, launch)

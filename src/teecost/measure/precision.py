@@ -1,0 +1,58 @@
+"""When a case has enough pairs for the precision that was asked for."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from statistics import median, stdev
+
+from teecost.measure.plan import Series
+from teecost.store.runs import Run
+
+# Stopping as soon as the interval looks narrow stops on the samples whose spread is too small by
+# luck, and those intervals cover too seldom. So the rule waits for this many pairs, and goes by a
+# spread that the true one exceeds only this often.
+FEWEST = 10
+UNLUCKY = 0.1
+
+
+def settled(log_ratios: Sequence[float], percent: float) -> bool:
+    from scipy.special import chdtri, stdtrit  # slow to import, and most campaigns never ask
+
+    n = len(log_ratios)
+    if n < FEWEST:
+        return False
+    spread = stdev(log_ratios) * math.sqrt((n - 1) / chdtri(n - 1, 1 - UNLUCKY))
+    return bool(stdtrit(n - 1, 0.975) * spread / math.sqrt(n) <= math.log1p(percent / 100))
+
+
+def reached(series: Series, pairs: list[list[Run]]) -> bool:
+    """Whether every quantity of the case is settled. True if no precision is asked for."""
+    if series.precision is None or series.alone:
+        return True
+    logs: dict[str, list[float]] = defaultdict(list)
+    for pair in pairs:
+        sides = {run.manifest["side"]: series.experiment.parse(run.stdout) for run in pair}
+        for before, after in zip(sides["baseline"], sides["target"], strict=True):
+            ratio = median(after.values) / median(before.values)
+            logs[f"{before.metric} {before.labels}"].append(math.log(ratio))
+    return bool(logs) and all(settled(one, series.precision.percent) for one in logs.values())
+
+
+def spent(series: Series, runs: Sequence[Run]) -> float:
+    """The seconds of all stored runs that share the series' budget. So a budget lasts across
+    invocations, and one that is used up stays so."""
+    own = (series.experiment.name, series.scale, series.comparison.name)
+    return sum(
+        float(run.manifest["usage"]["wall_seconds"])
+        for run in runs
+        if own == tuple(run.manifest[key] for key in ("experiment", "scale", "comparison"))
+    )
+
+
+def wanted(series: Series, pairs: list[list[Run]], used: float) -> bool:
+    """Whether to add a pair beyond the fixed number."""
+    return (
+        series.precision is not None
+        and used < series.precision.budget
+        and not reached(series, pairs)
+    )

@@ -1,0 +1,125 @@
+"""One side of a comparison at work: a job, on the hosts of its roles."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from shlex import join, quote
+
+from teecost.errors import HostError, last_lines
+from teecost.hosts import job as jobs
+from teecost.hosts.detached import Execution
+from teecost.hosts.job import CLIENT, SERVER, Job, Server
+from teecost.hosts.site import Site
+from teecost.measure.journal import Entry
+from teecost.targets.base import Target
+
+# A service outlives its client by no more than this, even if nobody comes to stop it.
+MARGIN = 60
+
+
+@dataclass(frozen=True)
+class Sites:
+    """A target's hosts. A role without a host of its own is on the target's."""
+
+    by_role: dict[str, Site]
+
+    def __getitem__(self, role: str) -> Site:
+        return self.by_role.get(role, self.by_role[SERVER])
+
+    @contextmanager
+    def impatient(self) -> Iterator[None]:
+        with ExitStack() as stack:
+            for site in self.by_role.values():
+                stack.enter_context(site.host.impatient())
+            yield
+
+    def release(self, entry: Entry) -> None:
+        for role, folder in [(entry.role, entry.folder), *entry.services.items()]:
+            self[role].runs.release(folder)
+
+    def finish(self, entry: Entry, main: Execution | None) -> Execution | None:
+        """Stops the services. Their logs and evidence join the main command's."""
+        services = {
+            role: done
+            for role, folder in entry.services.items()
+            if (done := self[role].runs.collect(folder, entry.limit, stop=True))
+        }
+        if not services:
+            return main
+        ended = {role: one for role, one in services.items() if one.usage["ended"] != "interrupted"}
+        if main is None and not ended:
+            return None
+        main = main or replace(next(iter(ended.values())), files={"stdout": b"", "stderr": b""})
+        logs = {
+            f"{role}.log": one.files["stdout"] + one.files["stderr"]
+            for role, one in services.items()
+        }
+        faults = [
+            f"the {role} on host {self[role].name} ended early: "
+            f"{one.error or last_lines(logs[f'{role}.log'])}"
+            for role, one in ended.items()
+        ]
+        evidence = dict(main.evidence)
+        for role, one in services.items():
+            prefix = "" if role == SERVER else f"{role}/"
+            evidence |= {prefix + name: text for name, text in one.evidence.items()}
+        # The target's cost is in its server, so that is whose CPU use the table shows.
+        usage = main.usage | {"services": {role: one.usage for role, one in services.items()}}
+        if server := services.get(SERVER):
+            usage["cpu_seconds"] = server.usage["cpu_seconds"]
+        return replace(
+            main,
+            files=main.files | logs,
+            evidence=evidence,
+            usage=usage,
+            elsewhere="; ".join(faults) or None,
+        )
+
+    def recover(self, entry: Entry) -> Execution | None:
+        """What became of a run that someone else started. None if it never began."""
+        return self.finish(entry, self[entry.role].runs.collect(entry.folder, entry.limit))
+
+
+@dataclass(frozen=True)
+class Side:
+    sites: Sites
+    target: Target
+    job: Job
+
+    def _wrap(self, role: str) -> jobs.Wrap:
+        return jobs.unwrapped if role == CLIENT else self.sites[role].wrap(self.target)
+
+    def scripts(self, entry: Entry) -> tuple[str, dict[str, str]]:
+        """That of the main command, and those of the services."""
+        return jobs.script(self.job, self._wrap(entry.role), entry.folder), {
+            role: jobs.service_script(self.job.services[role], self._wrap(role), folder)
+            for role, folder in entry.services.items()
+        }
+
+    def _ready(self, role: str, server: Server, folder: str, limit: int) -> bool:
+        # The evidence shows that it got past the check of its port, so it is ours that answers.
+        began = "true" if role == CLIENT else f'[ -n "$(ls {quote(folder)}/evidence)" ]'
+        waiting = f"""cd {quote(server.cwd)}
+until {began} && {join(server.ready)} >/dev/null 2>&1; do
+    [ ! -e {quote(folder)}/usage ] || exit 1
+    sleep 0.05
+done"""
+        return self.sites[role].host.execute(waiting, limit + 2 * MARGIN).status == 0
+
+    def perform(self, entry: Entry) -> Execution:
+        main, services = self.scripts(entry)
+        for site in self.sites.by_role.values():
+            site.lock.ensure()
+        for role, folder in entry.services.items():
+            self.sites[role].runs.start(folder, services[role], entry.limit + MARGIN)
+        ready = all(
+            self._ready(role, self.job.services[role], folder, entry.limit)
+            for role, folder in entry.services.items()
+        )
+        runs = self.sites[entry.role].runs
+        done = self.sites.finish(
+            entry, runs.run(entry.folder, main, entry.limit) if ready else None
+        )
+        if done is None:
+            raise HostError(f"host {self.sites[SERVER].name}: a service never became ready.")
+        return done

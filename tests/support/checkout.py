@@ -1,0 +1,60 @@
+"""A copy of the project, for tests that go through Snakemake."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+from teecost.study import PROJECT
+
+
+class Checkout:
+    """A copy of the project that a test may edit, run by the Python of these tests."""
+
+    def __init__(self, root):
+        self.root = root
+        for name in ("src", "native", "notebooks", "workflow", "config", "data/published"):
+            if (PROJECT / name).exists():
+                shutil.copytree(PROJECT / name, root / name)
+        shutil.copy(PROJECT / "Snakefile", root)
+        for bundle in (PROJECT / "build").glob("native-*"):
+            shutil.copytree(bundle, root / "build" / bundle.name, symlinks=True)
+
+    def run(self, *command, prefix=(), **environment):
+        return subprocess.run(
+            [*prefix, sys.executable, "-m", *command],
+            cwd=self.root,
+            env=os.environ | {"PYTHONPATH": str(self.root / "src")} | environment,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            timeout=900,
+        )
+
+    def snakemake(self, *arguments, **options):
+        return self.run("snakemake", "--cores", "4", *arguments, **options)
+
+    def start(self, *arguments):
+        return subprocess.Popen(
+            [sys.executable, "-m", "snakemake", "--cores", "4", *arguments],
+            cwd=self.root,
+            env=os.environ | {"PYTHONPATH": str(self.root / "src")},
+            stderr=subprocess.DEVNULL,
+        )
+
+    def raw(self):
+        files = (path for path in (self.root / "data/raw").rglob("*") if path.is_file())
+        return {path: path.read_bytes() for path in files}
+
+    def manifests(self):
+        return [json.loads(data) for path, data in self.raw().items() if path.suffix == ".json"]
+
+    def add_test_experiments(self):
+        """As a new experiment is added: one file, and one line elsewhere."""
+        package = self.root / "src/teecost/experiments"
+        shutil.copy(PROJECT / "tests/support/experiments.py", package / "extra.py")
+        with (package / "__init__.py").open("a") as file:
+            file.write(
+                "from teecost.experiments.extra import Sleep; EXPERIMENTS['sleep'] = Sleep()\n"
+            )

@@ -1,0 +1,40 @@
+"""A measuring job in a process of its own, which a test can kill."""
+
+import pickle
+import subprocess
+import sys
+from pathlib import Path
+
+from teecost import lifeline
+from teecost.config.model import Comparison, TargetSpec
+from teecost.measure.campaign import measure
+from teecost.measure.plan import Series
+
+
+def series(experiment, baseline, target, pairs=6, client=None, scale="quick", campaign="default"):
+    """Two plain targets on these hosts."""
+    roles = (("client", client),) if client else ()
+    sides = [TargetSpec(name, "plain", on, roles) for name, on in (("b", target), ("a", baseline))]
+    return Series(
+        campaign, scale, experiment, experiment.cases(scale)[0], Comparison(*sides), pairs
+    )
+
+
+def start(study, plan, log=None):
+    process = subprocess.Popen(
+        [sys.executable, "-m", "support.controller"],
+        cwd=Path(__file__).parents[1],
+        stdin=subprocess.PIPE,
+        stderr=log,
+    )
+    pickle.dump((study, plan), process.stdin)
+    process.stdin.close()
+    return process
+
+
+if __name__ == "__main__":
+    try:
+        lifeline.follow()
+        sys.exit(len(measure(*pickle.load(sys.stdin.buffer))))
+    except (KeyboardInterrupt, OSError) as error:
+        sys.exit(f"controller: {error!r}")

@@ -1,0 +1,70 @@
+"""Experiments that test the harness. Their values are real times of sleeping."""
+
+import sys
+from shlex import quote
+
+from teecost.errors import BadRun
+from teecost.experiments.base import Experiment, Sample
+from teecost.hosts.job import CLIENT, SERVER, Job, Server
+
+PORT = 7000
+# Leaves a worker in a session of its own, as careless servers do.
+LISTEN = f"""
+import os, socket, subprocess, sys
+subprocess.Popen(["sleep", "600"], start_new_session=True)
+server = socket.create_server((sys.argv[1], {PORT}))
+open(sys.argv[2], "w").write(str(os.getpid()))
+while True:
+    with server.accept()[0] as peer:
+        peer.sendall(peer.getsockname()[0].encode() + b"\\n")
+"""
+
+
+def timed(seconds):
+    return f'a=$(date +%s%N); sleep {seconds}; line="slept $(($(date +%s%N) - a)) $a"'
+
+
+class Sleep(Experiment):
+    name = "sleep"
+
+    def cases(self, scale):
+        return [{"seconds": {"smoke": 0, "quick": 0.3, "paper": 5}[scale]}]
+
+    def rough_seconds(self, case):
+        return 0.1 + case["seconds"]
+
+    def prepare(self, site, case):
+        return Job(["sh", "-c", f'{timed(case["seconds"])}; echo "$line done"'])
+
+    def parse(self, stdout):
+        if not stdout.endswith(" done\n"):
+            raise BadRun("its output is cut short")
+        return [Sample("time", "s", [int(stdout.split()[1]) / 1e9])]
+
+    def check(self, study, case, stdout):
+        if self.parse(stdout)[0].values[0] < case["seconds"]:
+            raise BadRun("it slept too little")
+
+
+class Echo(Sleep):
+    """A client on one host asks a server on another for its address, before and after sleeping.
+
+    Behind teecost's back, `folder` gets the server's id and a line for each finished client; and
+    a file `hang` in it makes the next client hang.
+    """
+
+    def __init__(self, folder, limit=60):
+        self.folder, self.limit = folder, limit
+
+    def time_limit(self, case):
+        return self.limit
+
+    def prepare_roles(self, site, case):
+        address, folder = site(SERVER).address, quote(str(self.folder))
+        ask = f"read -r answer </dev/tcp/{address}/{PORT}"
+        client = f"""set -e; rm {folder}/hang 2>/dev/null && sleep 600
+            {ask}; {timed(case["seconds"])}; {ask}
+            echo "$line $answer done"; echo "$line" >>{folder}/ledger"""
+        listen = [sys.executable, "-ISc", LISTEN, address, str(self.folder / "server")]
+        service = Server(listen, ready=["bash", "-c", ask], port=PORT)
+        return Job(["bash", "-c", client], role=CLIENT, services={SERVER: service})

@@ -128,7 +128,7 @@ class Sheet:
         words = set(re.findall(r"\w+", " ".join(self.points["series"].unique())))
         terms = catalog.paper(self.item.paper).terms.items()
         spelt = [f"{term}: {meaning}." for term, meaning in terms if term in words]
-        note = " ".join(filter(None, [note, *spelt, marks]))
+        note = " ".join(filter(None, [note.strip(), *spelt, marks]))
         self._add_legends(legend, extra)
         self._add_note([note, *output.provenance(self.points), facts.missing])
         output.write_csv(self.points, Study.find().figures / f"{self.item.id}.csv")

@@ -1,5 +1,3 @@
-import os
-import signal
 import subprocess
 import sys
 from contextlib import closing
@@ -9,7 +7,7 @@ from shlex import quote
 import pytest
 
 import teecost
-from support.campaigns import alive, eventually
+from support.campaigns import alive
 from support.sshd import keygen
 from teecost import hosts
 from teecost.config.load import load_config
@@ -48,7 +46,7 @@ def test_upload_copies_a_folder(host, tmp_path):
 
 def test_a_silent_command_does_not_block_forever(host):
     with pytest.raises(HostError, match="no answer within 1 s"):
-        host.execute("cat", timeout=1)
+        host.execute("sleep 3", timeout=1)
 
 
 def test_a_changed_host_key_is_refused_before_logging_in(sshd, study):
@@ -132,27 +130,6 @@ def test_nothing_outlives_a_run(site, study, rest, error):
     done = site.execute(Job(["sh", "-c", script + rest]), TARGETS["plain"], limit=1)
     assert error in done.error if error else done.error is None
     assert not alive(pid.read_text())
-
-
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
-def test_nothing_outlives_the_controller(site, study, number):
-    script, pid = orphan(study)
-    program = f"""
-import signal
-from teecost import hosts
-from teecost.config.model import HostSpec
-from teecost.hosts.job import Job
-from teecost.hosts.site import Site
-from teecost.study import Study
-signal.signal(signal.SIGINT, signal.default_int_handler)
-site = Site(hosts.connect(HostSpec("local"), Study.find()), Study.find())
-site.set_up(Job(["sh", "-c", {script + "sleep 300"!r}]), "sleeping", 300)
-"""
-    controller = subprocess.Popen([sys.executable, "-c", program], stderr=subprocess.DEVNULL)
-    eventually(lambda: pid.exists() and pid.read_text())
-    os.kill(controller.pid, number)
-    assert controller.wait(30) != 0
-    eventually(lambda: not alive(pid.read_text()))
 
 
 def test_a_server_that_does_not_start_is_quoted(site):

@@ -107,7 +107,9 @@ def _precision(layers: _Layers, experiments: Collection[str]) -> dict[str, Preci
     listed, found = layers.values.get("experiments"), {}
     for name in experiments:
         own = (listed.get(name) if isinstance(listed, dict) else None) or {}
-        asked = {key: own.get(key, layers.values.get(key)) for key in ("precision", "budget")}
+        asked: dict[str, Any] = {
+            key: own.get(key, layers.values.get(key)) for key in ("precision", "budget")
+        }
         if all(asked.values()):
             found[name] = Precision(_amount(asked["precision"]), _amount(asked["budget"]))
         elif given := next((key for key, value in asked.items() if value), None):

@@ -50,7 +50,7 @@ class Comparison:
 
 @dataclass(frozen=True)
 class Precision:
-    """Add pairs until every ratio is known to ± `percent`, or the runs have taken `budget` seconds."""
+    """Add pairs until each ratio is known to ± `percent`, or runs have taken `budget` seconds."""
 
     percent: float
     budget: float

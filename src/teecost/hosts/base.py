@@ -148,7 +148,8 @@ class Host(ABC):
             final = quote(destination)
             # The mark at the end of the archive shows that a cut transfer is not taken for whole.
             self.run(
-                f'partial={final}.partial-$$; trap \'rm -rf "$partial"\' EXIT; mkdir -p "$partial"\n'
+                f'partial={final}.partial-$$; mkdir -p "$partial"\n'
+                "trap 'rm -rf \"$partial\"' EXIT\n"
                 f'(cd "$partial" && tar -x -o -f - && rm {END})\n'
                 f'mv -T "$partial" {final} 2>/dev/null || [ -d {final} ]',
                 timeout=120 + size / 1e5,

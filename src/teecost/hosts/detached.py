@@ -73,6 +73,7 @@ def _unpack(dump: bytes) -> Execution | None:
         parts = ((path.split("/"), data) for path, data in files.items())
         return {path[1]: data for path, data in parts if len(path) == 2 and path[0] == folder}
 
+    usage: dict[str, Any]
     usage = json.loads(files["usage"]) if files.get("usage") else LOST | {"began": float(now)}
     return Execution(
         {"stdout": b"", "stderr": b""} | below("output"),
@@ -147,5 +148,6 @@ fi
         """Ends and deletes all that this owner has on the host."""
         self.host.run(
             f"for run in {quote(self._prefix)}*; do\n"
-            f'    if [ -d "$run" ]; then (cd "$run"; {self._supervise} stop); rm -rf "$run"; fi\ndone'
+            f'    if [ -d "$run" ]; then (cd "$run"; {self._supervise} stop); rm -rf "$run"; fi\n'
+            "done"
         )

@@ -64,7 +64,7 @@ def store(
     """Whether the run can count for its pair. Raises `BadRun` if it failed; it is stored anyway."""
     fault = _judge(study, experiment, entry, done)
     late = entry.follows is not None and done.started - entry.follows > MAX_GAP_SECONDS
-    manifest = entry.draft | {
+    manifest: dict[str, Any] = entry.draft | {
         "pair": entry.draft["pair"] | ({"id": entry.draft["pair"]["id"] + "-late"} if late else {}),
         "status": "failed" if fault else "ok",
         "error": str(fault) if fault else None,

@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from statistics import median, stdev
+from statistics import median
 
 from teecost.measure.plan import Series
 from teecost.store.runs import Run
@@ -21,7 +21,9 @@ def settled(log_ratios: Sequence[float], percent: float) -> bool:
     n = len(log_ratios)
     if n < FEWEST:
         return False
-    spread = stdev(log_ratios) * math.sqrt((n - 1) / chdtri(n - 1, 1 - UNLUCKY))
+    mean = math.fsum(log_ratios) / n
+    squares = math.fsum((value - mean) ** 2 for value in log_ratios)
+    spread = math.sqrt(squares / chdtri(n - 1, 1 - UNLUCKY))
     return bool(stdtrit(n - 1, 0.975) * spread / math.sqrt(n) <= math.log1p(percent / 100))
 
 

@@ -1,0 +1,194 @@
+"""Campaigns on real sshd's in network namespaces."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from support import controller
+from support.campaigns import alive, eventually, snapshot
+from support.experiments import Echo, Sleep
+from support.network import processes
+from teecost.analysis.table import holdings
+from teecost.config.model import HostSpec
+from teecost.hosts import lock
+from teecost.hosts.job import Job, Server
+from teecost.measure import journal, pair
+from teecost.measure.campaign import measure
+from teecost.study import PROJECT
+from teecost.targets import TARGETS
+
+HERE = HostSpec("local")
+
+
+def under_way(study):
+    """Waits until a run's command has started on this machine, and gives its process group."""
+
+    def groups():
+        paths = [Path(entry.folder, "group") for entry in journal.entries(study, "default")]
+        return [text for path in paths if path.exists() and (text := path.read_text())]
+
+    eventually(groups, seconds=90)
+    return int(groups()[0])
+
+
+def slow(pairs=1, **more):
+    series = controller.series(Sleep(), HERE, HERE, pairs, **more)
+    return [replace(series, case={"seconds": 2})]
+
+
+def test_roles_span_hosts_and_data_goes_by_its_own_address(network, study):
+    network.add("jump", jump=True)
+    a, b, client = network.add("a"), network.add("b", behind="jump"), network.add("client")
+    series = controller.series(Echo(study.root), a.spec(), b.spec(), 2, client.spec())
+    assert measure(study, [series]) == []
+    runs = holdings(study).unused
+    answers = {run.manifest["target"]["host"]: run.stdout.split()[3] for run in runs}
+    assert answers == {"a": a.data_address, "b": b.data_address} and len(runs) == 4
+    assert all(run.manifest["evidence"]["store_bypass"] for run in runs)
+    eventually(lambda: not [one for host in (a, b, client) for one in host.leftovers()])
+
+
+def test_a_dead_host_does_not_stop_the_others(network, study):
+    good, dead = network.add("good"), network.add("dead")
+    dead.link(up=False)
+    plan = [
+        controller.series(Sleep(), one.spec(), one.spec(), 2, scale="smoke") for one in (dead, good)
+    ]
+    (notice,) = measure(study, plan)
+    assert notice.failed and notice.series == plan[0].key and "host dead" in notice.reason
+    assert len(holdings(study).unused) == 4
+
+
+def test_a_short_fault_campaign_loses_nothing():
+    if os.geteuid() != 0:
+        pytest.skip("network namespaces need root")
+    command = [sys.executable, PROJECT / "benchmarks/faults.py", "--faults", "9"]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=400)
+    assert done.returncode == 0 and "finished runs lost: 0" in done.stdout, (
+        done.stdout + done.stderr
+    )
+
+
+def test_a_run_outlives_its_controller_and_is_collected(study):
+    process = controller.start(study, slow())
+    group = under_way(study)
+    process.kill()
+    process.wait()
+    assert alive(group)
+    (entry,) = journal.entries(study, "default")
+    assert measure(study, slow()) == []
+    (collected,) = study.raw.glob(f"*/*/*/{entry.draft['pair']['id']}-{entry.draft['side']}")
+    assert (collected / "stdout").read_text().endswith(" done\n")
+    assert journal.entries(study, "default") == []
+
+
+def test_ctrl_c_ends_the_run_and_does_not_count_it(study):
+    process = controller.start(study, slow())
+    group = under_way(study)
+    process.send_signal(signal.SIGINT)
+    assert process.wait(30) == 1 and not alive(group)
+    assert [run.manifest["error"] for run in holdings(study).failed] == ["interrupted"]
+
+
+def test_a_killed_supervisor_leaves_nothing_and_another_pair_is_tried(study):
+    process = controller.start(study, slow())
+    group = under_way(study)
+    os.kill(processes()[group][0], signal.SIGKILL)
+    assert process.wait(60) == 0
+    (failed,) = holdings(study).failed
+    assert "left no exit status" in failed.manifest["error"]
+
+
+def test_a_run_that_starts_much_later_is_not_joined(study, monkeypatch):
+    series = controller.series(Sleep(), HERE, HERE, 1, scale="smoke")
+    perform, calls = pair.Side.perform, []
+
+    def late_once(side, entry):
+        calls.append(entry)
+        time.sleep(1.5 if len(calls) == 2 else 0)
+        return perform(side, entry)
+
+    monkeypatch.setattr(pair, "MAX_GAP_SECONDS", 1)
+    monkeypatch.setattr(pair.Side, "perform", late_once)
+    measure(study, [series])
+    ids = [run.manifest["pair"]["id"] for run in holdings(study).unused]
+    assert len(ids) == 4 and len(set(ids)) == 3
+
+
+def test_two_campaigns_take_turns_even_if_one_dies(study):
+    first = controller.start(study, slow(pairs=50))
+    under_way(study)
+    log = study.root / "log"
+    with log.open("w") as file:
+        plan = [controller.series(Sleep(), HERE, HERE, 1, scale="smoke", campaign="other")]
+        second = controller.start(study, plan, file)
+    eventually(lambda: "is in use by campaign 'default'" in log.read_text())
+    assert not (study.raw / "other").exists()
+    group = under_way(study)
+    first.kill()
+    eventually(lambda: any(study.raw.glob("other/*/*/2*")))
+    assert not alive(group)
+    assert second.wait(30) == 0
+
+
+def test_the_lock_of_a_silent_owner_runs_out(site, monkeypatch):
+    monkeypatch.setattr(lock, "SILENCE", 1)
+    monkeypatch.setattr(lock, "BEAT", 600)
+    with closing(lock.HostLock(site.host, site.programs, "silent")) as silent:
+        silent.ensure()
+        site.lock.ensure()
+        eventually(lambda: not silent._stream.is_open())
+
+
+def test_a_busy_port_is_refused(site):
+    with socket.create_server(("127.0.0.1", 0)) as stranger:
+        server = Server(["sleep", "9"], ready=["true"], port=stranger.getsockname()[1])
+        done = site.execute(Job(["true"], server), TARGETS["plain"], 20)
+    assert f"port {server.port} is busy" in done.error
+
+
+def test_an_agent_a_banner_and_a_home_with_spaces_and_no_secret_is_stored(
+    sshd, study, monkeypatch, capfd
+):
+    server = sshd("box")
+    folder = server.folder
+    (folder / "banner").write_text("Authorised use only\n")
+    server.stop()
+    server.options = [f"Banner={folder}/banner"]
+    server.start(new_keys=False)
+    secret = (folder / "client").read_text().splitlines()[4]
+    server.config.write_text(server.config.read_text().replace("IdentityAgent none\n", ""))
+    monkeypatch.setenv("SSH_AUTH_SOCK", str(folder / "agent"))
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", secret)
+    agent = subprocess.Popen(["ssh-agent", "-D", "-a", folder / "agent"], stdout=subprocess.DEVNULL)
+    try:
+        eventually((folder / "agent").exists)
+        subprocess.run(["ssh-add", "-q", folder / "client"], check=True)
+        # The file now has a passphrase, so only the agent can log in.
+        subprocess.run(
+            ["ssh-keygen", "-qp", "-N", "open sesame", "-f", folder / "client"], check=True
+        )
+        spec = server.spec(workdir=None) if os.geteuid() == 0 else server.spec()
+        assert measure(study, [controller.series(Sleep(), spec, spec, 1, scale="smoke")]) == []
+    finally:
+        agent.terminate()
+        agent.wait()
+    stored = b"".join(snapshot(study).values()).decode()
+    assert "my home/.cache/teecost" in stored or os.geteuid() != 0
+    assert secret not in stored + "".join(capfd.readouterr())
+
+
+@pytest.mark.parametrize("name", ['it\'s "x"', "$(touch ran) `touch ran`", "-rf", "a/../b *"])
+def test_a_path_stays_text(study, name, monkeypatch):
+    monkeypatch.chdir(study.root)
+    spec = HostSpec("local", workdir=name, path=(name,))
+    assert measure(study, [controller.series(Sleep(), spec, spec, 1, scale="smoke")]) == []
+    assert (study.root / name / "runs").is_dir() and not list(study.root.rglob("ran"))

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from teecost.analysis.table import holdings, tabulate
+from teecost.analysis.index import measured
+from teecost.analysis.table import frame
 from teecost.config.model import SCALES
 from teecost.errors import TeecostError, suggest
 from teecost.experiments import EXPERIMENTS
@@ -52,13 +53,11 @@ def load(
     _require("campaign", campaign, campaigns(study))
     _require("scale", scale, SCALES)
     _require("origin", origin, ORIGINS)
-    runs = []
+    table, experiments = frame([]), set(EXPERIMENTS)
     if origin in (None, "measured"):
-        held = holdings(study, campaign, experiment)
-        for damage in held.damaged:
+        table, damaged = measured(study, campaign, experiment, scale)
+        for damage in damaged:
             warnings.warn(f"left out {damage.folder}: {damage.cause}", stacklevel=2)
-        runs = [run for run in held.counted if scale in (None, run.manifest["scale"])]
-    table, experiments = tabulate(study, runs), set(EXPERIMENTS)
     if campaign is None and scale is None and origin != "measured":
         published = _published(authors_data)
         names = published.get("experiment", pd.Series(index=published.index, dtype=str))
@@ -67,7 +66,7 @@ def load(
         published = published[published["origin"] == origin] if origin else published
         if len(published := published.dropna(axis="columns", how="all")):
             columns = list(dict.fromkeys([*table, *published]))
-            table = pd.concat([table, published] if runs else [published], ignore_index=True)
+            table = pd.concat([table, published] if len(table) else [published], ignore_index=True)
             table = table.reindex(columns=columns)
     _require("experiment", experiment, experiments)
     return table

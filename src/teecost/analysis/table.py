@@ -1,6 +1,6 @@
 """The tidy table: a row for each quantity that each run measured."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from statistics import median
 from typing import Any
@@ -32,6 +32,7 @@ COLUMNS = [
         "run",
     ),
 ]
+PLACE = ("campaign", "experiment", "scale", "comparison", "parameters")
 
 
 @dataclass(frozen=True)
@@ -69,9 +70,7 @@ def holdings(
     latest: dict[str, list[list[Run]]] = {}
     series = whole_pairs(run for run in found if run.manifest["experiment"] in EXPERIMENTS)
     for pairs in sorted(series.values(), key=rank):
-        manifest = pairs[0][0].manifest
-        place = ("campaign", "experiment", "scale", "comparison", "parameters")
-        latest[repr([manifest[key] for key in place])] = pairs
+        latest[place(pairs[0][0].manifest)] = pairs
     counted = [run for pairs in latest.values() for pair in pairs for run in pair]
     folders = {run.folder for run in counted}
     rest = [run for run in found if run.folder not in folders]
@@ -80,11 +79,18 @@ def holdings(
     return Holdings(sorted(counted, key=_grid_order), failed, unused, damaged)
 
 
-def _grid_order(run: Run) -> tuple[Any, ...]:
-    manifest = run.manifest
+def place(manifest: dict[str, Any]) -> str:
+    """Of the series that share this, one counts."""
+    return repr([manifest[key] for key in PLACE])
+
+
+def case_order(manifest: dict[str, Any]) -> tuple[Any, ...]:
     names = [manifest[key] for key in ("campaign", "experiment", "scale", "comparison")]
-    case = [(name, isinstance(v, str), v) for name, v in manifest["parameters"].items()]
-    return (*names, case, manifest["pair"]["id"], manifest["side"])
+    return (*names, [(name, isinstance(v, str), v) for name, v in manifest["parameters"].items()])
+
+
+def _grid_order(run: Run) -> tuple[Any, ...]:
+    return (*case_order(run.manifest), run.manifest["pair"]["id"], run.manifest["side"])
 
 
 def samples(run: Run) -> Iterator[tuple[dict[str, Any], Sample]]:
@@ -97,30 +103,45 @@ def case_name(parameters: dict[str, Any]) -> str:
     return " ".join(f"{name}={value}" for name, value in parameters.items())
 
 
+def rows_of(
+    study: Study, run: Run, pair: int, reserved: Collection[str] = ()
+) -> list[dict[str, Any]]:
+    """Raises `ValueError` if a parameter would take the place of a `reserved` column."""
+    manifest = run.manifest
+    target, usage = manifest["target"], manifest["usage"]
+    shared = {
+        "origin": "measured",
+        **{key: manifest[key] for key in ("campaign", "scale", "experiment", "comparison")},
+        "side": manifest["side"],
+        "target": target["name"],
+        "kind": target["kind"],
+        "host": target["host"],
+        "hardware": hardware(manifest["host"]),
+        "pair": pair,
+        "order": manifest["pair"]["sides"].index(manifest["side"]) + 1,
+        "cpus_busy": usage["cpu_seconds"] / usage["wall_seconds"],
+        "started": manifest["started"],
+        "run": str(run.folder.relative_to(study.root)),
+    }
+    rows = []
+    for parameters, sample in samples(run):
+        if taken := parameters.keys() & reserved:
+            raise ValueError(f"a parameter has the name of a column: {sorted(taken)}")
+        measure = {"metric": sample.metric, "value": median(sample.values), "unit": sample.unit}
+        rows.append(shared | {"case": case_name(parameters)} | measure | parameters)
+    return rows
+
+
 def tabulate(study: Study, runs: list[Run]) -> pd.DataFrame:
     rows = []
     numbers: dict[str, dict[str, int]] = {}
     for run in runs:
-        manifest = run.manifest
-        pair, target, usage = manifest["pair"], manifest["target"], manifest["usage"]
-        ids = numbers.setdefault(manifest["series"], {})
-        shared = {
-            "origin": "measured",
-            **{key: manifest[key] for key in ("campaign", "scale", "experiment", "comparison")},
-            "side": manifest["side"],
-            "target": target["name"],
-            "kind": target["kind"],
-            "host": target["host"],
-            "hardware": hardware(manifest["host"]),
-            "pair": ids.setdefault(pair["id"], len(ids) + 1),
-            "order": pair["sides"].index(manifest["side"]) + 1,
-            "cpus_busy": usage["cpu_seconds"] / usage["wall_seconds"],
-            "started": manifest["started"],
-            "run": str(run.folder.relative_to(study.root)),
-        }
-        for parameters, sample in samples(run):
-            measure = {"metric": sample.metric, "value": median(sample.values), "unit": sample.unit}
-            rows.append(shared | {"case": case_name(parameters)} | measure | parameters)
+        ids = numbers.setdefault(run.manifest["series"], {})
+        rows += rows_of(study, run, ids.setdefault(run.manifest["pair"]["id"], len(ids) + 1))
+    return frame(rows)
+
+
+def frame(rows: list[dict[str, Any]]) -> pd.DataFrame:
     extra = dict.fromkeys(key for row in rows for key in row if key not in COLUMNS)
     table = pd.DataFrame(rows, columns=[*COLUMNS, *extra])
     return table.assign(started=pd.to_datetime(table["started"], utc=True))

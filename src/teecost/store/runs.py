@@ -90,13 +90,25 @@ def read(folder: Path) -> Run | Damage:
         return Damage(folder, f"{MANIFEST} is not a whole manifest")
 
 
-def _below(folder: Path, name: str | None = None) -> list[Path]:
+def _names(folder: Path) -> list[str]:
     """Subfolders, without unfinished runs and whatever a file manager leaves."""
     if not folder.is_dir():
         return []
     with os.scandir(folder) as entries:
-        names = [entry.name for entry in entries if entry.is_dir() and entry.name[0] != "."]
-    return [folder / found for found in sorted(names) if name in (None, found)]
+        return sorted(entry.name for entry in entries if entry.is_dir() and entry.name[0] != ".")
+
+
+def _below(folder: Path, name: str | None = None) -> list[Path]:
+    return [folder / found for found in _names(folder) if name in (None, found)]
+
+
+def experiment_folders(study: Study, campaign: str | None, experiment: str | None) -> list[Path]:
+    return [folder for one in _below(study.raw, campaign) for folder in _below(one, experiment)]
+
+
+def run_names(folder: Path) -> list[str]:
+    """SERIES/PAIR-SIDE of each run in an experiment's folder."""
+    return [f"{series}/{run}" for series in _names(folder) for run in _names(folder / series)]
 
 
 def campaigns(study: Study) -> list[str]:
@@ -108,11 +120,9 @@ def scan(
 ) -> tuple[list[Run], list[Damage]]:
     """Every run that is whole, and every folder that should be one and is not."""
     found = [
-        read(run)
-        for one_campaign in _below(study.raw, campaign)
-        for one_experiment in _below(one_campaign, experiment)
-        for series in _below(one_experiment)
-        for run in _below(series)
+        read(folder / name)
+        for folder in experiment_folders(study, campaign, experiment)
+        for name in run_names(folder)
     ]
     return [r for r in found if isinstance(r, Run)], [r for r in found if isinstance(r, Damage)]
 

@@ -1,0 +1,230 @@
+"""The tidy table without reading every run again. docs/data.md says what the index trusts."""
+
+import json
+import os
+import sys
+import time
+import uuid
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from teecost.analysis import table
+from teecost.experiments import EXPERIMENTS
+from teecost.files import digest
+from teecost.store import runs as store
+from teecost.store.runs import Damage, Run
+from teecost.study import Study
+
+# File times move in steps of up to this, so a younger file could change and keep its times.
+SETTLE_NS = 2 * 10**9
+# The columns in which repetitions differ.
+_OWN = ("pair", "value", "cpus_busy", "started", "run")
+# Taken on import: a notebook keeps running this code when the files change under it.
+_CODE = digest([digest(p.read_bytes()) for p in sorted(Path(__file__).parents[1].rglob("*.py"))])
+
+
+@dataclass(frozen=True, eq=False)
+class _Shape:
+    """What the repetitions on one side of a series have in common."""
+
+    files: list[str]
+    # The part of the manifest that decides whether a run counts.
+    manifest: dict[str, Any]
+    sides: int
+    usable: bool
+    # None if the index cannot hold them.
+    rows: list[dict[str, Any]] | None
+
+
+class _Entry(NamedTuple):
+    """A run that matched its checksums."""
+
+    shape: _Shape
+    run: str
+    signature: int | None
+    pair: str
+    started: str
+    cpus_busy: float | None
+    values: list[float]
+
+
+def _signature(folder: str, files: list[str], before: int) -> int | None:
+    """Changes with the files. None if one is missing or changed since `before`."""
+    facts: list[int] = []
+    try:
+        for name in files:
+            stat = os.stat(f"{folder}/{name}")  # noqa: PTH116 (a Path costs more than the call)
+            if stat.st_ctime_ns > before:
+                return None
+            facts += (stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
+    except OSError:
+        return None
+    return hash(tuple(facts))
+
+
+def _rows(study: Study, run: Run) -> list[dict[str, Any]] | None:
+    try:
+        rows = table.rows_of(study, run, pair=0, reserved=_OWN)
+        return rows if json.loads(json.dumps(rows)) == rows else None
+    except Exception:
+        # That matters only if the run counts, and then `tabulate` raises it again.
+        return None
+
+
+def _summarise(study: Study, run: Run, name: str, before: int, shapes: dict[str, _Shape]) -> _Entry:
+    manifest = run.manifest
+    usable = manifest["status"] == "ok" and manifest["experiment"] in EXPERIMENTS
+    rows = _rows(study, run) if usable else None
+    values = [row["value"] for row in rows or ()]
+    busy = rows[0]["cpus_busy"] if rows else None
+    shape = _Shape(
+        [store.MANIFEST, *manifest["checksums"]],
+        {key: manifest[key] for key in (*table.PLACE, "series", "side")},
+        len(manifest["pair"]["sides"]),
+        usable,
+        rows and [row | dict.fromkeys(_OWN) for row in rows],
+    )
+    shape = shapes.setdefault(repr(shape), shape)
+    # `before` precedes the reading, so a change during or after it leaves no signature.
+    signature = _signature(str(run.folder), shape.files, before)
+    return _Entry(shape, name, signature, manifest["pair"]["id"], manifest["started"], busy, values)
+
+
+def _seal(body: bytes) -> bytes:
+    """Ties the content to the code that made it."""
+    parsers = {name: repr(type(one)) for name, one in EXPERIMENTS.items()}
+    return digest([digest(body), _CODE, parsers, sys.version]).encode()
+
+
+def _read(file: Path) -> dict[str, _Entry]:
+    try:
+        seal, _, body = file.read_bytes().partition(b"\n")
+    except OSError:
+        return {}
+    if seal != _seal(body):
+        return {}
+    listed, numbers, runs, *columns = json.loads(body)
+    shapes = [_Shape(**shape) for shape in listed]
+    entries = map(_Entry._make, zip((shapes[n] for n in numbers), runs, *columns, strict=True))
+    return dict(zip(runs, entries, strict=True))
+
+
+def _write(file: Path, entries: list[_Entry]) -> None:
+    shapes, *columns = ([entry[n] for entry in entries] for n in range(len(_Entry._fields)))
+    known: dict[Any, int] = {}
+    numbers = [known.setdefault(shape, len(known)) for shape in shapes]
+    content = [[vars(shape) for shape in known], numbers, *columns]
+    body = json.dumps(content, separators=(",", ":")).encode()
+    partial = file.with_name(f".{uuid.uuid4().hex}")
+    with suppress(OSError):
+        try:
+            file.parent.mkdir(parents=True, exist_ok=True)
+            partial.write_bytes(_seal(body) + b"\n" + body)
+            partial.replace(file)
+        finally:
+            partial.unlink(missing_ok=True)
+
+
+def _refresh(study: Study, folder: Path) -> Iterator[_Entry | Damage]:
+    """The runs in an experiment's folder. Damage is never kept, so it is named every time."""
+    file = study.derived / "index" / folder.parent.name / f"{folder.name}.index"
+    known = _read(file)
+    shapes = {repr(shape): shape for shape in {entry.shape for entry in known.values()}}
+    root, relative = str(study.root), str(folder.relative_to(study.root))
+    before = time.time_ns() - SETTLE_NS
+    kept, added = [], False
+    for name in store.run_names(folder):
+        run = f"{relative}/{name}"
+        entry = known.get(run)
+        if not entry or entry.signature != _signature(f"{root}/{run}", entry.shape.files, before):
+            found = store.read(folder / name)
+            if isinstance(found, Damage):
+                yield found
+                continue
+            entry = _summarise(study, found, run, before, shapes)
+            added |= entry.signature is not None
+        if entry.signature is not None:
+            kept.append(entry)
+        yield entry
+    if added or len(kept) != len(known):
+        _write(file, kept)
+
+
+def _counted(entries: list[_Entry]) -> list[_Entry]:
+    """What `holdings` counts when it is given no comparisons, in the same order."""
+    series: dict[str, dict[str, dict[str, _Entry]]] = defaultdict(lambda: defaultdict(dict))
+    for entry in entries:
+        if entry.shape.usable:
+            manifest = entry.shape.manifest
+            series[manifest["series"]][entry.pair][manifest["side"]] = entry
+    whole = []
+    for _, by_id in sorted(series.items()):
+        joined = (list(by_id[name].values()) for name in sorted(by_id))
+        if pairs := [pair for pair in joined if len(pair) == pair[0].shape.sides]:
+            whole.append(pairs)
+    whole.sort(key=lambda pairs: pairs[-1][0].started)
+    latest = {table.place(pairs[0][0].shape.manifest): pairs for pairs in whole}
+    counted = [entry for pairs in latest.values() for pair in pairs for entry in pair]
+    order = {shape: table.case_order(shape.manifest) for shape in {one.shape for one in counted}}
+    cases = groupby(sorted(order, key=order.__getitem__), key=order.__getitem__)
+    rank = {shape: number for number, (_, shapes) in enumerate(cases) for shape in shapes}
+    return sorted(counted, key=lambda one: (rank[one.shape], one.pair, one.shape.manifest["side"]))
+
+
+def _tabulate(study: Study, entries: list[_Entry]) -> pd.DataFrame:
+    """Builds each shape's rows once and repeats them."""
+    if any(entry.shape.rows is None for entry in entries):
+        found = (store.read(study.root / entry.run) for entry in entries)
+        return table.tabulate(study, [run for run in found if isinstance(run, Run)])
+    rows: list[dict[str, Any]] = []
+    spans = {}
+    for shape in dict.fromkeys(entry.shape for entry in entries):
+        start = len(rows)
+        rows += shape.rows or ()
+        spans[shape] = list(range(start, len(rows)))
+    if not rows:
+        return table.frame([])
+    numbers: dict[str, dict[str, int]] = defaultdict(dict)
+    pairs = []
+    for entry in entries:
+        ids = numbers[entry.shape.manifest["series"]]
+        pairs.append(ids.setdefault(entry.pair, len(ids) + 1))
+    counts = np.array([len(entry.values) for entry in entries])
+    own = {
+        "pair": pd.Index(pairs),
+        "cpus_busy": pd.Index([entry.cpus_busy for entry in entries]),
+        "started": pd.to_datetime([entry.started for entry in entries], utc=True),
+        "run": pd.Index([entry.run for entry in entries]),
+    }
+    result = table.frame(rows).take([row for entry in entries for row in spans[entry.shape]])
+    result.index = pd.RangeIndex(len(result))
+    for name, column in own.items():
+        result[name] = column.repeat(counts)
+    result["value"] = [value for entry in entries for value in entry.values]
+    return result
+
+
+def measured(
+    study: Study,
+    campaign: str | None = None,
+    experiment: str | None = None,
+    scale: str | None = None,
+) -> tuple[pd.DataFrame, list[Damage]]:
+    """The tidy table of the runs that count, and the damaged runs. Brings the index up to date."""
+    entries, damaged = [], []
+    for folder in store.experiment_folders(study, campaign, experiment):
+        for found in _refresh(study, folder):
+            if isinstance(found, Damage):
+                damaged.append(found)
+            else:
+                entries.append(found)
+    counted = [one for one in _counted(entries) if scale in (None, one.shape.manifest["scale"])]
+    return _tabulate(study, counted), damaged

@@ -2,8 +2,15 @@
 
 from collections import defaultdict
 
+from teecost.hosts.job import CLIENT
 from teecost.hosts.record import TWIN_FACTS
 from teecost.store.runs import Run
+from teecost.targets.confidential import KINDS
+
+# Steal time is high above this share of a host's CPU time. The kernel counts it in ticks, so a
+# small total says nothing.
+STEAL_SHARE = 0.02
+STEAL_SECONDS = 1.0
 
 
 def cautions(runs: list[Run]) -> list[str]:
@@ -13,7 +20,54 @@ def cautions(runs: list[Run]) -> list[str]:
     return [
         f"{name}: {caution}"
         for name, group in by_comparison.items()
-        for caution in (*_between_sides(group), *_between_pairs(group))
+        for caution in (*stamps(group), *_between_sides(group), *_between_pairs(group))
+    ]
+
+
+def stamps(runs: list[Run]) -> list[str]:
+    """What has to be said wherever a number from these runs is shown."""
+    return [*overrides(runs), *_weak_evidence(runs), *_steal(runs)]
+
+
+def overrides(runs: list[Run]) -> list[str]:
+    found = []
+    for manifest in (run.manifest for run in runs):
+        if reason := manifest.get("override"):
+            target, shown = manifest["target"], (manifest.get("tee") or {}).get("kind", "nothing")
+            reason = " ".join(reason.split()).rstrip(".")
+            found.append(
+                f"OVERRIDE: the TEE check was waived for {target['name']}, which is declared "
+                f"{target['kind']} and shows {shown}. Reason: {reason}."
+            )
+    return list(dict.fromkeys(found))
+
+
+def _weak_evidence(runs: list[Run]) -> list[str]:
+    found = []
+    for manifest in (run.manifest for run in runs):
+        target, roles = manifest["target"], manifest.get("roles") or {}
+        if target["kind"] not in KINDS:
+            continue
+        for host in (manifest, *(one for role, one in roles.items() if role != CLIENT)):
+            confidence = (host.get("tee") or {}).get("confidence", "unknown")
+            if confidence != "verified":
+                found.append(f"The TEE of {target['name']} is {confidence}, not verified.")
+    return list(dict.fromkeys(found))
+
+
+def _steal(runs: list[Run]) -> list[str]:
+    stolen: dict[tuple[str, str], float] = defaultdict(float)
+    offered: dict[tuple[str, str], float] = defaultdict(float)
+    for manifest in (run.manifest for run in runs):
+        key, usage = (manifest["target"]["name"], manifest["experiment"]), manifest.get("usage", {})
+        if "steal_seconds" in usage:
+            stolen[key] += usage["steal_seconds"]
+            offered[key] += usage["wall_seconds"] * int(manifest["host"].get("cpus", 1))
+    return [
+        f"Steal time was {100 * seconds / offered[key]:.0f} % of the CPU time of {key[0]} "
+        f"during {key[1]}."
+        for key, seconds in stolen.items()
+        if seconds >= STEAL_SECONDS and seconds > STEAL_SHARE * offered[key] > 0
     ]
 
 
@@ -37,11 +91,12 @@ def _between_sides(runs: list[Run]) -> list[str]:
 
 
 def _between_pairs(runs: list[Run]) -> list[str]:
-    seen: dict[tuple[str, str, str], set[str | None]] = defaultdict(set)
+    seen: dict[tuple[str, str, str], set[str]] = defaultdict(set)
     for run in runs:
         manifest = run.manifest
-        facts = {fact: manifest["host"].get(fact) for fact in TWIN_FACTS} | manifest["tools"]
-        for name, value in facts.items():
+        # Older runs lack some facts, which is no change.
+        facts = {fact: manifest["host"][fact] for fact in TWIN_FACTS if fact in manifest["host"]}
+        for name, value in (facts | manifest["tools"]).items():
             seen[manifest["experiment"], manifest["side"], name].add(value)
     changed = dict.fromkeys((key[0], key[2]) for key, values in seen.items() if len(values) > 1)
     return [

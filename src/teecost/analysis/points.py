@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from teecost import catalog
+from teecost.analysis.cautions import overrides, stamps
 from teecost.analysis.stats import MIN_PAIRS, geometric_interval, overheads
 from teecost.analysis.table import at_scale, holdings, tabulate
 from teecost.analysis.views import OVERHEAD, VIEWS, styles
@@ -23,6 +24,8 @@ COLUMNS = [
     # docs/data.md explains these.
     *("form", "interval", "min", "max", "text", "source", "hardware", "style"),
 ]
+# Ends the `source`, which is the title above a figure's panels.
+OVERRIDDEN = " [OVERRIDE]"
 
 
 class Results:
@@ -36,6 +39,7 @@ class Results:
         self._config = load_config(files, settings)
         self.campaign, self.scale = self._config.campaign, self._config.scale
         self._runs: dict[str, pd.DataFrame] = {}
+        self._shown: dict[str, list[Run]] = {}
 
     def _counted(self, experiment: str | None) -> list[Run]:
         return holdings(self.study, self.campaign, experiment, self._config.comparisons).counted
@@ -49,8 +53,8 @@ class Results:
     def runs(self, experiment: str) -> pd.DataFrame:
         """The experiment's rows of the tidy table, at one scale."""
         if experiment not in self._runs:
-            counted = self._counted(experiment)
-            self._runs[experiment] = tabulate(self.study, at_scale(counted, self.scale))
+            self._shown[experiment] = at_scale(self._counted(experiment), self.scale)
+            self._runs[experiment] = tabulate(self.study, self._shown[experiment])
         return self._runs[experiment]
 
     def views(self, name: str) -> list[pd.DataFrame]:
@@ -64,21 +68,30 @@ class Results:
         """A row for each point of an item such as "sgx/fig07": the paper's, then the campaign's."""
         item = catalog.item(name)
         published = shipped.points(item).to_dict("records")
-        rows = [
-            row for view in self.views(name) if len(view) for row in _measured(view, item.boxes)
-        ]
-        if rows and item.experiment and (shortfall := self._shortfall(item.experiment)):
-            rows = [row | {"text": shortfall} for row in rows]
+        rows = []
+        if item.experiment and (views := [view for view in self.views(name) if len(view)]):
+            shown, shortfall = self._shown[item.experiment], self._shortfall(item.experiment)
+            for view in views:
+                comparison = view["comparison"].iloc[0]
+                runs = [run for run in shown if run.manifest["comparison"] == comparison]
+                text = " ".join(filter(None, [*stamps(runs), shortfall]))
+                mark = OVERRIDDEN if overrides(runs) else ""
+                rows += [
+                    row | {"source": row["source"] + mark} | ({"text": text} if text else {})
+                    for row in _measured(view, item.boxes)
+                ]
         return pd.DataFrame(published + rows, columns=COLUMNS)
 
     def hosts(self) -> pd.DataFrame:
         """The campaign's machines as points: a `series` for each, with a fact's `text` by `x`."""
         counted = self._counted(None)
         records = {run.manifest["target"]["host"]: run.manifest["host"] for run in counted}
+        waived = {run.manifest["target"]["host"] for run in counted if run.manifest.get("override")}
+        marks = {name: OVERRIDDEN if name in waived else "" for name in records}
         rows = [
             {"origin": "measured", "form": "text", "x": fact, "text": text}
-            | {"series": f"Your host {name}", "source": f"Measured: host {name}"}
-            | {"hardware": hardware(record)}
+            | {"series": f"Your host {name}{marks[name]}", "hardware": hardware(record)}
+            | {"source": f"Measured: host {name}{marks[name]}"}
             for name, record in sorted(records.items())
             for fact, text in describe(record).items()
         ]

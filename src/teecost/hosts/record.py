@@ -7,7 +7,7 @@ from teecost.hosts.base import Host
 Record = dict[str, str]
 
 # Twins that differ in one of these are compared with a warning.
-TWIN_FACTS = ("cpu", "cpu_model", "cpus", "kernel")
+TWIN_FACTS = ("cpu", "cpu_model", "cpus", "kernel", "disk_interface")
 
 
 def collect(host: Host) -> Record:
@@ -23,7 +23,7 @@ def hardware(record: Record) -> str:
 
 
 def _size(kib: str) -> str:
-    power = min(2, (int(kib).bit_length() - 1) // 10)
+    power = min(2, max(0, int(kib).bit_length() - 1) // 10)
     return f"{int(kib) / 1024**power:.4g} {('KiB', 'MiB', 'GiB')[power]}"
 
 
@@ -32,14 +32,21 @@ def describe(record: Record) -> dict[str, str]:
     headings = {
         "cpu": "Processor",
         "sockets": "Sockets",
+        "numa_nodes": "NUMA nodes",
         "cpus": "Hardware threads",
+        "smt": "SMT",
         "l1_kib": "L1d cache",
         "l2_kib": "L2 cache",
         "l3_kib": "L3 cache",
         "microcode": "Microcode",
         "memory_kib": "Memory",
+        "huge_pages": "Transparent huge pages",
+        "swiotlb_kib": "SWIOTLB",
+        "disk_interface": "Disk interface",
+        "governor": "Frequency governor",
         "os": "Operating system",
         "kernel": "Kernel",
+        "glibc": "glibc",
     }
     return {
         heading: _size(record[name]) if name.endswith("_kib") else record[name]

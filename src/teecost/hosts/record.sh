@@ -22,3 +22,42 @@ fact os "$(sed -n 's/^PRETTY_NAME="\(.*\)"/\1/p' /etc/os-release)"
 fact governor "$(cat /sys/devices/system/cpu/cpu0/cpufreq/scaling_governor)"
 fact huge_pages "$(sed 's/.*\[\(.*\)\].*/\1/' /sys/kernel/mm/transparent_hugepage/enabled)"
 fact store_bypass "$(cat /sys/devices/system/cpu/vulnerabilities/spec_store_bypass)"
+for flaw in /sys/devices/system/cpu/vulnerabilities/*; do
+    fact "mitigation_${flaw##*/}" "$(cat "$flaw")"
+done
+fact numa_nodes "$(grep -l '' /sys/devices/system/node/node[0-9]*/cpumap | grep -c . | grep -v '^0$')"
+fact smt "$(sed 's/^0$/off/; s/^1$/on/' /sys/devices/system/cpu/smt/active)"
+fact huge_pages_reserved "$(sed -n 's/^HugePages_Total: *//p' /proc/meminfo)"
+fact huge_page_kib "$(sed -n 's/^Hugepagesize: *\([0-9]*\).*/\1/p' /proc/meminfo)"
+fact glibc "$(getconf GNU_LIBC_VERSION | sed 's/^glibc //')"
+fact load_average "$(cut -d ' ' -f 1 /proc/loadavg)"
+fact steal_seconds_since_boot "$(awk -v hz="$(getconf CLK_TCK)" '$1 == "cpu" { printf "%.2f", $9 / hz }' /proc/stat)"
+
+# The size in use, and not the one that a rule or a boot option asks for. A slab is 2 KiB.
+if slabs=$(cat /sys/kernel/debug/swiotlb/io_tlb_nslabs); then
+    fact swiotlb_kib $((slabs * 2))
+else
+    mib=$(dmesg | sed -n 's/.*software IO TLB: mapped .*(\([0-9][0-9]*\)MB).*/\1/p' | tail -n 1)
+    fact swiotlb_kib "${mib:+$((mib * 1024))}"
+fi
+
+# The interface of the disk under a folder, through any device mapper or RAID.
+disk_interface() {
+    number=$(stat -L -c %d "$1") || return
+    disk=/sys/dev/block/$((number >> 8 & 0xfff)):$((number & 0xff | number >> 12 & 0xfff00))
+    # Btrfs has device numbers of its own.
+    [ -e "$disk" ] || disk=/sys/class/block/$(basename "$(readlink -f "$(df -P "$1" | awk 'NR == 2 { print $1 }')")")
+    [ -e "$disk/dev" ] || return
+    while set -- "$disk"/slaves/* && [ -e "$1" ]; do disk=$(readlink -f "$1"); done
+    case $(readlink -f "$disk") in
+        */nvme*) echo nvme ;;
+        */virtio*/host*) echo virtio-scsi ;;
+        */virtio*) echo virtio-blk ;;
+        */vbd-*) echo xen ;;
+        */usb*) echo usb ;;
+        */ata*) echo sata ;;
+        */host*) echo scsi ;;
+        *) return 1 ;;
+    esac
+}
+fact disk_interface "$(disk_interface "${HOME:-/}" || disk_interface /)"

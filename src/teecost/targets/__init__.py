@@ -1,7 +1,10 @@
 """Ways to launch a command on a host."""
 
 from teecost.targets.base import Target
+from teecost.targets.confidential import KINDS, ConfidentialVm
 from teecost.targets.plain import Plain
 from teecost.targets.ssbd import Ssbd
 
-TARGETS: dict[str, Target] = {target.kind: target for target in (Plain(), Ssbd())}
+TARGETS: dict[str, Target] = {
+    target.kind: target for target in (Plain(), Ssbd(), *map(ConfidentialVm, KINDS))
+}

@@ -14,14 +14,49 @@ def run_kernel(arguments: argparse.Namespace) -> None:
     os.execv(program, [str(program), arguments.name, *arguments.options])
 
 
-def main() -> int:
+def run_with_config(arguments: argparse.Namespace) -> int:
+    # Slow to import, and `kernel` needs none of them.
+    from teecost.commands import doctor, provision, status
+    from teecost.config.load import load_config
+    from teecost.study import Study
+
+    study, config = Study.find(), load_config(arguments.configfile, arguments.config)
+    if arguments.command == "provision":
+        return provision.provision(study, config, arguments.host, arguments.yes)
+    return {"doctor": doctor.doctor, "status": status.status}[arguments.command](study, config)
+
+
+def add_config_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--configfile", metavar="FILE", action="append", default=[], help="as for snakemake"
+    )
+    parser.add_argument(
+        "--config",
+        metavar="KEY=VALUE",
+        action="extend",
+        nargs="+",
+        default=[],
+        help="replaces a key of the config",
+    )
+    parser.set_defaults(run=run_with_config)
+
+
+def main(argv: list[str] | None = None) -> int:
     parser = argparse.ArgumentParser(
         prog="teecost",
         description="Measures what trusted execution costs a database. "
         "The main job is: scripts/run snakemake --cores 4 all",
     )
     parser.add_argument("--version", action="version", version=f"teecost {version('teecost')}")
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    doctor = commands.add_parser("doctor", help="check each target, and say what to fix")
+    provision = commands.add_parser("provision", help="install what experiments need on a host")
+    provision.add_argument("host", metavar="HOST", help="its name in the config")
+    provision.add_argument("--yes", action="store_true", help="carry out the plan without asking")
+    status = commands.add_parser("status", help="runs done, failed and left; time remaining")
+    for command in (doctor, provision, status):
+        add_config_options(command)
 
     kernel = commands.add_parser("kernel", help="run one native kernel on this machine")
     kernel.add_argument("name", metavar="NAME", help="histogram")
@@ -30,12 +65,11 @@ def main() -> int:
     )
     kernel.set_defaults(run=run_kernel)
 
-    arguments = parser.parse_args()
+    arguments = parser.parse_args(argv)
     try:
-        arguments.run(arguments)
+        return int(arguments.run(arguments))
     except TeecostError as error:
         print(f"teecost: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130
-    return 0

@@ -1,0 +1,1 @@
+"""The subcommands of `teecost` that read a config, one to a module."""

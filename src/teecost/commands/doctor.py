@@ -1,0 +1,164 @@
+"""`teecost doctor`: what a campaign would find on each target. Takes no lock, loads no data."""
+
+from collections import Counter
+from dataclasses import replace
+
+from teecost.commands.provision import service_warning
+from teecost.config.model import Comparison, Config, HostSpec, TargetSpec
+from teecost.engines import postgres
+from teecost.errors import TeecostError, Unavailable
+from teecost.hosts import record
+from teecost.hosts.job import CLIENT, SERVER
+from teecost.hosts.site import Site
+from teecost.measure import pair
+from teecost.measure.fleet import Fleet
+from teecost.study import Study
+from teecost.targets.refusal import refusal
+
+OK, WARN, FAIL = "ok", "warn", "FAIL"
+# Above these, other work is likely to show in a ratio.
+LOAD_PER_CPU = 0.25
+STEAL_PERCENT = 2
+NOISE = "cat /proc/loadavg; head -n 1 /proc/stat; sleep 0.5; head -n 1 /proc/stat"
+
+
+def noise(sample: str, facts: record.Record) -> list[tuple[str, str]]:
+    """Findings from the output of `NOISE`."""
+    loads, *times = sample.splitlines()
+    # Up to steal, the eighth: the guest times that follow are counted in user time too.
+    before, after = ([int(ticks) for ticks in line.split()[1:9]] for line in times)
+    load = float(loads.split()[0])
+    steal = 100 * (after[-1] - before[-1]) / max(1, sum(after) - sum(before))
+    governor = facts.get("governor")
+    checks = [
+        (f"load {load:.2f}", load > LOAD_PER_CPU * int(facts.get("cpus", 1)), "End other work."),
+        (f"steal {steal:.1f} %", steal > STEAL_PERCENT, "Use an instance with dedicated cores."),
+        (
+            f"governor {governor or 'not exposed'}",
+            governor not in (None, "performance"),
+            "Run: sudo cpupower frequency-set --governor performance",
+        ),
+    ]
+    calm = ", ".join(fact for fact, bad, _ in checks if not bad)
+    return [(OK, calm)] * bool(calm) + [
+        (WARN, f"{fact}. {fix}") for fact, bad, fix in checks if bad
+    ]
+
+
+def _impatient(target: TargetSpec) -> TargetSpec:
+    """Someone is waiting for the answer, so a dead host gets one try."""
+    roles = tuple((role, replace(host, patience=0)) for role, host in target.roles)
+    return replace(target, host=replace(target.host, patience=0), roles=roles)
+
+
+class _Doctor:
+    def __init__(self, fleet: Fleet, config: Config) -> None:
+        self.fleet, self.config = fleet, config
+        self.counts: Counter[str] = Counter()
+        self.sites: dict[tuple[str, str], Site] = {}
+        self.versions: dict[str, str] = {}
+        self.launching: set[str] = set()
+
+    def say(self, level: str, topic: str, text: str) -> None:
+        self.counts[level] += 1
+        print(f"  {level:<5} {topic:<8} {text}", flush=True)
+
+    def tee(self, target: TargetSpec, role: str, site: Site) -> None:
+        evidence = "; ".join(map(str, site.tee["evidence"])) or "no evidence of a TEE"
+        shown = f"{site.tee['kind']} ({site.tee['confidence']}): {evidence}"
+        sides = {
+            side
+            for one in self.config.comparisons
+            for side in ("baseline", "target")
+            if getattr(one, side).name == target.name and role != CLIENT
+        }
+        faults = (refusal(target.kind, side == "baseline", site.tee) for side in sorted(sides))
+        if not (fault := next(filter(None, faults), None)):
+            self.say(OK, "TEE", shown)
+        elif target.override:
+            self.say(WARN, "TEE", f"{shown}. The host {fault}. Overridden: {target.override}")
+        else:
+            fix = "Correct the target's host or kind, or give it an `override:` with your reason."
+            self.say(FAIL, "TEE", f"{shown}. Refused: the host {fault}. {fix}")
+
+    def tools(self, target: TargetSpec, site: Site) -> None:
+        try:
+            self.versions[target.name] = postgres.find(site).version
+            self.say(OK, "tools", f"PostgreSQL {self.versions[target.name]}")
+        except Unavailable as error:
+            level = FAIL if "tpch" in self.config.experiments else WARN
+            self.say(level, "tools", f"{error} See: teecost provision {site.name}")
+
+    def host(self, target: TargetSpec, role: str, spec: HostSpec) -> None:
+        site = self.sites[target.name, role] = self.fleet.site(spec)
+        self.say(OK, role, f"host {site.name} is reachable: {record.hardware(site.record)}")
+        self.tee(target, role, site)
+        self.say(OK, "tools", "the native programs match by hash, and start")
+        if role == SERVER:
+            self.tools(target, site)
+        for level, text in noise(site.once("noise", lambda: site.host.run(NOISE)), site.record):
+            self.say(level, "noise", text)
+        if warning := service_warning(site.host):
+            self.say(WARN, "noise", warning)
+
+    def launch(self, target: TargetSpec) -> None:
+        if fault := pair.objection(target.kind, None, self.fleet.probe(target)):
+            self.say(FAIL, "launch", f"{fault}. Use another host.")
+        else:
+            self.launching.add(target.name)
+            self.say(OK, "launch", f"a command runs as {target.kind}")
+
+    def target(self, target: TargetSpec) -> None:
+        print(f"target {target.name} ({target.kind})", flush=True)
+        whole = True
+        for role, spec in target.hosts.items():
+            try:
+                self.host(target, role, spec)
+            except TeecostError as error:
+                whole = False
+                self.say(FAIL, role, str(error))
+        if whole:
+            try:
+                self.launch(target)
+            except TeecostError as error:
+                self.say(FAIL, "launch", str(error))
+
+    def twins(self, comparison: Comparison) -> None:
+        print(f"comparison {comparison.name}", flush=True)
+        names = comparison.target.name, comparison.baseline.name
+        if not all((name, SERVER) in self.sites for name in names):
+            self.say(WARN, "twins", "not compared, since a host is not ready")
+            return
+        ours, theirs = (self.sites[name, SERVER].record for name in names)
+        found = [
+            (
+                FAIL if fact == "architecture" else WARN,
+                f"{fact} differs: {ours.get(fact)} against {theirs.get(fact)}. "
+                "Use machines of one type and image.",
+            )
+            for fact in dict.fromkeys(["architecture", *record.TWIN_FACTS])
+            if ours.get(fact) != theirs.get(fact)
+        ]
+        versions = [self.versions.get(name) for name in names]
+        if all(versions) and versions[0] != versions[1] and "tpch" in self.config.experiments:
+            text = f"PostgreSQL differs: {versions[0]} against {versions[1]}. Install one version."
+            found.append((FAIL, text))
+        if comparison.baseline.name in self.launching:
+            baseline = _impatient(comparison.baseline)
+            evidence = self.fleet.probe(baseline)
+            if fault := pair.objection(baseline.kind, comparison.target.kind, evidence):
+                found.append((FAIL, f"on host {baseline.host.name} {fault}. Use another host."))
+        for level, text in found or [(OK, "no difference found")]:
+            self.say(level, "twins", text)
+
+
+def doctor(study: Study, config: Config) -> int:
+    targets = {side.name: side for one in config.comparisons for side in (one.baseline, one.target)}
+    with Fleet(study, config.campaign, "teecost doctor") as fleet:
+        checks = _Doctor(fleet, config)
+        for target in targets.values():
+            checks.target(_impatient(target))
+        for comparison in config.comparisons:
+            checks.twins(comparison)
+    print(f"To fix: {checks.counts[FAIL]}. Warnings: {checks.counts[WARN]}.")
+    return int(checks.counts[FAIL] > 0)

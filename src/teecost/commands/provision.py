@@ -1,0 +1,152 @@
+"""`teecost provision`: installs what experiments need. The only command that changes a system."""
+
+import sys
+from contextlib import closing
+from dataclasses import replace
+from shlex import join, quote
+from typing import Any
+
+import yaml
+
+from teecost import hosts
+from teecost.config.model import Config
+from teecost.engines import postgres
+from teecost.errors import ConfigError, HostError, Unavailable, last_lines, suggest
+from teecost.hosts import programs, record
+from teecost.hosts.base import Host
+from teecost.study import PROJECT, Study
+
+STEP_SECONDS = 1800
+# A new cloud machine is often busy with its own updates, and holds the lock.
+APT = ["env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-o", "DPkg::Lock::Timeout=300"]
+APT_INSTALL = [*APT, "install", "--yes", "--no-install-recommends"]
+# Without this, Debian's package creates a cluster and starts it, now and at each boot.
+NO_CLUSTER = [
+    *("pg_conftool", "/etc/postgresql-common/createcluster.conf"),
+    *("set", "create_main_cluster", "false"),
+]
+INSTALLED = {
+    "apt": "dpkg-query --show --showformat='${{db:Status-Status}}' {} | grep -qx installed",
+    "dnf": "rpm --query --quiet {}",
+}
+
+
+def _catalogue() -> Any:
+    return yaml.safe_load((PROJECT / "envs/packages.yaml").read_bytes())
+
+
+def _has(host: Host, program: str) -> bool:
+    # Distributions keep PostgreSQL off the PATH.
+    script = postgres.FIND if program == "postgres" else f"command -v {quote(program)}"
+    return bool(host.execute(script).stdout.strip())
+
+
+def _unmet(host: Host, foreign: bool) -> dict[str, Any]:
+    return {
+        name: need
+        for name, need in _catalogue()["needs"].items()
+        if (foreign or not need.get("other_architecture"))
+        and not all(_has(host, program) for program in need["programs"])
+    }
+
+
+def _manager(host: Host, unmet: dict[str, Any]) -> str:
+    lines = host.execute("cat /etc/os-release").stdout.decode(errors="replace").splitlines()
+    release = {key: text.strip("\"'") for key, _, text in (one.partition("=") for one in lines)}
+    manager = _catalogue()["distributions"].get(release.get("ID"))
+    # Amazon Linux 2 has no dnf, and its glibc is too old for the programs.
+    if manager is None or (release["ID"], release.get("VERSION_ID")) == ("amzn", "2"):
+        raise Unavailable(
+            f"host {host.spec.name} runs {release.get('PRETTY_NAME', 'an unknown system')}, and "
+            "provision knows Debian, Ubuntu and Amazon Linux 2023. Install by hand: "
+            f"{_programs(unmet)}."
+        )
+    return str(manager)
+
+
+def _programs(needs: dict[str, Any]) -> str:
+    return ", ".join(program for need in needs.values() for program in need["programs"])
+
+
+def _steps(host: Host, unmet: dict[str, Any]) -> list[list[str]]:
+    manager = _manager(host, unmet)
+    packages = [
+        package
+        for need in unmet.values()
+        for package in need[manager]
+        if host.execute(INSTALLED[manager].format(quote(package))).status != 0
+    ]
+    if not packages:
+        return []
+    if manager == "dnf":
+        return [["dnf", "install", "--assumeyes", *packages]]
+    first = [[*APT_INSTALL, "postgresql-common"], NO_CLUSTER] if "postgresql" in packages else []
+    return [[*APT, "update"], *first, [*APT_INSTALL, *packages]]
+
+
+def service_warning(host: Host) -> str | None:
+    """A server that was there before us may hold someone's data, so we never stop it."""
+    units = host.execute("systemctl list-units --state=running --plain --no-legend 'postgresql*'")
+    lines = units.stdout.decode(errors="replace").splitlines()
+    if names := [line.split()[0] for line in lines if line.startswith("postgresql")]:
+        return (
+            "the system's PostgreSQL is running, and would compete with measurements. "
+            f"If nobody needs it: sudo systemctl stop {join(names)}"
+        )
+    return None
+
+
+def _agreed() -> bool:
+    if not sys.stdin.isatty():
+        print("Nothing was changed. Add --yes to carry out this plan.")
+        return False
+    try:
+        answer = input("Go ahead? [y/N] ")
+    except EOFError:
+        answer = ""
+    if answer.strip().lower() in ("y", "yes"):
+        return True
+    print("Nothing was changed.")
+    return False
+
+
+def _provide(host: Host, yes: bool) -> int:
+    name, foreign = host.spec.name, programs.is_foreign(record.collect(host))
+    if warning := service_warning(host):
+        print(f"Warning: {warning}")
+    if not (unmet := _unmet(host, foreign)):
+        print(f"Host {name} has all that it needs. Nothing to do.")
+        return 0
+    if steps := _steps(host, unmet):
+        prefix = [] if host.run("id -u") == "0" else ["sudo", "-n"]
+        allowed = not prefix or host.execute("sudo -n true").status == 0
+        commands = [join([*prefix, *step] if allowed else step) for step in steps]
+        print(f"Plan for host {name} ({', '.join(unmet)}):", *commands, sep="\n  ", flush=True)
+        if not allowed:
+            print("There is no sudo without a password. Ask an administrator to run these as root.")
+            return 1
+        if not (yes or _agreed()):
+            return 0
+        for command in commands:
+            print(f"Running {command}", flush=True)
+            done = host.execute(f"{command} </dev/null 2>&1", STEP_SECONDS)
+            if done.status != 0:
+                raise HostError(
+                    f"host {name}: `{command}` failed: {last_lines(done.stdout)}. "
+                    "It is safe to run provision again."
+                )
+    if unmet := _unmet(host, foreign):
+        raise HostError(
+            f"host {name} has the packages for {_programs(unmet)}, but not all of these programs "
+            "are found. Name their folder in the host's `path:`."
+        )
+    print(f"Host {name} has all that it needs. Next: teecost doctor")
+    return 0
+
+
+def provision(study: Study, config: Config, name: str, yes: bool) -> int:
+    specs = {host.name: host for comparison in config.comparisons for host in comparison.hosts}
+    if name not in specs:
+        raise ConfigError(f"no comparison uses a host '{name}'. {suggest(name, specs)}")
+    with closing(hosts.connect(replace(specs[name], patience=0), study)) as host:
+        return _provide(host, yes)

@@ -76,7 +76,14 @@ def campaign(kind, slowdown, noise, pairs=10):
     rng = np.random.default_rng(3)
     results = Results()
     results._runs["tpch"] = pd.DataFrame(
-        {"comparison": "c", "scale": "paper", "side": side, "kind": own, "pair": pair}
+        {
+            "comparison": "c",
+            "scale": "paper",
+            "override": "",
+            "side": side,
+            "kind": own,
+            "pair": pair,
+        }
         | {"run": f"{pair}{side}", "query": f"Q{query}", "value": factor * rng.lognormal(0, noise)}
         for pair in range(pairs)
         for side, own, factor in (("baseline", "plain", 1), ("target", kind, slowdown))

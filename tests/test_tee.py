@@ -227,6 +227,7 @@ def test_an_override_is_measured_and_stamped(study, declare_sev):
     assert len(measured) and measured["source"].str.endswith("[OVERRIDE]").all()
     assert all(stamp in text for text in measured["text"])
     assert stamp in facts_of(catalog.item(name), points).missing
+    assert set(results.runs("histogram")["override"]) == {"", "a rehearsal"}
     assert results.hosts()["series"].str.endswith("[OVERRIDE]").all()
 
 

@@ -19,18 +19,8 @@ from teecost.study import Study
 
 COLUMNS = [
     *("origin", "campaign", "scale", "experiment", "comparison", "side", "target", "kind", "host"),
-    *(
-        "hardware",
-        "case",
-        "pair",
-        "order",
-        "metric",
-        "value",
-        "unit",
-        "cpus_busy",
-        "started",
-        "run",
-    ),
+    *("hardware", "override", "case", "pair", "order", "metric", "value", "unit", "cpus_busy"),
+    *("started", "run"),
 ]
 PLACE = ("campaign", "experiment", "scale", "comparison", "parameters")
 
@@ -117,6 +107,7 @@ def rows_of(
         "kind": target["kind"],
         "host": target["host"],
         "hardware": hardware(manifest["host"]),
+        "override": manifest.get("override") or "",
         "pair": pair,
         "order": manifest["pair"]["sides"].index(manifest["side"]) + 1,
         "cpus_busy": usage["cpu_seconds"] / usage["wall_seconds"],

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from teecost import catalog
-from teecost.analysis.points import Results
+from teecost.analysis.points import OVERRIDDEN, Results
 from teecost.analysis.stats import MIN_PAIRS, is_rate
 from teecost.analysis.views import OVERHEAD, VIEWS, styles
 from teecost.claims.claim import Claim, Data, NoData, evaluate
@@ -99,6 +99,7 @@ def comparisons(paper: catalog.Paper, results: Results) -> Iterator[Comparison]:
         for view in results.views(item.id):
             if view.query("side == 'target'")["kind"].isin(paper.kinds).any():
                 name = f"{view['comparison'].iloc[0]} at {view['scale'].iloc[0]} scale"
+                name += OVERRIDDEN if view["override"].any() else ""
                 found.setdefault(name, []).append(_rows(item, view))
     for name, parts in found.items():
         yield Comparison(name, pd.concat(parts, ignore_index=True))

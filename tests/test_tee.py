@@ -96,6 +96,13 @@ ROWS = {
     "log snp": (AMD + ACTIVE + "AMD SEV SEV-ES SEV-SNP", "sev-snp verified"),
     "log tdx": (ACTIVE + "Intel TDX", "tdx verified"),
     "log tdx guest": ("log tdx: Guest detected", "tdx verified"),
+    "log vmpl": (AMD + "log SEV: SNP running at VMPL0.", "sev-snp verified"),
+    "log device": (AMD + "log SEV: SNP guest platform device initialized.", "sev-snp verified"),
+    "tsm snp": (
+        AMD + "file /sys/kernel/config/tsm/report/a/provider sev_guest",
+        "sev-snp verified",
+    ),
+    "tsm tdx": ("file /sys/kernel/config/tsm/report/a/provider tdx_guest", "tdx verified"),
     "nothing readable": ("", "plain unknown"),
     "cut short": (leaf(0, 0x21) + leaf(1, ecx=1 << 31), "plain unknown"),
     "garbage": ("Welcome\ncpuid 1 zz\nmsr\nmsr unreadable", "plain unknown"),
@@ -122,6 +129,9 @@ def test_readings_are_classified(name):
         "log SEV-SNP enabled (ASIDs 1 - 9)",
         "log SEV-SNP API:1.51 build:1",
         "log SEV-SNP: RMP table physical address 0x0",
+        "log software IO TLB: mapped [mem 0x0-0x4000000] (64MB)",
+        "exists /dev/sgx_provision",
+        "exists /dev/sgx_vepc",
         "log PCI-DMA: Using software bounce buffering for IO (SWIOTLB)",
     ],
 )
@@ -187,6 +197,25 @@ def test_the_scripts_read_the_kernel_log(study):
     assert {"glibc", "load_average", "steal_seconds_since_boot"} <= facts.keys()
     if not os.access("/sys/kernel/debug/swiotlb/io_tlb_nslabs", os.R_OK):
         assert record.describe(facts)["SWIOTLB"] == "64 MiB"
+
+
+@pytest.mark.parametrize(
+    ("said", "readings", "kind"), [("none", AMD, "sev-snp"), ("sev", GUEST, "plain")]
+)
+def test_systemd_is_not_asked_since_without_root_it_calls_a_guest_plain(
+    study, said, readings, kind
+):
+    programs = {
+        "systemd-detect-virt": said,
+        "virt-what-cvm": said,
+        "teecost-probe": readings,
+        "dmesg": "",
+    }
+    for name, output in programs.items():
+        (study.root / name).write_text(f"#!/bin/sh\necho '{output}'\n")
+        (study.root / name).chmod(0o755)
+    with closing(hosts.connect(HostSpec("local", path=(str(study.root),)), study)) as host:
+        assert tee.probe(host, str(study.root))["kind"] == kind
 
 
 @pytest.fixture

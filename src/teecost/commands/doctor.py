@@ -64,7 +64,7 @@ class _Doctor:
         print(f"  {level:<5} {topic:<8} {text}", flush=True)
 
     def tee(self, target: TargetSpec, role: str, site: Site) -> None:
-        evidence = "; ".join(map(str, site.tee["evidence"])) or "no evidence of a TEE"
+        evidence = " ".join(site.tee["evidence"]).rstrip(".") or "no evidence of a TEE"
         shown = f"{site.tee['kind']} ({site.tee['confidence']}): {evidence}"
         sides = {
             side

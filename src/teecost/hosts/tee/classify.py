@@ -10,6 +10,7 @@ from teecost.hosts.tee.readings import Readings
 SEV_LEVELS = ("sev-snp", "sev-es", "sev")
 MSR_BITS, CPUID_BITS = (2, 1, 0), (4, 3, 1)
 HYPER_V_ISOLATION = {2: "sev-snp", 3: "tdx"}
+PROVIDERS = {"sev_guest": "sev-snp", "tdx_guest": "tdx"}
 GUEST_FILES = {
     "/dev/sev-guest": "sev-snp",
     "/sys/devices/system/cpu/sev": "sev-snp",
@@ -83,6 +84,10 @@ def _guest_file(seen: Readings) -> Verdict | None:
     for path, kind in GUEST_FILES.items():
         if path in seen.exists:
             return _verified(kind, f"{path} exists.")
+    # Only a report folder that someone else has made: making one would change the host.
+    for path, provider in seen.files.items():
+        if path.startswith("/sys/kernel/config/tsm/report/") and provider in PROVIDERS:
+            return _verified(PROVIDERS[provider], f"{path} reads {provider}.")
     return None
 
 
@@ -90,6 +95,8 @@ def _logged_kind(line: str) -> str | None:
     """By whole words, since a host that can launch guests also logs much about SEV."""
     if "tdx: Guest detected" in line:
         return "tdx"
+    if "SEV: SNP running at VMPL" in line or "SEV: SNP guest platform device" in line:
+        return "sev-snp"
     if "AMD Secure Encrypted Virtualization (SEV) active" in line:
         return "sev"
     words = line.partition("Memory Encryption Features active:")[2].lower().split()

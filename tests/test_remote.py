@@ -192,3 +192,14 @@ def test_a_path_stays_text(study, name, monkeypatch):
     spec = HostSpec("local", workdir=name, path=(name,))
     assert measure(study, [controller.series(Sleep(), spec, spec, 1, scale="smoke")]) == []
     assert (study.root / name / "runs").is_dir() and not list(study.root.rglob("ran"))
+
+
+def test_a_service_that_dies_without_a_trace_is_not_waited_for(study):
+    class Traceless(Sleep):
+        def prepare(self, site, case):
+            # As on a full disk, it leaves no exit status. Its parent is its supervisor.
+            server = Server(["sh", "-c", "sleep 0.3; kill -9 $PPID"], ready=["false"])
+            return Job(["true"], role="client", services={"server": server})
+
+    (notice,) = measure(study, [controller.series(Traceless(), HERE, HERE, 1)])
+    assert "the server on host local ended early: it left no exit status" in notice.reason

@@ -2,6 +2,7 @@
 //
 //   teecost-supervise start --limit SECONDS -- COMMAND...   returns once COMMAND has started
 //   teecost-supervise wait                                  returns once nothing of it is left
+//   teecost-supervise running                               succeeds if it has not ended
 //   teecost-supervise stop                                  ends it, then waits
 //
 // Files: `alive` (locked while the supervisor lives), `group` (COMMAND's process group),
@@ -145,14 +146,17 @@ int Start(const Options& options) {
   return read(started[0], &byte, 1) == 1 ? 0 : 125;
 }
 
+// The lock names its holder, so the id cannot be a stale one. 0 if there is none.
+pid_t Supervisor(int alive) {
+  auto holder = WholeFile();
+  return fcntl(alive, F_GETLK, &holder) == 0 && holder.l_type != F_UNLCK ? holder.l_pid : 0;
+}
+
 int Wait(bool stop) {
   const int alive = open("alive", O_RDWR);
   if (alive < 0) return 0;
-  // The lock names its holder, so the id cannot be a stale one.
-  auto holder = WholeFile(), lock = WholeFile();
-  if (stop && fcntl(alive, F_GETLK, &holder) == 0 && holder.l_type != F_UNLCK && holder.l_pid > 0) {
-    kill(holder.l_pid, SIGTERM);
-  }
+  if (const pid_t pid = Supervisor(alive); stop && pid > 0) kill(pid, SIGTERM);
+  auto lock = WholeFile();
   Checked(fcntl(alive, F_SETLKW, &lock), "lock");
   close(alive);
   if (!std::filesystem::exists("usage")) KillHolders(std::filesystem::canonical("alive"));
@@ -166,7 +170,8 @@ int main(int argc, char** argv) try {
   const std::string action = argc > 1 ? argv[1] : "";
   if (action == "start") return teecost::Start({{argv + 2, argv + argc}, {"--limit"}, {}});
   if (action == "wait" || action == "stop") return teecost::Wait(action == "stop");
-  throw teecost::UsageError("the actions are start, wait and stop.");
+  if (action == "running") return teecost::Supervisor(open("alive", O_RDWR)) > 0 ? 0 : 1;
+  throw teecost::UsageError("the actions are start, wait, running and stop.");
 } catch (const std::exception& error) {
   std::fprintf(stderr, "teecost-supervise: %s\n", error.what());
   return 125;

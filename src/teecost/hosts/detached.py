@@ -106,6 +106,10 @@ if [ ! -e {quote(folder)}/alive ]; then
 fi
 """
 
+    def running(self, folder: str) -> str:
+        """A shell test. The absence of `usage` would not do: a full disk leaves none."""
+        return f"(cd {quote(folder)} && {self._supervise} running)"
+
     def start(self, folder: str, script: str, limit: int) -> None:
         self.host.run(self._starting(folder, script, limit))
 

@@ -101,7 +101,7 @@ class Side:
         began = "true" if role == CLIENT else f'[ -n "$(ls {quote(folder)}/evidence)" ]'
         waiting = f"""cd {quote(server.cwd)}
 until {began} && {join(server.ready)} >/dev/null 2>&1; do
-    [ ! -e {quote(folder)}/usage ] || exit 1
+    {self.sites[role].runs.running(folder)} || exit 1
     sleep 0.05
 done"""
         return self.sites[role].host.execute(waiting, limit + 2 * MARGIN).status == 0

@@ -49,6 +49,7 @@ def campaign_seconds(machines: list[Machine], folder: Path) -> float:
     checkout.add_test_experiments()
     config = {
         "scale": "paper",
+        "pairs": 6,
         "experiments": ["sleep"],
         "hosts": {
             one.name: {"ssh": one.name, "ssh_config": str(one.config)}

@@ -74,7 +74,7 @@ def test_a_campaign_on_sev_is_judged_query_by_query():
     """Every query takes 13.1 % longer."""
     runs = pd.DataFrame(
         {"side": side, "kind": kind, "pair": pair, "run": f"{side}{pair}", "query": f"Q{query}"}
-        | {"value": pair * factor, "comparison": "sev-vs-plain", "scale": "quick"}
+        | {"value": pair * factor, "comparison": "sev-vs-plain", "scale": "quick", "override": ""}
         for side, kind, factor in (("baseline", "plain", 1), ("target", "sev", 1.131))
         for pair in range(1, 7)
         for query in range(1, 23)

@@ -11,8 +11,8 @@ from support.campaigns import one_case
 from teecost.analysis.suites import write_suites
 from teecost.analysis.table import holdings
 from teecost.errors import TeecostError
-from teecost.measure.plan import stored_pairs
 from teecost.store import runs
+from teecost.store.pairs import whole_pairs
 
 FORMAT_1 = Path(__file__).parent / "fixtures" / "format-1"
 
@@ -27,7 +27,7 @@ def test_format_1_opens_whole_and_resumes(study, stored):
     table = teecost.load(origin="measured")
     assert table.groupby("experiment").size().to_dict() == {"histogram": 12, "tpch": 44}
     assert table["value"].iloc[0] == pytest.approx(0.000795510)
-    assert stored_pairs(study, "default")[one_case()[0].key] == 6
+    assert len(whole_pairs(runs.scan(study, "default")[0])[one_case()[0].key]) == 6
 
 
 @pytest.mark.parametrize(

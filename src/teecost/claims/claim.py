@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from teecost.claims.stated import Stated
+from teecost.published.shipped import x_text
 
 X = str | float
 
@@ -28,7 +29,7 @@ class Data:
         rows = self._items[item]
         for column, value in wanted.items():
             if value is not None:
-                rows = rows[rows[column] == (value if isinstance(value, str) else f"{value:.12g}")]
+                rows = rows[rows[column] == x_text(value)]
         if rows.empty:
             raise NoData(f"{item} {wanted}")
         self.used += rows[["item", "panel", "series", "x"]].itertuples(index=False, name=None)

@@ -28,9 +28,7 @@ class Judgement:
 
 def _rows(item: catalog.Item, view: pd.DataFrame) -> pd.DataFrame:
     """A value per pair and point, under the name of the paper's series for the same kind."""
-    view = view.assign(
-        style=styles(view), x=[x if isinstance(x, str) else f"{x:.12g}" for x in view["x"]]
-    )
+    view = view.assign(style=styles(view), x=[shipped.x_text(x) for x in view["x"]])
     place = ["panel", "x", "pair"]
     baseline = view.query("side == 'baseline'").set_index(place)["value"].rename("baseline")
     view = view.join(baseline, on=place).query("panel != @OVERHEAD or side == 'target'")

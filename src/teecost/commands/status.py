@@ -1,7 +1,7 @@
 """`teecost status`: how far a campaign is, by the files here. Touches no host."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from statistics import fmean
 
 from teecost.config.model import Config
@@ -44,10 +44,8 @@ def status(study: Study, config: Config) -> int:
     rows: dict[tuple[str, str], _Row] = defaultdict(_Row)
     notes = []
     for planned in plan(config):
-        names, alone = (
-            (planned.experiment.name, planned.comparison.name),
-            replace(planned, alone="?"),
-        )
+        names = planned.experiment.name, planned.comparison.name
+        alone = planned.baseline_alone
         series = alone if alone.key in stored and planned.key not in stored else planned
         pairs, row = stored.get(series.key, []), rows[names]
         left = max(0, series.pairs - len(pairs)) * len(series.sides)

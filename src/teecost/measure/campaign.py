@@ -126,7 +126,7 @@ class _Campaign:
 
     def gather(self) -> list[_Work]:
         """Prepares everything first, so that what is missing shows at once and not at night."""
-        lacking = self.lacking([*self.plan, *(replace(one, alone="?") for one in self.plan)])
+        lacking = self.lacking([*self.plan, *(one.baseline_alone for one in self.plan)])
         work = []
         for planned in (one for one in self.plan if one.key in lacking):
             try:

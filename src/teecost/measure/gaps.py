@@ -1,7 +1,7 @@
 """What the config asks for and the store does not hold, and why."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from teecost.config.model import Config
 from teecost.measure import notices, precision
@@ -33,7 +33,7 @@ def gaps(study: Study, config: Config) -> list[Gap]:
         elif len(pairs) >= series.pairs and series.precision:
             reason = f"not yet within ±{series.precision.percent:g} %. That takes more of a budget."
             lacking[what, reason, False] += 1
-        elif alone := stored.get(replace(series, alone="?").key):
+        elif alone := stored.get(series.baseline_alone.key):
             lacking[what, alone[-1][0].manifest["pair"]["alone"], False] += 1
         else:
             state = "unfinished" if series.key in stored else "not measured"

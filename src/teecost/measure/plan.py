@@ -1,15 +1,12 @@
 """What a config asks for, and what of that the store lacks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from teecost.config.model import Comparison, Config, Precision, Scale, TargetSpec
 from teecost.experiments import EXPERIMENTS
 from teecost.experiments.base import Case, Experiment
 from teecost.files import digest
-from teecost.store import runs
-from teecost.store.pairs import whole_pairs
-from teecost.study import Study
 
 
 def identity(target: TargetSpec) -> dict[str, Any]:
@@ -45,6 +42,11 @@ class Series:
         return {"baseline": sides["baseline"]} if self.alone else sides
 
     @property
+    def baseline_alone(self) -> "Series":
+        """For finding the runs that had no target. The reason is no part of the key."""
+        return replace(self, alone="?")
+
+    @property
     def key(self) -> str:
         """Names what is measured. Stored campaigns resume by it, so it must never change."""
         experiment = [self.experiment.name, self.experiment.revision, self.scale, self.case]
@@ -67,12 +69,6 @@ def plan(config: Config) -> list[Series]:
         for comparison in config.comparisons
         for case in EXPERIMENTS[name].cases(config.scale)
     ]
-
-
-def stored_pairs(study: Study, campaign: str) -> dict[str, int]:
-    """The number of whole pairs, by series key."""
-    found, _ = runs.scan(study, campaign)
-    return {key: len(pairs) for key, pairs in whole_pairs(found).items()}
 
 
 def host_groups(config: Config) -> dict[str, list[Comparison]]:

@@ -16,6 +16,11 @@ STATISTICS = [*KEY, "style", "origin", "unit", *NUMBERS, "formula", "file"]
 PRINTED = [*KEY, "style", "form", "value", "low", "high", "unit", "n", "text", "section"]
 
 
+def x_text(x: str | float) -> str:
+    """An x as the files spell it, which is how points are matched."""
+    return x if isinstance(x, str) else f"{x:.12g}"
+
+
 def _read(path: Path, columns: list[str], numbers: list[str]) -> pd.DataFrame:
     # As text first: a series may be called "NA", and an x may be "1" beside "All".
     table = pd.DataFrame(columns=columns, dtype=str)

@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
+from teecost.published.shipped import x_text
+
 Row = dict[str, Any]
 
 
@@ -26,7 +28,7 @@ def _row(place: Place, origin: str, unit: str, formula: str, *runs: pd.DataFrame
     if any(part.empty for part in runs):
         raise ValueError(f"no run belongs to {place}")
     files = " ".join(sorted({file for part in runs for file in part["file"]}))
-    x = place.x if isinstance(place.x, str) else f"{place.x:.12g}"
+    x = x_text(place.x)
     return asdict(place) | {
         "x": x,
         "origin": origin,

@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.21)
 project(teecost CXX)
 
 option(TEECOST_TESTS "Build the tests, and treat warnings as errors" OFF)
-option(TEECOST_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
+set(TEECOST_SANITIZE "" CACHE STRING "Sanitizers to build with: address,undefined or thread")
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -15,8 +15,15 @@ if(TEECOST_TESTS)
   add_compile_options(-Werror)
 endif()
 if(TEECOST_SANITIZE)
-  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
-  add_link_options(-fsanitize=address,undefined)
+  # Less optimisation, which halves the time to compile.
+  set(CMAKE_CXX_FLAGS_RELEASE -O1)
+  # This build is never sent to a host, so code that this CPU cannot run would only cost time.
+  file(STRINGS /proc/cpuinfo avx512 REGEX avx512f LIMIT_COUNT 1)
+  if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 AND NOT avx512)
+    add_compile_definitions("HWY_BROKEN_TARGETS=(HWY_AVX2-1)")
+  endif()
+  add_compile_options(-fsanitize=${TEECOST_SANITIZE} -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=${TEECOST_SANITIZE})
 endif()
 include_directories(${PROJECT_SOURCE_DIR})
 
@@ -25,21 +32,45 @@ set(CMAKE_INSTALL_RPATH "$ORIGIN/../lib")
 
 add_library(common STATIC common/options.cc common/ssbd.cc)
 
-add_library(kernels STATIC kernels/histogram.cc kernels/histogram_simd.cc)
-# These loops are the object of study: the compiler must neither vectorise nor unroll them.
+# A new source in one of these folders needs no entry here.
+set(sources common/enclave.cc common/isa.cc common/memory.cc common/phases.cc common/team.cc)
+foreach(folder kernels joins scans queries)
+  file(GLOB found CONFIGURE_DEPENDS ${folder}/*.cc)
+  list(APPEND sources ${found})
+endforeach()
+list(FILTER sources EXCLUDE REGEX "(_test|/main)\\.cc$")
+if(TEECOST_SANITIZE STREQUAL thread)
+  # Slow to compile, and either without threads or out of the tests' reach.
+  list(FILTER sources EXCLUDE REGEX "(_command|/histogram_simd)\\.cc$")
+endif()
+add_library(kernels STATIC ${sources})
+find_package(Threads REQUIRED)
+target_link_libraries(kernels PUBLIC common Threads::Threads)
 # Aligned loops keep a variant's speed from depending on where the linker happens to put it.
-set_source_files_properties(kernels/histogram.cc PROPERTIES COMPILE_OPTIONS
-  "-fno-tree-vectorize;-fno-tree-slp-vectorize;-fno-unroll-loops;-falign-loops=64")
+target_compile_options(kernels PRIVATE -falign-loops=64)
+# These loops are the object of study: the compiler must neither vectorise nor unroll them.
+set_source_files_properties(kernels/histogram.cc joins/cache_join.cc joins/pht.cc
+  joins/radix_pass.cc PROPERTIES COMPILE_OPTIONS
+  "-fno-tree-vectorize;-fno-tree-slp-vectorize;-fno-unroll-loops")
+# The compiler would gather this one's scalar stores into vectors, by way of the stack.
+set_source_files_properties(joins/block_sort.cc PROPERTIES COMPILE_OPTIONS -fno-tree-slp-vectorize)
 find_package(hwy 1.0 CONFIG QUIET)
 if(hwy_FOUND)
-  target_compile_definitions(kernels PRIVATE TEECOST_HIGHWAY)
-  target_link_libraries(kernels PRIVATE hwy::hwy)
+  target_compile_definitions(kernels PUBLIC TEECOST_HIGHWAY)
+  target_link_libraries(kernels PUBLIC hwy::hwy hwy::hwy_contrib)
+  if(hwy_VERSION VERSION_LESS 1.0.5)
+    # Debian 12's. Its least set on x86 is SSSE3, and below that it has no vectors at all.
+    target_compile_definitions(kernels PUBLIC TEECOST_OLD_HIGHWAY)
+    if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+      target_compile_options(kernels PUBLIC -mssse3)
+    endif()
+  endif()
 else()
   message(STATUS "Highway not found: building the portable variants only")
 endif()
 
-add_executable(teecost-kernel kernels/main.cc kernels/histogram_command.cc)
-target_link_libraries(teecost-kernel PRIVATE kernels common)
+add_executable(teecost-kernel kernels/main.cc)
+target_link_libraries(teecost-kernel PRIVATE kernels)
 add_executable(teecost-launch launch/launch.cc)
 target_link_libraries(teecost-launch PRIVATE common)
 add_executable(teecost-supervise launch/supervise.cc launch/descendants.cc)
@@ -60,6 +91,20 @@ install(RUNTIME_DEPENDENCY_SET libraries DESTINATION lib
 
 if(TEECOST_TESTS)
   find_package(GTest REQUIRED)
-  add_executable(teecost-tests common/options_test.cc kernels/histogram_test.cc)
-  target_link_libraries(teecost-tests PRIVATE kernels common GTest::gtest_main)
+  file(GLOB tests CONFIGURE_DEPENDS */*_test.cc)
+  if(TEECOST_SANITIZE STREQUAL thread)
+    # The build for the other sanitizers has the programs, and the tests without threads.
+    get_directory_property(targets BUILDSYSTEM_TARGETS)
+    set_target_properties(${targets} PROPERTIES EXCLUDE_FROM_ALL ON)
+    list(FILTER tests EXCLUDE REGEX "/(histogram|options)_test\\.cc$")
+  endif()
+  add_executable(teecost-tests ${tests})
+  target_link_libraries(teecost-tests PRIVATE kernels GTest::gtest_main)
+  if(TEECOST_SANITIZE)
+    # Parsing these is most of a small file's time. Other builds still notice a missing #include.
+    set(headers <algorithm> <atomic> <chrono> <functional> <map> <mutex> <optional> <set> <span>
+      <string> <thread> <vector>)
+    target_precompile_headers(kernels PRIVATE ${headers})
+    target_precompile_headers(teecost-tests PRIVATE ${headers} <random> <gtest/gtest.h>)
+  endif()
 endif()

@@ -54,6 +54,17 @@ uint64_t Options::Number(const std::string& name, uint64_t fallback, uint64_t mi
   return value;
 }
 
+std::string Options::Choice(const std::string& name,
+                            const std::vector<std::string>& choices) const {
+  const std::string text = Text(name, choices.front());
+  std::string known;
+  for (const auto& choice : choices) {
+    if (choice == text) return text;
+    known.append(known.empty() ? "" : &choice == &choices.back() ? " or " : ", ").append(choice);
+  }
+  throw UsageError(name + " is '" + text + "'. Use " + known + ".");
+}
+
 void Exec(const std::vector<std::string>& command) {
   std::vector<char*> argv;
   for (const auto& word : command) argv.push_back(const_cast<char*>(word.c_str()));

@@ -24,6 +24,8 @@ class Options {
   bool Has(const std::string& name) const { return values_.contains(name); }
   std::string Text(const std::string& name, const std::string& fallback) const;
   uint64_t Number(const std::string& name, uint64_t fallback, uint64_t min, uint64_t max) const;
+  // One of `choices`; by default the first.
+  std::string Choice(const std::string& name, const std::vector<std::string>& choices) const;
   const std::vector<std::string>& Command() const { return command_; }
 
  private:

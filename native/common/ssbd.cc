@@ -4,6 +4,8 @@
 
 #include <fstream>
 
+#include "common/options.h"
+
 namespace teecost {
 
 bool SetSsbd(bool on) {
@@ -21,6 +23,13 @@ std::string SsbdState() {
     if (line.starts_with(key)) return line.substr(key.size());
   }
   return "unknown";
+}
+
+void RequireSsbd() {
+  if (!SetSsbd(true)) {
+    throw UsageError("--ssbd: the kernel reports '" + SsbdState() +
+                     "' and cannot turn the mitigation on. Leave the option out.");
+  }
 }
 
 }  // namespace teecost

@@ -9,6 +9,9 @@ namespace teecost {
 // reports the state that was asked for.
 bool SetSsbd(bool on);
 
+// For the option --ssbd: turns it on, or throws a UsageError.
+void RequireSsbd();
+
 // The kernel's words for this process, such as "thread mitigated" or "thread vulnerable".
 std::string SsbdState();
 

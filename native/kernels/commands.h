@@ -7,5 +7,9 @@
 namespace teecost {
 
 void HistogramCommand(const std::vector<std::string>& words);
+void JoinCommand(const std::vector<std::string>& words);
+void QueryCommand(const std::vector<std::string>& words);
+void RandomCommand(const std::vector<std::string>& words);
+void ScanCommand(const std::vector<std::string>& words);
 
 }  // namespace teecost

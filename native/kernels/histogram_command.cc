@@ -1,5 +1,3 @@
-#include <unistd.h>
-
 #include <algorithm>
 #include <bit>
 #include <chrono>
@@ -10,6 +8,7 @@
 #include "common/clock.h"
 #include "common/options.h"
 #include "common/ssbd.h"
+#include "kernels/bench.h"
 #include "kernels/commands.h"
 #include "kernels/histogram.h"
 
@@ -96,15 +95,8 @@ void HistogramCommand(const std::vector<std::string>& words) {
   const auto seed = static_cast<uint32_t>(options.Number("--seed", 0, 0, UINT32_MAX));
   const uint64_t repetitions = options.Number("--repetitions", 3, 1, 1'000'000);
   const uint64_t warmups = options.Number("--warmups", 1, 0, 1'000'000);
-  const auto memory = static_cast<size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
-  if (size * sizeof(Tuple) > memory / 10 * 9) {
-    throw UsageError("--rows needs " + std::to_string(size * sizeof(Tuple) >> 20) +
-                     " MiB, and this machine has " + std::to_string(memory >> 20) + ". Use fewer.");
-  }
-  if (options.Has("--ssbd") && !SetSsbd(true)) {
-    throw UsageError("--ssbd: the kernel reports '" + SsbdState() +
-                     "' and cannot turn the mitigation on. Leave the option out.");
-  }
+  RequireMemory(size * sizeof(Tuple), "--rows");
+  if (options.Has("--ssbd")) RequireSsbd();
 
   const auto rows = std::make_unique_for_overwrite<Tuple[]>(size);
   for (uint32_t i = 0; i < size; ++i) rows[i] = {Scramble(seed + i), i};

@@ -2,14 +2,18 @@
 #include <cstdio>
 #include <map>
 
+#include "common/enclave.h"
 #include "common/options.h"
 #include "kernels/commands.h"
 #include "kernels/histogram.h"
 
 int main(int argc, char** argv) try {
   const std::map<std::string, void (*)(const std::vector<std::string>&)> kernels = {
-      {"histogram", teecost::HistogramCommand},
+      {"histogram", teecost::HistogramCommand}, {"join", teecost::JoinCommand},
+      {"query", teecost::QueryCommand},         {"random", teecost::RandomCommand},
+      {"scan", teecost::ScanCommand},
   };
+  teecost::ConfirmEnclave();
   const std::string name = argc > 1 ? argv[1] : "";
   if (name == "--simd-targets") {
     for (const auto& target : teecost::SimdTargets()) std::puts(target.c_str());
@@ -26,5 +30,8 @@ int main(int argc, char** argv) try {
   return 2;
 } catch (const std::bad_alloc&) {
   std::fputs("teecost kernel: out of memory. Use fewer rows.\n", stderr);
+  return 1;
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "teecost kernel: %s\n", error.what());
   return 1;
 }

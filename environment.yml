@@ -8,6 +8,7 @@ dependencies:
   - pip=26.2.1
   - postgresql=18.6
   - openssh=10.5p1
+  - go-nocgo=1.26.3
   - cxx-compiler=2.0.0
   - gxx=15.3.0
   # An old C library, so that what we compile here also starts on older hosts.
@@ -42,6 +43,7 @@ dependencies:
       - nbconvert==7.18.0
       # tests and linters
       - pytest==9.2.0
+      - pytest-xdist==3.9.0
       - hypothesis==6.177.3
       - playwright==1.66.1
       - ruff==0.17.8

@@ -16,4 +16,11 @@ comparisons:
 
 experiments:
   - histogram
+  - join
+  - plans
+  - query
+  - random
+  - scan
+  - tpcc
   - tpch
+  - ycsb

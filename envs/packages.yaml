@@ -3,9 +3,11 @@
 # The package manager, by the ID in /etc/os-release.
 distributions: {debian: apt, ubuntu: apt, amzn: dnf}
 
-# A need is met if the host has each of its `programs`, wherever they came from.
+# A need is met if the host has each of its `programs`, wherever they came from. One that says
+# nothing else applies only to a host on which a configured experiment names it.
 needs:
   archives:
+    always: true
     programs: [tar]
     apt: [tar]
     dnf: [tar]
@@ -14,11 +16,37 @@ needs:
     apt: [util-linux]
     dnf: [util-linux]
   postgres:
+    beside_postgres: true  # distributions keep that folder off the PATH
     programs: [postgres]
     apt: [postgresql]
     dnf: [postgresql15, postgresql15-server]
+  pgbench:
+    beside_postgres: true
+    programs: [pgbench]
+    apt: [postgresql]
+    dnf: [postgresql15-contrib]
   compiler:
     other_architecture: true  # every other host gets the controller's binaries
     programs: [c++, cmake, make]
     apt: [g++, cmake, make]
     dnf: [gcc-c++, libstdc++-static, cmake, make]
+  numa:
+    kind: sgx  # only on the host of such a target
+    programs: [numactl]
+    apt: [numactl]
+    dnf: [numactl]
+
+# What no distribution has. `teecost provision` prints the steps, and carries out none.
+by_hand:
+  Gramine:
+    kind: sgx
+    programs: [gramine-sgx]
+    steps: |
+      It comes from its makers' apt repository, and needs packages from Intel's. Add both as
+      https://gramine.readthedocs.io/en/stable/installation.html says for your release, then run:
+        sudo apt-get update && sudo apt-get install gramine
+  CockroachDB:
+    programs: [cockroach]
+    steps: |
+      Read its licence, unpack v23.1 or later from https://www.cockroachlabs.com/docs/releases, and
+      name the folder of `cockroach` in the host's `path:`.

@@ -45,13 +45,11 @@ items:
     by_hand: start netserver on one VM of each pair, and on the other run netperf -H PEER -t TCP_STREAM
   fig04:
     title: TPC-C on a cluster
-    caption: New-Order transactions per minute on three CockroachDB nodes, each in its own VM, and the most warehouses at which response times pass.
+    caption: New-Order transactions per minute, and the most warehouses at which response times pass. The paper has three CockroachDB nodes, each in its own VM.
     section: "6.1"
     notebook: databases
+    experiment: tpcc
     missing: The paper's text gives only the peak throughputs, not the curves.
-    by_hand: >-
-      on each cluster, cockroach workload fixtures import tpcc --warehouses=2700 URL, then for each size N,
-      cockroach workload run tpcc --warehouses=2700 --active-warehouses=N --conns=192 --duration=30m URLS
   fig05:
     title: YCSB on a cluster
     caption: Three CockroachDB nodes serve reads and updates (A) or reads alone (C). In one large VM they need no network device, in three VMs they do.
@@ -59,22 +57,18 @@ items:
     notebook: databases
     hardware: Google Cloud, three n2d-standard-16 or one n2d-standard-48 (AMD EPYC Milan)
     missing: The paper's text gives no throughput.
-    by_hand: >-
-      on each cluster, cockroach workload init ycsb --workload=A --insert-count=10000000 --drop URL, then
-      cockroach workload run ycsb --workload=A --insert-count=10000000 --duration=5m URLS (also C)
+    experiment: ycsb
   fig06:
     title: Overhead of each TPC-H query
-    caption: The 22 queries run one after another on a single node. "All" stands for their total time.
+    caption: The 22 queries run one after another on a single node. "All" stands for their total time. Measured overheads are also set against the memory of each query's largest operator.
     section: "6.2"
     notebook: databases
     experiment: tpch
     missing: The paper's text gives no time of a single query, and an exact overhead only for Q9.
   fig07:
     title: Hash join against merge join
-    caption: One join of lineitem and orders, forced to each algorithm. The faster plan on a regular VM is the slower one under SEV.
+    caption: One join of lineitem and orders, forced to each algorithm. In the paper, the faster plan on a regular VM is the slower one under SEV. Measured panels also vary the selectivity, and time the planner's own choice.
     section: "6.2"
     notebook: databases
+    experiment: plans
     missing: The paper's text omits the query's select list.
-    by_hand: >-
-      in cockroach sql on each VM, with sql.distsql.temp_storage.workmem at 10GB, EXPLAIN ANALYZE SELECT * FROM
-      lineitem INNER HASH JOIN orders ON l_orderkey = o_orderkey WHERE l_quantity < 6 (also MERGE)

@@ -20,7 +20,7 @@ class Item:
     section: str
     caption: str
     notebook: str
-    # The experiment that measures it.
+    # The experiment that measures it, or several with commas between them.
     experiment: str | None = None
     # Where the paper measured it, if not on its usual hardware.
     hardware: str | None = None
@@ -37,6 +37,10 @@ class Item:
     @property
     def id(self) -> str:
         return f"{self.paper}/{self.name}"
+
+    @property
+    def experiments(self) -> list[str]:
+        return self.experiment.split(",") if self.experiment else []
 
     @property
     def is_table(self) -> bool:
@@ -65,6 +69,8 @@ class Paper:
     items: tuple[Item, ...]
     # Abbreviations in the names of series, which each figure that uses them spells out.
     terms: dict[str, str] = field(default_factory=dict)
+    # Its names of series by "KIND" or "KIND SUFFIX". Without these, series are matched by style.
+    series: dict[str, str] = field(default_factory=dict)
 
     @property
     def notebooks(self) -> dict[str, list[Item]]:

@@ -59,7 +59,7 @@ def main(argv: list[str] | None = None) -> int:
         add_config_options(command)
 
     kernel = commands.add_parser("kernel", help="run one native kernel on this machine")
-    kernel.add_argument("name", metavar="NAME", help="histogram")
+    kernel.add_argument("name", metavar="NAME", help="histogram, join, query, random or scan")
     kernel.add_argument(
         "options", metavar="OPTIONS", nargs=argparse.REMAINDER, help="see: NAME --help"
     )

@@ -2,8 +2,12 @@
 
 from IPython.display import Markdown, display
 
+from teecost.analysis.operators import BY_MEMORY, operators, with_operator_memory
+from teecost.analysis.plan_flips import sweep_findings, sweep_points
 from teecost.analysis.points import Results
-from teecost.analysis.stats import overheads
+from teecost.analysis.slowdowns import slowdowns
+from teecost.analysis.split import with_split
+from teecost.analysis.stats import overheads, reading
 from teecost.claims.claim import gain, loss, share
 from teecost.claims.ledger import printed_data
 from teecost.drawing.diagram import Diagram
@@ -11,9 +15,11 @@ from teecost.drawing.marks import (
     bars,
     boxes,
     byte_axis,
+    cache_marks,
     finish_bars,
     finish_lines,
     label_bars,
+    label_points,
     lines,
     log_axis,
     slots,
@@ -23,26 +29,36 @@ from teecost.drawing.stated import spell
 from teecost.drawing.tables import markdown_text, publish_table
 
 __all__ = [
+    "BY_MEMORY",
     "Diagram",
     "Results",
     "Sheet",
     "bars",
     "boxes",
     "byte_axis",
+    "cache_marks",
     "finish_bars",
     "finish_lines",
     "gain",
     "label_bars",
+    "label_points",
     "lines",
     "log_axis",
     "loss",
+    "operators",
     "overheads",
     "printed_data",
     "publish_table",
+    "reading",
     "say",
     "share",
     "slots",
+    "slowdowns",
     "spell",
+    "sweep_findings",
+    "sweep_points",
+    "with_operator_memory",
+    "with_split",
 ]
 
 

@@ -15,10 +15,12 @@ from teecost.study import Study
 
 
 def build_native(study: Study, config: Config, _: str) -> None:
-    from teecost import native
+    from teecost import go, native
 
     try:
         print(f"The native programs are in {native.build()}")
+        if "tpcc" in config.experiments:
+            print(f"go-tpc is in {go.build()}")
     except Unavailable as error:
         print(f"Not built: {error}")  # measuring gives the same reason for what it leaves out
 

@@ -10,6 +10,7 @@ rule build_native:
     threads: workflow.cores
     params:
         sources=teecost.content("native"),
+        go_tpc="tpcc" in teecost.config.experiments and teecost.content("envs"),
     shell:
         "{teecost.step} build_native 2>&1 | tee {log}"
 

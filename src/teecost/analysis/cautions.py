@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 
+from teecost.experiments import EXPERIMENTS, load_generator
+from teecost.experiments.tpch.session import Output
 from teecost.hosts.job import CLIENT
 from teecost.hosts.record import TWIN_FACTS
 from teecost.store.runs import Run
@@ -26,7 +28,13 @@ def cautions(runs: list[Run]) -> list[str]:
 
 def stamps(runs: list[Run]) -> list[str]:
     """What has to be said wherever a number from these runs is shown."""
-    return [*overrides(runs), *_weak_evidence(runs), *_steal(runs)]
+    return [
+        *overrides(runs),
+        *_weak_evidence(runs),
+        *_steal(runs),
+        *_load_generator(runs),
+        *_plans(runs),
+    ]
 
 
 def overrides(runs: list[Run]) -> list[str]:
@@ -71,6 +79,54 @@ def _steal(runs: list[Run]) -> list[str]:
     ]
 
 
+def _beside_server(run: Run) -> bool:
+    client = (run.manifest.get("roles") or {}).get(CLIENT)
+    return client is None or client["host"].get("boot_id") == run.manifest["host"].get("boot_id")
+
+
+def _load_generator(runs: list[Run]) -> list[str]:
+    watched: dict[str, list[tuple[load_generator.Use, bool]]] = defaultdict(list)
+    for run in runs:
+        if use := load_generator.use(run.stdout):
+            watched[run.manifest["experiment"]].append((use, _beside_server(run)))
+    found = []
+    for experiment, uses in watched.items():
+        if limited := [use for use, beside in uses if use.is_bottleneck(beside)]:
+            worst = max(limited, key=lambda use: use.busy / use.usable)
+            found.append(
+                f"The load generator, not the server, was the bottleneck in {len(limited)} of "
+                f"{len(uses)} runs of {experiment}: it kept up to {worst.busy:.1f} of its "
+                f"{worst.usable:g} CPUs busy. Give the role `client` a larger host."
+            )
+        if shares := [use.busy / use.offered for use, beside in uses if beside]:
+            found.append(
+                f"The load generator of {experiment} shares the server's CPUs, and took up to "
+                f"{100 * max(shares):.0f} % of them."
+            )
+    return found
+
+
+def _plans(runs: list[Run]) -> list[str]:
+    shapes: dict[tuple[str, str], dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
+    for run in runs:
+        manifest = run.manifest
+        if manifest["experiment"] not in ("tpch", "plans") or not Output(run.stdout).has_plans:
+            continue
+        place = f"{manifest['experiment']} on {manifest['parameters']['engine']}"
+        for sample in EXPERIMENTS[manifest["experiment"]].parse(run.stdout):
+            name = " ".join(map(str, sample.labels.values()))
+            shapes[place, name][manifest["pair"]["id"]].add(sample.notes["plan"])
+    differing: dict[str, list[str]] = defaultdict(list)
+    for (place, name), pairs in shapes.items():
+        if any(len(twins) > 1 for twins in pairs.values()):
+            differing[place].append(name)
+    return [
+        f"The twins ran different plans in {place} ({', '.join(names)}), which those ratios "
+        "include. The column `plan` has them."
+        for place, names in differing.items()
+    ]
+
+
 def _between_sides(runs: list[Run]) -> list[str]:
     sides = {run.manifest["side"]: run.manifest for run in runs}
     if len(sides) < 2:
@@ -91,14 +147,16 @@ def _between_sides(runs: list[Run]) -> list[str]:
 
 
 def _between_pairs(runs: list[Run]) -> list[str]:
-    seen: dict[tuple[str, str, str], set[str]] = defaultdict(set)
+    """Within a case, since cases differ on purpose in their settings and data."""
+    seen: dict[tuple[str, ...], set[str]] = defaultdict(set)
     for run in runs:
         manifest = run.manifest
         # Older runs lack some facts, which is no change.
         facts = {fact: manifest["host"][fact] for fact in TWIN_FACTS if fact in manifest["host"]}
         for name, value in (facts | manifest["tools"]).items():
-            seen[manifest["experiment"], manifest["side"], name].add(value)
-    changed = dict.fromkeys((key[0], key[2]) for key, values in seen.items() if len(values) > 1)
+            place = manifest["side"], manifest.get("series", "")
+            seen[manifest["experiment"], name, *place].add(value)
+    changed = dict.fromkeys(key[:2] for key, values in seen.items() if len(values) > 1)
     return [
         f"{name} changed between the pairs of {experiment}. A new campaign measures them alike."
         for experiment, name in changed

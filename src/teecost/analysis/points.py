@@ -1,6 +1,8 @@
 """The points that an item plots."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from textwrap import shorten
 from typing import Any
 
@@ -8,11 +10,20 @@ import pandas as pd
 
 from teecost import catalog
 from teecost.analysis.cautions import overrides, stamps
-from teecost.analysis.stats import MIN_PAIRS, geometric_interval, overheads
+from teecost.analysis.stats import (
+    MIN_PAIRS,
+    are_facts,
+    geometric_interval,
+    mean_interval,
+    overhead,
+    percent,
+)
 from teecost.analysis.table import at_scale, holdings, tabulate
-from teecost.analysis.views import OVERHEAD, VIEWS, styles
+from teecost.analysis.views import OVERHEAD, VIEWS
+from teecost.analysis.views.marking import completed
 from teecost.config import options
 from teecost.config.load import load_config
+from teecost.experiments import EXPERIMENTS
 from teecost.hosts.record import describe, hardware
 from teecost.measure.gaps import gaps
 from teecost.published import shipped
@@ -22,7 +33,7 @@ from teecost.study import Study
 COLUMNS = [
     *("origin", "panel", "series", "x", "value", "unit", "n", "low", "high"),
     # docs/data.md explains these.
-    *("form", "interval", "min", "max", "text", "source", "hardware", "style"),
+    *("form", "interval", "min", "max", "text", "source", "hardware", "style", "setting"),
 ]
 # Ends the `source`, which is the title above a figure's panels.
 OVERRIDDEN = " [OVERRIDE]"
@@ -40,15 +51,20 @@ class Results:
         self.campaign, self.scale = self._config.campaign, self._config.scale
         self._runs: dict[str, pd.DataFrame] = {}
         self._shown: dict[str, list[Run]] = {}
+        self._lacking: dict[str, str] = {}
+        self._caches: dict[str, dict[str, int]] = {}
 
     def _counted(self, experiment: str | None) -> list[Run]:
         return holdings(self.study, self.campaign, experiment, self._config.comparisons).counted
 
     def _shortfall(self, experiment: str) -> str:
         """What the campaign lacks of an experiment, and why."""
-        pairs = self._config.experiments.get(experiment, MIN_PAIRS)
-        found = gaps(self.study, replace(self._config, experiments={experiment: pairs}))
-        return " ".join(f"Incomplete: {shorten(gap.text, 260)}" for gap in found)
+        if experiment not in self._lacking:
+            pairs = self._config.experiments.get(experiment, MIN_PAIRS)
+            found = gaps(self.study, replace(self._config, experiments={experiment: pairs}))
+            texts = (f"Incomplete: {shorten(gap.text, 260)}" for gap in found)
+            self._lacking[experiment] = " ".join(texts)
+        return self._lacking[experiment]
 
     def runs(self, experiment: str) -> pd.DataFrame:
         """The experiment's rows of the tidy table, at one scale."""
@@ -59,28 +75,53 @@ class Results:
 
     def views(self, name: str) -> list[pd.DataFrame]:
         """For each comparison, its runs with their places in the item."""
-        experiment = catalog.item(name).experiment
-        if experiment is None or name not in VIEWS:
+        experiments = catalog.item(name).experiments
+        tables = [table for table in map(self.runs, experiments) if len(table)]
+        if not tables or name not in VIEWS:
             return []
-        return [VIEWS[name](runs) for _, runs in self.runs(experiment).groupby("comparison")]
+        cases = (case for one in experiments for case in EXPERIMENTS[one].cases(self.scale))
+        table = pd.concat(tables, ignore_index=True)
+        table = table.reindex(columns=list(dict.fromkeys(chain(table, *cases))))
+        views = (VIEWS[name](runs) for _, runs in table.groupby("comparison"))
+        return [completed(view) for view in views if len(view)]
+
+    def _runs_of(self, view: pd.DataFrame) -> list[Run]:
+        shown = (run for one in view["experiment"].unique() for run in self._shown.get(one, []))
+        return [run for run in shown if run.manifest["comparison"] == view["comparison"].iloc[0]]
 
     def points(self, name: str) -> pd.DataFrame:
         """A row for each point of an item such as "sgx/fig07": the paper's, then the campaign's."""
         item = catalog.item(name)
-        published = shipped.points(item).to_dict("records")
-        rows = []
-        if item.experiment and (views := [view for view in self.views(name) if len(view)]):
-            shown, shortfall = self._shown[item.experiment], self._shortfall(item.experiment)
-            for view in views:
-                comparison = view["comparison"].iloc[0]
-                runs = [run for run in shown if run.manifest["comparison"] == comparison]
-                text = " ".join(filter(None, [*stamps(runs), shortfall]))
-                mark = OVERRIDDEN if overrides(runs) else ""
-                rows += [
-                    row | {"source": row["source"] + mark} | ({"text": text} if text else {})
-                    for row in _measured(view, item.boxes)
-                ]
-        return pd.DataFrame(published + rows, columns=COLUMNS)
+        rows = shipped.points(item).to_dict("records")
+        for view in self.views(name):
+            if len(drawn := view[view["drawn"]]):
+                about = self.about(drawn, item.experiments)
+                self._caches[about["source"]] = self.caches_of(drawn)
+                rows += [about | row for row in _measured(drawn, item.boxes)]
+        return pd.DataFrame(rows, columns=COLUMNS)
+
+    def about(self, view: pd.DataFrame, experiments: Sequence[str] = ()) -> dict[str, Any]:
+        """What all points of a view share. Their `text` says what is lacking of `experiments`."""
+        runs = self._runs_of(view)
+        text = " ".join(filter(None, [*stamps(runs), *map(self._shortfall, experiments)]))
+        return {
+            "origin": "measured",
+            "source": _source(view) + (OVERRIDDEN if overrides(runs) else ""),
+            "hardware": " and ".join(view["hardware"].unique()),
+            "form": "point",
+            "interval": "95 % interval",
+        } | ({"text": text} if text else {})
+
+    def caches_of(self, view: pd.DataFrame) -> dict[str, int]:
+        """Bytes by level, such as "L2", on the host of a view's target."""
+        hosts = {run.manifest["side"]: run.manifest["host"] for run in self._runs_of(view)}
+        record = hosts.get("target") or hosts.get("baseline", {})
+        sizes = {f"L{level}": record.get(f"l{level}_kib") for level in (1, 2, 3)}
+        return {name: int(kib) << 10 for name, kib in sizes.items() if kib}
+
+    def caches(self, points: pd.DataFrame) -> dict[str, int]:
+        """The same for one panel's points. It is empty for a paper's."""
+        return self._caches.get(points["source"].iloc[0], {})
 
     def hosts(self) -> pd.DataFrame:
         """The campaign's machines as points: a `series` for each, with a fact's `text` by `x`."""
@@ -98,44 +139,55 @@ class Results:
         return pd.DataFrame(rows, columns=COLUMNS)
 
 
-def _spread(values: pd.Series, boxes: bool) -> dict[str, Any]:
+def _spread(rows: pd.DataFrame, boxes: bool) -> dict[str, Any]:
+    values = rows["value"]
     if boxes:
         names = ("min", "low", "value", "high", "max")
         found = dict(zip(names, values.quantile([0, 0.25, 0.5, 0.75, 1]), strict=True))
         return found | {"interval": shipped.BOX}
-    found = dict(zip(("value", "low", "high"), geometric_interval(values), strict=True))
+    interval = mean_interval if are_facts(rows) else geometric_interval
+    found = dict(zip(("value", "low", "high"), interval(values.to_numpy(float)), strict=True))
     return found | {"min": values.min(), "max": values.max()}
 
 
-def _measured(view: pd.DataFrame, boxes: bool) -> list[dict[str, Any]]:
-    view = view.assign(style=styles(view))
-    sides = view.drop_duplicates("side").sort_values("side")
-    first, last = sides.iloc[0], sides.iloc[-1]
-    names = " against ".join(reversed(sides["target"].tolist())) + (
-        " alone" if len(sides) == 1 else ""
-    )
-    shared = {
-        "origin": "measured",
-        "source": f"Measured: {names} (campaign {first['campaign']}, {first['scale']} scale)",
-        "hardware": " and ".join(view["hardware"].unique()),
-        "form": "point",
-        "interval": "95 % interval",
-    }
-    rows = []
-    for panel, part in view.groupby("panel", sort=False):
-        if panel == OVERHEAD:
-            series = {"series": last["target"], "style": last["style"], "unit": "%"}
-            rows += [
-                shared
-                | series
-                | {"panel": panel, "x": row.x, "value": row.overhead, "n": row.n}
-                | {"low": row.low, "high": row.high}
-                for row in overheads(part, ["x"]).dropna(subset="overhead").itertuples()
-            ]
-            continue
-        for (_, x), group in part.groupby(["side", "x"], sort=False):
-            run = group.iloc[0]
-            series = {"series": run["target"], "style": run["style"], "unit": run["unit"]}
-            place = {"panel": panel, "x": x, "n": len(group)}
-            rows.append(shared | series | place | _spread(group["value"], boxes))
-    return rows
+def by_pair(view: pd.DataFrame) -> pd.DataFrame:
+    """A value for each point and pair, with x as text. A ratio is in its target's row."""
+    view = view.assign(x=[shipped.x_text(x) for x in view["x"]])
+    place = ["drawn", "panel", "suffix", "x", "pair"]
+    sides = {side: view[view["ratio"] & (view["side"] == side)] for side in ("baseline", "target")}
+    below = sides["baseline"][[*place, "value"]].rename(columns={"value": "below"})
+    ratios = sides["target"].merge(below, on=place)
+    ratios = ratios.assign(value=ratios["value"] / ratios.pop("below"))
+    return pd.concat([view[~view["ratio"]], ratios], ignore_index=True)
+
+
+def _source(view: pd.DataFrame) -> str:
+    sides = view.drop_duplicates("side").sort_values("side", ascending=False)["target"]
+    names = " against ".join(sides) + (" alone" if len(sides) == 1 else "")
+    scales = " and ".join(view["scale"].unique())
+    return f"Measured: {names} (campaign {view['campaign'].iloc[0]}, {scales} scale)"
+
+
+def _ratio(rows: pd.DataFrame) -> dict[str, Any] | None:
+    """Of the runs of both sides at one point. None with too few pairs, or with a zero."""
+    sides = rows.pivot(index="pair", columns="side", values="value").dropna()
+    if len(sides.columns) < 2 or len(sides) < MIN_PAIRS or (sides <= 0).to_numpy().any():
+        return None
+    found = overhead(sides["baseline"], sides["target"])
+    unit, numbers = "×", (found.ratio, found.low, found.high)
+    if rows["panel"].iloc[0] == OVERHEAD:
+        unit, numbers = "%", percent(found, rows["unit"].iloc[0])
+    return dict(zip(("value", "low", "high"), numbers, strict=True)) | {"unit": unit, "n": found.n}
+
+
+def _measured(view: pd.DataFrame, boxes: bool) -> Iterator[dict[str, Any]]:
+    for _, part in view.groupby("panel", sort=False):
+        # Both sides of a ratio make one point, which is the target's.
+        part = part.assign(owner=part["side"].mask(part["ratio"], "target"))
+        part = part.sort_values("owner", kind="stable")
+        for _, rows in part.groupby(["owner", "suffix", "x"], sort=False):
+            run = rows.sort_values("side").iloc[-1]
+            point: dict[Any, Any] = run[["panel", "x", "series", "style", "unit"]].to_dict()
+            point |= {"n": len(rows), "setting": run["setting"] or None}
+            if numbers := _ratio(rows) if run["ratio"] else _spread(rows, boxes):
+                yield point | numbers

@@ -89,22 +89,32 @@ def reading(value: float, low: float, high: float) -> str:
     return f"{value:+.1f} % ({low:+.1f} to {high:+.1f})"
 
 
+def are_facts(rows: pd.DataFrame) -> bool:
+    """Whether these rows of a tidy table may hold zeros, and so have no geometric mean."""
+    return "fact" in rows and bool(rows["fact"].eq(True).any())
+
+
 def overheads(runs: pd.DataFrame, by: list[str]) -> pd.DataFrame:
     """A row for each comparison and group of `by` in a tidy table, which has one row per run."""
     keys = ["comparison", *by]
     rows = []
     for key, group in runs.groupby(keys, sort=False, dropna=False):
         sides = group.pivot(index="pair", columns="side", values="value")
+        # A run may lack a quantity, such as cache misses where nothing counts them.
+        sides = sides.dropna() if sides.notna().all(axis=1).any() else sides.iloc[:, :1].dropna()
         row: dict[str, Any] = dict(zip(keys, key, strict=True))
         row |= {"unit": group["unit"].iloc[0], "n": len(sides)}
+        fact = are_facts(group)
         for side in sides:
-            row[side] = geometric_interval(sides[side])[0]
+            row[side] = sides[side].mean() if fact else geometric_interval(sides[side])[0]
             row[f"{side}_cpus"] = group.loc[group["side"] == side, "cpus_busy"].mean()
         numbers = (np.nan, np.nan, np.nan)
-        if "target" in sides and len(sides) >= MIN_PAIRS:
+        if len(sides.columns) == 2 and len(sides) >= MIN_PAIRS and not fact:
             numbers = percent(overhead(sides["baseline"], sides["target"]), row["unit"])
-        words = reading(*numbers) if "target" in sides else "no ratio (baseline alone)"
+        words = (
+            reading(*numbers) if len(sides.columns) == 2 else f"no ratio ({sides.columns[0]} alone)"
+        )
         rows.append(row | dict(zip(("overhead", "low", "high"), numbers, strict=True)))
-        rows[-1]["reading"] = words
+        rows[-1] |= {"reading": "no ratio (means of a fact)" if fact else words, "fact": fact}
     columns = ["unit", "n", "baseline", "target", "overhead", "low", "high", "reading"]
-    return pd.DataFrame(rows, columns=[*keys, *columns, "baseline_cpus", "target_cpus"])
+    return pd.DataFrame(rows, columns=[*keys, *columns, "baseline_cpus", "target_cpus", "fact"])

@@ -53,7 +53,7 @@ def write_suites(runs: list[Run], folder: Path) -> list[Stability]:
         place = [manifest[key] for key in ("scale", "experiment", "comparison")]
         path = Path(*place, f"{manifest['target']['name']}.json")
         for parameters, sample in samples(run):
-            if sample.unit == "s":
+            if sample.unit == "s" and not sample.fact:
                 name = f"{sample.metric} {case_name(parameters)}"
                 metadata = _metadata(run) | {"name": name}
                 timing = pyperf.Run(sample.values, metadata=metadata, collect_metadata=False)

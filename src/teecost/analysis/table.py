@@ -20,7 +20,7 @@ from teecost.study import Study
 COLUMNS = [
     *("origin", "campaign", "scale", "experiment", "comparison", "side", "target", "kind", "host"),
     *("hardware", "override", "case", "pair", "order", "metric", "value", "unit", "cpus_busy"),
-    *("started", "run"),
+    *("started", "run", "fact"),
 ]
 PLACE = ("campaign", "experiment", "scale", "comparison", "parameters")
 
@@ -119,7 +119,13 @@ def rows_of(
         if taken := parameters.keys() & reserved:
             raise ValueError(f"a parameter has the name of a column: {sorted(taken)}")
         measure = {"metric": sample.metric, "value": median(sample.values), "unit": sample.unit}
-        rows.append(shared | {"case": case_name(parameters)} | measure | parameters)
+        rows.append(
+            shared
+            | {"case": case_name(parameters), "fact": sample.fact}
+            | measure
+            | parameters
+            | sample.notes
+        )
     return rows
 
 

@@ -19,9 +19,17 @@ class NoData(LookupError):
 class Data:
     """Points by item, panel, series and x. They are the authors', the printed or the measured."""
 
-    def __init__(self, points: pd.DataFrame) -> None:
+    def __init__(self, points: pd.DataFrame, llc: int | None = None) -> None:
+        """`llc` is the bytes of a measured host's last-level cache, or 0 if it does not tell."""
+        self._llc = llc
         self._items = dict(list(points.groupby("item")))
         self.used: list[tuple[str, ...]] = []
+
+    def llc(self, papers: int) -> int:
+        """The bytes of last-level cache behind these points, given those of the paper's host."""
+        if self._llc == 0:
+            raise NoData("the size of the last-level cache")
+        return self._llc or papers
 
     def _rows(self, item: str, **wanted: X | None) -> pd.DataFrame:
         if item not in self._items:

@@ -8,10 +8,10 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from teecost import catalog
-from teecost.analysis.points import OVERRIDDEN, Results
+from teecost.analysis.points import OVERRIDDEN, Results, by_pair
 from teecost.analysis.stats import MIN_PAIRS, is_rate
-from teecost.analysis.views import OVERHEAD, VIEWS, styles
-from teecost.claims.claim import Claim, Data, NoData, evaluate
+from teecost.analysis.views import OVERHEAD
+from teecost.claims.claim import Claim, Data, evaluate
 from teecost.claims.stated import ROUGH
 from teecost.published import shipped
 from teecost.published.shipped import KEY
@@ -27,41 +27,44 @@ class Judgement:
 
 
 def _rows(item: catalog.Item, view: pd.DataFrame) -> pd.DataFrame:
-    """A value per pair and point, under the name of the paper's series for the same kind."""
-    view = view.assign(style=styles(view), x=[shipped.x_text(x) for x in view["x"]])
-    place = ["panel", "x", "pair"]
-    baseline = view.query("side == 'baseline'").set_index(place)["value"].rename("baseline")
-    view = view.join(baseline, on=place).query("panel != @OVERHEAD or side == 'target'")
-    view = view.assign(
-        value=view["value"].mask(view["panel"] == OVERHEAD, view["value"] / view["baseline"])
-    )
-    names = shipped.points(item).drop_duplicates(["panel", "style"])[["panel", "style", "series"]]
-    own = view[[*place, "style", "value", "unit"]]
-    return own.merge(names, on=["panel", "style"]).assign(item=item.name)
+    """A value per pair and point, of the series that the paper has too, under its names."""
+    rows = by_pair(view)
+    rows = rows.assign(item=np.where(rows["drawn"], item.name, "claims"))
+    columns = ["item", "panel", "series", "style"]
+    known = pd.concat([shipped.statistics(item.paper), shipped.printed(item.paper)])[columns]
+    if names := catalog.paper(item.paper).series:
+        own = (rows["kind"] + " " + rows["suffix"]).str.strip()
+        rows, on = rows.assign(series=own.map(names).astype(object)), ["item", "panel", "series"]
+    else:
+        rows, on = rows.drop(columns="series"), ["item", "panel", "style"]
+    rows = rows.merge(known.drop_duplicates(on), on=on)
+    return rows[[*KEY, "pair", "value", "unit", "side"]]
 
 
-def _means(rows: pd.DataFrame) -> Data:
+def _means(rows: pd.DataFrame) -> pd.DataFrame:
     logs = rows.assign(mean=np.log(rows["value"])).groupby([*KEY, "unit"], sort=False)["mean"]
     table = np.exp(logs.mean()).reset_index()
     sign = np.where(table["unit"].map(is_rate), -100, 100)
     table["mean"] = table["mean"].mask(table["panel"] == OVERHEAD, sign * (table["mean"] - 1))
-    return Data(table.assign(median=table["mean"]))
+    return table.assign(median=table["mean"])
 
 
 class Comparison:
     """One measured comparison in a paper's terms: a value for each pair and point."""
 
-    def __init__(self, name: str, rows: pd.DataFrame) -> None:
+    def __init__(self, name: str, rows: pd.DataFrame, llc: int | None = None) -> None:
         self.name = name
         self.rows = rows
+        self.llc = llc
+        self._whole = _means(rows)
 
     def judge(self, claim: Claim) -> Judgement | None:
         if claim.compute is None:
             return None
-        whole = _means(self.rows)
+        whole = Data(self._whole, self.llc)
         try:
             ends = claim.stated.ends(evaluate(claim.compute, whole))
-        except NoData:
+        except LookupError:  # NoData, or a series without a point that the claim picks
             return None
         used = self.rows.merge(pd.DataFrame(set(whole.used), columns=KEY))
         pairs = int(used.groupby(KEY).size().min())
@@ -71,11 +74,9 @@ class Comparison:
             shown = claim.stated.show(ends)
             return Judgement("inconclusive", f"{self.name}: {shown}, on other hardware")
         # The jackknife: it gives an interval for any smooth computation, and respects the pairing.
+        parts = (_means(used[used["pair"] != pair]) for pair in used["pair"].unique())
         left_out = np.array(
-            [
-                claim.stated.ends(evaluate(claim.compute, _means(used[used["pair"] != pair])))
-                for pair in used["pair"].unique()
-            ]
+            [claim.stated.ends(evaluate(claim.compute, Data(part, self.llc))) for part in parts]
         )
         halves = stdtrit(pairs - 1, 0.975) * np.sqrt((len(left_out) - 1) * left_out.var(axis=0))
         # Another machine is not expected to repeat the last digit.
@@ -90,17 +91,34 @@ class Comparison:
         return Judgement(verdict, f"{self.name}: {shown}")
 
 
+def _beside(own: pd.DataFrame, other: pd.DataFrame) -> bool:
+    """Whether the other view's target ran on the very host of this one's baseline."""
+    baseline, target = own.query("side == 'baseline'"), other.query("side == 'target'")
+    return all(set(baseline[name]) == set(target[name]) for name in ("host", "scale"))
+
+
 def comparisons(paper: catalog.Paper, results: Results) -> Iterator[Comparison]:
-    """Those whose target is of a kind that the paper studied. `ssbd` is no paper's kind."""
+    """Those whose target is of a kind that the paper studied.
+
+    `ssbd` is no paper's kind, and judges nothing. It only lends its series to such a comparison on
+    its host, for the claims that hold the target against a mitigated process.
+    """
     found: dict[str, list[pd.DataFrame]] = {}
-    for item in (item for item in paper.items if item.id in VIEWS):
-        for view in results.views(item.id):
-            if view.query("side == 'target'")["kind"].isin(paper.kinds).any():
-                name = f"{view['comparison'].iloc[0]} at {view['scale'].iloc[0]} scale"
-                name += OVERRIDDEN if view["override"].any() else ""
-                found.setdefault(name, []).append(_rows(item, view))
+    caches: dict[str, dict[str, int]] = {}
+    for item in paper.items:
+        views = results.views(item.id)
+        kinds = [set(view.loc[view["side"] == "target", "kind"]) for view in views]
+        mitigated = [view for view, kind in zip(views, kinds, strict=True) if kind == {"ssbd"}]
+        for view in (one for one, kind in zip(views, kinds, strict=True) if kind & {*paper.kinds}):
+            name = f"{view['comparison'].iloc[0]} at {view['scale'].iloc[0]} scale"
+            name += OVERRIDDEN if view["override"].any() else ""
+            lent = [_rows(item, one) for one in mitigated if _beside(view, one)][:1]
+            lent = [rows[rows["side"] == "target"] for rows in lent]
+            found.setdefault(name, []).extend([_rows(item, view), *lent])
+            caches[name] = results.caches_of(view)
     for name, parts in found.items():
-        yield Comparison(name, pd.concat(parts, ignore_index=True))
+        llc = max(caches[name].values(), default=0)
+        yield Comparison(name, pd.concat(parts, ignore_index=True), llc)
 
 
 def judge(claim: Claim, measured: list[Comparison]) -> Judgement:

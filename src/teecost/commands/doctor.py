@@ -1,11 +1,11 @@
 """`teecost doctor`: what a campaign would find on each target. Takes no lock, loads no data."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import replace
 
-from teecost.commands.provision import service_warning
+from teecost.commands.provision import lacking, needed, service_warning
 from teecost.config.model import Comparison, Config, HostSpec, TargetSpec
-from teecost.engines import postgres
+from teecost.engines import ENGINES
 from teecost.errors import TeecostError, Unavailable
 from teecost.hosts import record
 from teecost.hosts.job import CLIENT, SERVER
@@ -13,6 +13,7 @@ from teecost.hosts.site import Site
 from teecost.measure import pair
 from teecost.measure.fleet import Fleet
 from teecost.study import Study
+from teecost.targets import TARGETS
 from teecost.targets.refusal import refusal
 
 OK, WARN, FAIL = "ok", "warn", "FAIL"
@@ -56,7 +57,9 @@ class _Doctor:
         self.fleet, self.config = fleet, config
         self.counts: Counter[str] = Counter()
         self.sites: dict[tuple[str, str], Site] = {}
-        self.versions: dict[str, str] = {}
+        self.needs = needed(config)
+        # By target and engine, then by role.
+        self.versions: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
         self.launching: set[str] = set()
 
     def say(self, level: str, topic: str, text: str) -> None:
@@ -81,27 +84,47 @@ class _Doctor:
             fix = "Correct the target's host or kind, or give it an `override:` with your reason."
             self.say(FAIL, "TEE", f"{shown}. Refused: the host {fault}. {fix}")
 
-    def tools(self, target: TargetSpec, site: Site) -> None:
-        try:
-            self.versions[target.name] = postgres.find(site).version
-            self.say(OK, "tools", f"PostgreSQL {self.versions[target.name]}")
-        except Unavailable as error:
-            level = FAIL if "tpch" in self.config.experiments else WARN
-            self.say(level, "tools", f"{error} See: teecost provision {site.name}")
+    def tools(self, target: TargetSpec, role: str, site: Site) -> None:
+        needs, fix = set(self.needs[target.name, role]), f"teecost provision {site.name}"
+        for engine in (one for one in ENGINES.values() if one.name in needs):
+            title = engine.title or engine.name
+            needs -= set(engine.needs)  # `find` says more about those
+            try:
+                version = engine.find(site).version
+            except Unavailable as error:
+                self.say(FAIL, "tools", f"{error} See: {fix}")
+            else:
+                self.versions[target.name, title][role] = version
+                self.say(OK, "tools", f"{title} {version}")
+        for need in lacking(site.host, needs).values():
+            programs = ", ".join(need["programs"])
+            self.say(FAIL, "tools", f"host {site.name} has no {programs}. Run: {fix}")
+
+    def nodes(self, target: TargetSpec) -> None:
+        for (name, title), by_role in self.versions.items():
+            found = {role: version for role, version in by_role.items() if role != CLIENT}
+            if name == target.name and len(set(found.values())) > 1:
+                listed = ", ".join(f"{version} on the {role}" for role, version in found.items())
+                self.say(FAIL, "tools", f"{title} differs: {listed}. Install one version.")
 
     def host(self, target: TargetSpec, role: str, spec: HostSpec) -> None:
         site = self.sites[target.name, role] = self.fleet.site(spec)
         self.say(OK, role, f"host {site.name} is reachable: {record.hardware(site.record)}")
         self.tee(target, role, site)
         self.say(OK, "tools", "the native programs match by hash, and start")
-        if role == SERVER:
-            self.tools(target, site)
+        self.tools(target, role, site)
         for level, text in noise(site.once("noise", lambda: site.host.run(NOISE)), site.record):
             self.say(level, "noise", text)
         if warning := service_warning(site.host):
             self.say(WARN, "noise", warning)
 
     def launch(self, target: TargetSpec) -> None:
+        findings = TARGETS[target.kind].findings(self.sites[target.name, SERVER])
+        for one in findings:
+            level = FAIL if one.fatal else WARN if one.fix else OK
+            self.say(level, target.kind, f"{one.text}. {one.fix}" if one.fix else one.text)
+        if any(one.fatal for one in findings):
+            return
         if fault := pair.objection(target.kind, None, self.fleet.probe(target)):
             self.say(FAIL, "launch", f"{fault}. Use another host.")
         else:
@@ -117,6 +140,7 @@ class _Doctor:
             except TeecostError as error:
                 whole = False
                 self.say(FAIL, role, str(error))
+        self.nodes(target)
         if whole:
             try:
                 self.launch(target)
@@ -139,10 +163,14 @@ class _Doctor:
             for fact in dict.fromkeys(["architecture", *record.TWIN_FACTS])
             if ours.get(fact) != theirs.get(fact)
         ]
-        versions = [self.versions.get(name) for name in names]
-        if all(versions) and versions[0] != versions[1] and "tpch" in self.config.experiments:
-            text = f"PostgreSQL differs: {versions[0]} against {versions[1]}. Install one version."
-            found.append((FAIL, text))
+        for title in dict.fromkeys(title for _, title in self.versions):
+            sides = [self.versions.get((name, title), {}) for name in names]
+            for role in (SERVER, CLIENT):
+                one, other = (side.get(role, side.get(SERVER)) for side in sides)
+                if one and other and one != other:
+                    text = f"{title} differs: {one} against {other}. Install one version."
+                    found.append((FAIL, text))
+                    break
         if comparison.baseline.name in self.launching:
             baseline = _impatient(comparison.baseline)
             evidence = self.fleet.probe(baseline)

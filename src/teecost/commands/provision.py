@@ -1,6 +1,7 @@
 """`teecost provision`: installs what experiments need. The only command that changes a system."""
 
 import sys
+from collections import defaultdict
 from contextlib import closing
 from dataclasses import replace
 from shlex import join, quote
@@ -10,10 +11,12 @@ import yaml
 
 from teecost import hosts
 from teecost.config.model import Config
-from teecost.engines import postgres
+from teecost.engines.postgres_install import FIND
 from teecost.errors import ConfigError, HostError, Unavailable, last_lines, suggest
+from teecost.experiments import EXPERIMENTS
 from teecost.hosts import programs, record
 from teecost.hosts.base import Host
+from teecost.hosts.job import SERVER
 from teecost.study import PROJECT, Study
 
 STEP_SECONDS = 1800
@@ -35,18 +38,43 @@ def _catalogue() -> Any:
     return yaml.safe_load((PROJECT / "envs/packages.yaml").read_bytes())
 
 
-def _has(host: Host, program: str) -> bool:
-    # Distributions keep PostgreSQL off the PATH.
-    script = postgres.FIND if program == "postgres" else f"command -v {quote(program)}"
-    return bool(host.execute(script).stdout.strip())
+def needed(config: Config) -> dict[tuple[str, str], set[str]]:
+    """What the config's experiments need, by the name of a target and one of its roles."""
+    found: dict[tuple[str, str], set[str]] = defaultdict(set)
+    for name in config.experiments:
+        experiment = EXPERIMENTS[name].configured(config.settings.get(name, {}))
+        for comparison in config.comparisons:
+            for role, needs in experiment.needs_by_role(config.scale, comparison).items():
+                for target in (comparison.baseline, comparison.target):
+                    found[target.name, role if role in target.hosts else SERVER] |= needs
+    return found
 
 
-def _unmet(host: Host, foreign: bool) -> dict[str, Any]:
+def _has(host: Host, need: dict[str, Any]) -> bool:
+    folder = ""
+    if need.get("beside_postgres"):
+        folder = host.execute(FIND).stdout.decode(errors="replace").partition("\n")[0]
+        if not folder:
+            return False
+    paths = (f"{folder}/{program}" if folder else program for program in need["programs"])
+    return all(host.execute(f"command -v {quote(path)}").stdout.strip() for path in paths)
+
+
+def lacking(host: Host, needs: set[str]) -> dict[str, Any]:
+    """Those of `needs` that the host does not meet."""
+    known = _catalogue()["needs"] | _catalogue()["by_hand"]
+    return {name: need for name, need in known.items() if name in needs and not _has(host, need)}
+
+
+def _unmet(host: Host, foreign: bool, wanted: set[str], section: str = "needs") -> dict[str, Any]:
+    """`wanted` holds the names of needs, and the kinds of the host's targets."""
     return {
         name: need
-        for name, need in _catalogue()["needs"].items()
-        if (foreign or not need.get("other_architecture"))
-        and not all(_has(host, program) for program in need["programs"])
+        for name, need in _catalogue()[section].items()
+        if need.get("always")
+        or (foreign and need.get("other_architecture"))
+        or {name, need.get("kind")} & wanted
+        if not _has(host, need)
     }
 
 
@@ -76,6 +104,7 @@ def _steps(host: Host, unmet: dict[str, Any]) -> list[list[str]]:
         for package in need[manager]
         if host.execute(INSTALLED[manager].format(quote(package))).status != 0
     ]
+    packages = list(dict.fromkeys(packages))
     if not packages:
         return []
     if manager == "dnf":
@@ -110,13 +139,23 @@ def _agreed() -> bool:
     return False
 
 
-def _provide(host: Host, yes: bool) -> int:
+def _conclude(host: Host, foreign: bool, wanted: set[str], then: str) -> int:
+    """Whose software a system trusts is its owner's choice, so we add no repository."""
+    by_hand = _unmet(host, foreign, wanted, "by_hand")
+    for name, need in by_hand.items():
+        print(f"Host {host.spec.name} lacks {name}, which provision does not install.")
+        print(need["steps"], end="")
+    if not by_hand:
+        print(f"Host {host.spec.name} has all that it needs. {then}")
+    return int(bool(by_hand))
+
+
+def _provide(host: Host, wanted: set[str], yes: bool) -> int:
     name, foreign = host.spec.name, programs.is_foreign(record.collect(host))
     if warning := service_warning(host):
         print(f"Warning: {warning}")
-    if not (unmet := _unmet(host, foreign)):
-        print(f"Host {name} has all that it needs. Nothing to do.")
-        return 0
+    if not (unmet := _unmet(host, foreign, wanted)):
+        return _conclude(host, foreign, wanted, "Nothing to do.")
     if steps := _steps(host, unmet):
         prefix = [] if host.run("id -u") == "0" else ["sudo", "-n"]
         allowed = not prefix or host.execute("sudo -n true").status == 0
@@ -135,18 +174,23 @@ def _provide(host: Host, yes: bool) -> int:
                     f"host {name}: `{command}` failed: {last_lines(done.stdout)}. "
                     "It is safe to run provision again."
                 )
-    if unmet := _unmet(host, foreign):
+    if unmet := _unmet(host, foreign, wanted):
         raise HostError(
             f"host {name} has the packages for {_programs(unmet)}, but not all of these programs "
             "are found. Name their folder in the host's `path:`."
         )
-    print(f"Host {name} has all that it needs. Next: teecost doctor")
-    return 0
+    return _conclude(host, foreign, wanted, "Next: teecost doctor")
 
 
 def provision(study: Study, config: Config, name: str, yes: bool) -> int:
     specs = {host.name: host for comparison in config.comparisons for host in comparison.hosts}
     if name not in specs:
         raise ConfigError(f"no comparison uses a host '{name}'. {suggest(name, specs)}")
+    targets = [side for one in config.comparisons for side in (one.baseline, one.target)]
+    wanted = {target.kind for target in targets if target.host.name == name}
+    needs = needed(config)
+    for target in targets:
+        for role in (role for role, host in target.hosts.items() if host.name == name):
+            wanted |= needs[target.name, role]
     with closing(hosts.connect(replace(specs[name], patience=0), study)) as host:
-        return _provide(host, yes)
+        return _provide(host, wanted, yes)

@@ -41,9 +41,20 @@ def _spell(path: KeyPath) -> str:
     return " ".join(f"entry {key + 1}" if isinstance(key, int) else key for key in path)
 
 
-def _check_schema(layers: _Layers) -> None:
+def _schema() -> Any:
+    """The file's, with the keys that experiments add."""
     schema = yaml.safe_load((PROJECT / "workflow/schemas/config.schema.yaml").read_bytes())
-    errors = list(jsonschema.Draft202012Validator(schema).iter_errors(layers.values))
+    listed = schema["properties"]["experiments"]
+    shared = listed["additionalProperties"]
+    listed["properties"] = {
+        name: shared | {"properties": {**shared["properties"], **experiment.setting_schemas}}
+        for name, experiment in EXPERIMENTS.items()
+    }
+    return schema
+
+
+def _check_schema(layers: _Layers) -> None:
+    errors = list(jsonschema.Draft202012Validator(_schema()).iter_errors(layers.values))
     if not errors:
         return
     # A misspelt key is also a missing one, and the misspelling is the cause.
@@ -166,6 +177,14 @@ def _experiments(layers: _Layers) -> dict[str, int]:
     }
 
 
+def _settings(layers: _Layers) -> dict[str, dict[str, Any]]:
+    listed = layers.values.get("experiments")
+    return {
+        name: {k: v for k, v in (given or {}).items() if k in EXPERIMENTS[name].setting_schemas}
+        for name, given in (listed if isinstance(listed, dict) else {}).items()
+    }
+
+
 def _command_line(settings: Sequence[str]) -> Document:
     document = Document("--config")
     for setting in settings:
@@ -199,4 +218,5 @@ def load_config(files: Sequence[str | Path] = (), settings: Sequence[str] = ()) 
         experiments := _experiments(layers),
         values.get("authors_data"),
         _precision(layers, experiments),
+        _settings(layers),
     )

@@ -1,7 +1,7 @@
 """A config that has passed every check."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 Scale = Literal["smoke", "quick", "paper"]
 SCALES: tuple[Scale, ...] = ("smoke", "quick", "paper")
@@ -65,3 +65,5 @@ class Config:
     experiments: dict[str, int]
     authors_data: str | None = None
     precision: dict[str, Precision] = field(default_factory=dict)
+    # By experiment, the values of its own keys.
+    settings: dict[str, dict[str, Any]] = field(default_factory=dict)

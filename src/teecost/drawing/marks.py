@@ -127,9 +127,50 @@ def byte_axis(ax: Axes, every: int = 4) -> None:
     ax.minorticks_off()
 
 
+def cache_marks(ax: Axes, caches: dict[str, int]) -> None:
+    """A dashed line at each cache's size that lies on the x axis. Call it after `byte_axis`."""
+    low, high = ax.get_xlim()
+    for name, size in caches.items():
+        if low <= size <= high:
+            ax.axvline(size, color="0.5", linewidth=0.6, linestyle="--", zorder=0)
+            place = ax.get_xaxis_transform()
+            ax.annotate(name, (size * 1.15, 0.025), xycoords=place, size=7, color="0.3")
+
+
 def log_axis(ax: Axes, axis: str = "x", base: int = 10) -> None:
     """A logarithmic axis with plain numbers."""
     (ax.set_xscale if axis == "x" else ax.set_yscale)("log", base=base)
     ticks = ax.xaxis if axis == "x" else ax.yaxis
     ticks.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
     ticks.set_minor_formatter(NullFormatter())
+
+
+def label_points(ax: Axes, points: pd.DataFrame, column: str) -> None:
+    """Writes each point's `column` at the nearest free place beside it. Set the limits first."""
+    ax.autoscale_view()
+    # In typographic points, from the axes' size before the layout, which only enlarges them.
+    spots = ax.transData.transform(points[["x", "value"]].to_numpy(float)) * 72 / ax.figure.dpi
+    taken = [(x, y, 3.0) for x, y in spots]
+    for point, (x, y) in zip(points.to_dict("records"), spots, strict=True):
+        half = 2.1 * len(point[column])
+        rises = (0, 7, -7, 14, -14, 21, -21, 28, -28)
+        offsets = [(side * (half + 4 + abs(up) / 3), up) for up in rises for side in (1, -1)]
+        clashes = [
+            sum(abs(x + dx - a) < half + width and abs(y + dy - b) < 6.5 for a, b, width in taken)
+            for dx, dy in offsets
+        ]
+        dx, dy = offsets[int(np.argmin(clashes))]
+        taken.append((x + dx, y + dy, half))
+        style: dict[str, Any] = {"textcoords": "offset points", "ha": "center", "va": "center"}
+        if dy:
+            style["arrowprops"] = {
+                "arrowstyle": "-",
+                "color": INK,
+                "patchA": None,
+                "lw": 0.3,
+                "shrinkA": 0,
+                "relpos": (dx < 0, 0.5),
+            }
+        ax.annotate(
+            point[column], (point["x"], point["value"]), (dx, dy), size=6, zorder=5, **style
+        )

@@ -26,7 +26,7 @@ class Facts:
 def facts_of(item: Item, points: pd.DataFrame) -> Facts:
     present = points[points["form"] != "missing"]
     absent = item.missing or ("" if len(present) else "This campaign has no data for it.")
-    command = options.measuring_command(item.experiment) if item.experiment else item.by_hand
+    command = item.by_hand or (item.experiment and options.measuring_command(item.experiment))
     how = f"To measure it: {command}" if absent and command else ""
     shortfalls = present.query("origin == 'measured' and form == 'point'")["text"].dropna().unique()
     missing = " ".join(filter(None, [*shortfalls, absent, how]))
@@ -41,6 +41,7 @@ def provenance(points: pd.DataFrame) -> list[str]:
         facts = [
             f"Origin: {', '.join(origins) or 'no number published'}",
             *part["hardware"].unique(),
+            *part.get("setting", pd.Series()).dropna().unique(),
         ]
         if (part["origin"] == "measured").any() and points["source"].nunique() > 1:
             facts[0] += f" ({str(source).split(': ')[-1].split(' (')[0]})"

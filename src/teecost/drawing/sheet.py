@@ -42,11 +42,16 @@ def _handles(points: pd.DataFrame, as_lines: bool) -> list[Artist]:
     ]
 
 
+def _labels(axes: Sequence[Axes]) -> set[object]:
+    return {line.get_label() for ax in axes for line in ax.lines}
+
+
 class Sheet:
     """Draw on `panels()`, then `publish()`.
 
     `columns` panels stand side by side (by default all), each row of them `height` inches high.
     `widths` gives a panel's share of its row by name; `sharey` joins the y axes within a source.
+    `heights` gives the multiple of `height` for a row that begins with the named panel.
     """
 
     def __init__(
@@ -57,6 +62,7 @@ class Sheet:
         columns: int | None = None,
         height: float = 2.0,
         widths: dict[str, float] | None = None,
+        heights: dict[str, float] | None = None,
         sharey: bool = False,
     ) -> None:
         theme.apply()
@@ -69,15 +75,23 @@ class Sheet:
         if not sources:
             return
         across = [min(columns or math.inf, part["panel"].nunique()) for part in sources]
-        down = [math.ceil(p["panel"].nunique() / n) for p, n in zip(sources, across, strict=True)]
-        heights = [rows * height + LEGEND_HEIGHT for rows in down]
-        self.figure.set_figheight(sum(heights))
-        blocks = self.figure.subfigures(len(sources), 1, squeeze=False, height_ratios=heights)
+        down = [
+            [(heights or {}).get(panel, 1) for panel in part["panel"].unique()[:: int(count)]]
+            for part, count in zip(sources, across, strict=True)
+        ]
+        inches = [sum(rows) * height + LEGEND_HEIGHT for rows in down]
+        self.figure.set_figheight(sum(inches))
+        blocks = self.figure.subfigures(len(sources), 1, squeeze=False, height_ratios=inches)
         for block, part, rows, count in zip(blocks.flat, sources, down, across, strict=True):
             panels = dict(list(part.groupby("panel", sort=False)))
             ratios = [(widths or {}).get(panel, 1) for panel in panels][: int(count)]
             axes = block.subplots(
-                rows, int(count), squeeze=False, sharey=sharey, width_ratios=ratios
+                len(rows),
+                int(count),
+                squeeze=False,
+                sharey=sharey,
+                width_ratios=ratios,
+                height_ratios=rows,
             )
             for ax in axes.flat[len(panels) :]:
                 ax.remove()
@@ -94,7 +108,10 @@ class Sheet:
         for block, part in self._blocks:
             as_lines = not any(ax.patches or ax.artists for ax in block.axes)
             as_lines &= not (part["origin"] == "printed").any()
-            handles = [*(_handles(part, as_lines) if legend else []), *extra]
+            # An entry for a labelled line is only for the blocks that have the line.
+            absent = _labels(self.figure.axes) - _labels(block.axes)
+            further = [one for one in extra if one.get_label() not in absent]
+            handles = [*(_handles(part, as_lines) if legend else []), *further]
             if not handles:
                 block.suptitle(part["source"].iloc[0], weight="bold", size=8.5)
                 continue

@@ -21,6 +21,8 @@ class Look:
 # Okabe and Ito's colours, and a purple. Hatches, markers and dashes tell the kinds apart in grey.
 LOOKS = {
     "plain": Look("#56B4E9", "", "o", ()),
+    # A plain target, where its plain baseline needs the shades.
+    "twin": Look("#0072B2", "\\\\", "h", (6, 2)),
     "ssbd": Look("#E69F00", "////", "s", (4, 1.5)),
     "sgx": Look("#009E73", "xxxx", "^", (1, 1)),
     "sev": Look("#D55E00", "\\\\\\\\", "D", (4, 1.5)),

@@ -2,8 +2,28 @@
 
 from teecost.experiments.base import Experiment
 from teecost.experiments.histogram import Histogram
+from teecost.experiments.join import Join
+from teecost.experiments.numa import Numa
+from teecost.experiments.plans import Plans
+from teecost.experiments.query import Query
+from teecost.experiments.random_access import RandomAccess
+from teecost.experiments.scan import Scan
+from teecost.experiments.tpcc import Tpcc
 from teecost.experiments.tpch import Tpch
+from teecost.experiments.ycsb import Ycsb
 
 EXPERIMENTS: dict[str, Experiment] = {
-    experiment.name: experiment for experiment in (Histogram(), Tpch())
+    experiment.name: experiment
+    for experiment in (
+        Histogram(),
+        Join(),
+        Numa(),
+        Plans(),
+        Query(),
+        RandomAccess(),
+        Scan(),
+        Tpcc(),
+        Tpch(),
+        Ycsb(),
+    )
 }

@@ -1,11 +1,12 @@
 """What an experiment has to supply."""
 
+import copy
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
-from teecost.config.model import Scale
+from teecost.config.model import Comparison, Scale
 from teecost.hosts.job import SERVER, Job
 from teecost.hosts.site import Site
 from teecost.study import Study
@@ -24,15 +25,46 @@ class Sample:
     values: list[float]
     # Tells the samples of one run apart, such as by query. Each key becomes a column.
     labels: dict[str, Any] = field(default_factory=dict)
+    # A fact about the run, such as its errors or the bytes it spilled. It may be zero, and gets
+    # no ratio.
+    fact: bool = False
+    # Further columns that describe it and may differ between runs, such as its query's plan.
+    notes: dict[str, Any] = field(default_factory=dict)
 
 
 class Experiment(ABC):
     name: str
     # Raise this when the same case comes to measure something else, so that it is measured again.
     revision = 1
+    # What it needs on a host, as keys of `needs` in envs/packages.yaml.
+    needs: tuple[str, ...] = ()
+    # Its own keys under `experiments: {NAME: ...}`, each with a schema as in config.schema.yaml,
+    # and what the config gives for them. Numbers arrive as text. What changes the thing measured
+    # has to go into the case, since `parse` and `check` see no settings.
+    setting_schemas: Mapping[str, Any] = {}
+    settings: Mapping[str, Any] = {}
+
+    def configured(self, settings: Mapping[str, Any]) -> Self:
+        if not settings:
+            return self
+        own = copy.copy(self)
+        own.settings = settings
+        return own
 
     @abstractmethod
     def cases(self, scale: Scale) -> list[Case]: ...
+
+    def suits(self, case: Case, kind: str) -> bool:
+        """Whether a comparison whose target is of this kind has the case, on both its sides."""
+        return True
+
+    def grid(self, scale: Scale, comparison: Comparison) -> list[Case]:
+        """The cases of one comparison. Override it if they depend on the hosts that it has."""
+        return [case for case in self.cases(scale) if self.suits(case, comparison.target.kind)]
+
+    def needs_by_role(self, scale: Scale, comparison: Comparison) -> dict[str, set[str]]:
+        """What `teecost doctor` and `provision` look for on the host of each role."""
+        return {SERVER: set(self.needs)}
 
     @abstractmethod
     def rough_seconds(self, case: Case) -> float:

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from teecost.config.model import Scale
 from teecost.errors import BadRun, Unavailable
 from teecost.experiments.base import Case, Experiment, Sample
-from teecost.hosts.job import Job
+from teecost.experiments.kernel import check_lines
+from teecost.hosts.job import Footprint, Job
 from teecost.hosts.site import Site
 from teecost.study import Study
 
@@ -20,8 +21,6 @@ BIN_BITS = {"smoke": (0, 5, 14), "quick": (0, 2, 5, 8, 10, 12, 14), "paper": ran
 UNROLLED = {"smoke": (4, 9), "quick": range(2, 17), "paper": range(2, 17)}
 SIMD = {"smoke": (1, 5), "quick": range(1, 7), "paper": range(1, 9)}
 REPETITIONS = 5
-# A time of fewer clock steps than this is mostly rounding.
-MIN_TICKS = 20
 
 
 def scramble(numbers: NDArray[np.uint32]) -> NDArray[np.uint32]:
@@ -89,7 +88,8 @@ class Histogram(Experiment):
             tools["instruction set"] = site.simd_targets[0]
         _finest_counts(case["rows"])  # now, and not between the two runs of a pair
         options = [f"--{name}={value}" for name, value in case.items()]
-        return Job([program, "histogram", *options, f"--repetitions={REPETITIONS}"], tools=tools)
+        command = [program, "histogram", *options, f"--repetitions={REPETITIONS}"]
+        return Job(command, tools=tools, footprint=Footprint(8 * case["rows"] + 4 * case["bins"]))
 
     def parse(self, stdout: str) -> list[Sample]:
         return [Sample("time", "s", [line["seconds"] for line in _repetitions(stdout)])]
@@ -99,12 +99,4 @@ class Histogram(Experiment):
             "counted": case["rows"],
             "checksum": expected_checksum(case["rows"], case["bins"]),
         }
-        for line in _repetitions(stdout):
-            for name, value in expected.items():
-                if line.get(name) != value:
-                    raise BadRun(f"wrong answer: {name} is {line.get(name)}, not {value}")
-            if line["seconds"] < MIN_TICKS * line["clock_resolution"]:
-                raise BadRun(
-                    f"the clock moves in steps of {line['clock_resolution']:g} s, too coarse for "
-                    f"a time of {line['seconds']:g} s. Use a larger scale."
-                )
+        check_lines(_repetitions(stdout), expected)

@@ -14,6 +14,7 @@ from teecost.files import digest
 from teecost.hosts.base import Host
 
 ABSENT = 66
+TIMED_OUT = 124
 TRANSFERS = 3
 # The host's time, the checksums, an empty line, the files. Nothing is written, so a full disk
 # does not stop it.
@@ -112,6 +113,10 @@ fi
 
     def start(self, folder: str, script: str, limit: int) -> None:
         self.host.run(self._starting(folder, script, limit))
+
+    def ends_within(self, folder: str, seconds: float) -> bool:
+        waiting = f"cd {quote(folder)} && timeout {seconds} {self._supervise} wait"
+        return self.host.execute(waiting, seconds + 60).status != TIMED_OUT
 
     def run(self, folder: str, script: str, limit: int) -> Execution:
         """Starts and collects in one call to the host, since each costs a round trip."""

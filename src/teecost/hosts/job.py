@@ -6,6 +6,8 @@ from shlex import join, quote
 
 # The role of a target's own host. `client` is the one role that the target does not wrap.
 SERVER, CLIENT = "server", "client"
+# Begins the name of the evidence of one of a server's `processes`.
+PROCESS = "store_bypass."
 
 # Gets a command and the folder for evidence, and gives the command to run in its place.
 Wrap = Callable[[list[str], str], list[str]]
@@ -19,6 +21,25 @@ class Server:
     # Its TCP port. If that is taken, the run fails, or it would measure whoever listens there.
     port: int | None = None
     cwd: str = "/"
+    # By a name for one of its own processes, a shell command that prints that /proc/PID/status.
+    # Each runs once the server is ready, and is judged as the launch is.
+    processes: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Footprint:
+    """What one of our kernels takes, for a target that has to set it aside beforehand."""
+
+    # The most bytes that it maps at one time, without `outside`.
+    memory: int
+    threads: int = 1
+    # Bytes of input in shared memory, which an enclave does not protect.
+    outside: int = 0
+    # Whether an enclave is to start small and get its pages as they are used.
+    growing: bool = False
+    memory_node: int | None = None
+    # Folders on the host whose files it reads.
+    inputs: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -36,6 +57,10 @@ class Job:
     tools: dict[str, str] = field(default_factory=dict)
     role: str = SERVER
     services: dict[str, Server] = field(default_factory=dict)
+    # Only where `command` is teecost-kernel.
+    footprint: Footprint | None = None
+    # Called before each run, and no part of its time or CPU use: it restores a database, say.
+    reset: Callable[[], None] = field(default=lambda: None, compare=False)
 
 
 def unwrapped(command: list[str], evidence: str) -> list[str]:
@@ -50,6 +75,15 @@ def refusing_busy_port(server: Server) -> str:
     echo "port {server.port} is busy; end what listens there" >&2; exit 1
 fi
 """
+
+
+def witnessing(server: Server, folder: str) -> str:
+    """The file is left empty if a command shows no process."""
+    state = "sed -n 's/^Name:.*/unknown/p; s/^Speculation_Store_Bypass:[[:space:]]*//p' | tail -n 1"
+    return "".join(
+        f"({command}) | {state} >{quote(f'{folder}/evidence/{PROCESS}{name}')}\n"
+        for name, command in server.processes.items()
+    )
 
 
 def service_script(server: Server, wrap: Wrap, folder: str) -> str:
@@ -72,7 +106,7 @@ until {join(job.server.ready)} >/dev/null 2>&1; do
         {{ echo "the server did not start:"; tail -n 2 {log}; exit 1; }} >&2
     sleep 0.05
 done
-{join(job.command)} || exit
+{witnessing(job.server, folder)}{join(job.command)} || exit
 kill $server 2>/dev/null || {{ echo "the server died:"; tail -n 2 {log}; exit 1; }} >&2
 # A server that does not handle the signal ends with 128 + 15.
 wait $server || [ $? -eq 143 ] || {{ echo "the server failed:"; tail -n 2 {log}; exit 1; }} >&2

@@ -1,5 +1,6 @@
 """This machine."""
 
+import io
 import os
 import signal
 import subprocess
@@ -51,9 +52,12 @@ class _Pipes(Stream):
 
 class LocalHost(Host):
     def _shell(self, script: str, timeout: float, stdin: IO[bytes] | None) -> Result:
-        process = _start(script, stdin or subprocess.DEVNULL)
+        given = stdin.read() if isinstance(stdin, io.BytesIO) else None
+        process = _start(
+            script, subprocess.PIPE if given is not None else stdin or subprocess.DEVNULL
+        )
         try:
-            stdout, stderr = process.communicate(timeout=timeout)
+            stdout, stderr = process.communicate(given, timeout)
         except subprocess.TimeoutExpired:
             raise HostError(f"host {self.spec.name}: no answer within {timeout:.0f} s.") from None
         finally:

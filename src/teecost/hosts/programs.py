@@ -54,7 +54,7 @@ def _matches(host: Host, there: str, here: Path) -> bool:
     }
 
 
-def _send(host: Host, folder: Path, kind: str) -> str:
+def send(host: Host, folder: Path, kind: str) -> str:
     """The host's checked copy of `folder`."""
     destination = f"{host.workdir}/{kind}-{tree_digest(folder)[:12]}"
     host.upload(folder, destination)
@@ -96,7 +96,7 @@ def _build_on(host: Host, architecture: str, bundle: Path) -> None:
             f"{' and no '.join(lacking)}. Run: teecost provision {name}"
         )
     say(f"host {name}: compiling the native programs for {architecture}")
-    sources = _send(host, native.SOURCES, "sources")
+    sources = send(host, native.SOURCES, "sources")
     built = f"{sources}.built"
     done = host.execute(
         f"set -e; sources={quote(sources)} built={quote(built)}{BUILD}", BUILD_SECONDS
@@ -129,7 +129,7 @@ def install(host: Host, record: Record) -> str:
         needs = f"the glibc of the host that built them (delete {bundle} to build again)"
     else:
         bundle, needs = native.build(), "glibc 2.31 or later"
-    destination = _send(host, bundle, "native")
+    destination = send(host, bundle, "native")
     started = host.execute(f"{quote(destination)}/bin/teecost-kernel --simd-targets")
     if started.status != 0:
         raise HostError(

@@ -18,6 +18,7 @@ for cache in /sys/devices/system/cpu/cpu0/cache/index*; do
 done
 fact memory_kib "$(sed -n 's/^MemTotal: *\([0-9]*\).*/\1/p' /proc/meminfo)"
 fact kernel "$(uname -r)"
+fact boot_id "$(cat /proc/sys/kernel/random/boot_id)"
 fact os "$(sed -n 's/^PRETTY_NAME="\(.*\)"/\1/p' /etc/os-release)"
 fact governor "$(cat /sys/devices/system/cpu/cpu0/cpufreq/scaling_governor)"
 fact huge_pages "$(sed 's/.*\[\(.*\)\].*/\1/' /sys/kernel/mm/transparent_hugepage/enabled)"

@@ -69,6 +69,7 @@ class Site:
 
     def execute(self, what: job.Job, target: Target | None, limit: int) -> Execution:
         """Runs a job of this host alone that is not stored, so nobody would collect it later."""
+        what.reset()
         folder = self.runs.new()
         script = job.script(what, self.wrap(target) if target else job.unwrapped, folder)
         try:
@@ -84,3 +85,23 @@ class Site:
         """Runs a job that is not measured, and has to succeed."""
         if error := self.execute(what, None, limit).error:
             raise HostError(f"host {self.name}: {purpose} failed with {error}")
+
+
+def set_up_together(scripts: list[tuple[Site, str]], purpose: str, limit: int) -> None:
+    """As `Site.set_up`, for shell scripts that run at the same time."""
+    left = [(site, site.runs.new(), script) for site, script in scripts]
+    try:
+        for site, folder, script in left:
+            site.runs.start(folder, f"set -e\n{script}", limit)
+        while left:
+            site, folder, _ = left[0]
+            done = site.runs.collect(folder, limit)
+            if error := done.error if done else "its folder deleted":
+                raise HostError(f"host {site.name}: {purpose} failed with {error}")
+            site.runs.release(folder)
+            del left[0]
+    finally:
+        for site, folder, _ in left:
+            with suppress(HostError), site.host.impatient():
+                site.runs.collect(folder, 0, stop=True)
+            site.runs.release(folder)

@@ -114,7 +114,7 @@ class _Campaign:
             job = (
                 same[0] if same else series.experiment.prepare_roles(sites.__getitem__, series.case)
             )
-            sides[side] = Side(sites, TARGETS[target.kind], job)
+            sides[side] = Side(sites, TARGETS[target.kind].prepare(sites[job.role], job), job)
         tools = [side.job.tools for side in sides.values()]
         for tool in sorted(tools[0].keys() | tools[-1].keys()):
             if tools[0].get(tool) != tools[-1].get(tool):

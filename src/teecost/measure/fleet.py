@@ -8,7 +8,7 @@ from contextlib import ExitStack, suppress
 from teecost import hosts
 from teecost.config.model import HostSpec, TargetSpec
 from teecost.errors import HostError, TeecostError
-from teecost.hosts.job import CLIENT, SERVER, Job
+from teecost.hosts.job import CLIENT, SERVER
 from teecost.hosts.site import Memo, Site
 from teecost.measure.side import Sites
 from teecost.study import Study
@@ -68,7 +68,10 @@ class Fleet(ExitStack):
         """What a launch on the target leaves."""
 
         def launch() -> Evidence:
-            done = self.sites(target)[SERVER].execute(Job(["true"]), TARGETS[target.kind], 60)
+            site, kind = self.sites(target)[SERVER], TARGETS[target.kind]
+            job = kind.trial(site.programs)
+            ready = kind.prepare(site, job)
+            done = site.execute(job, ready, 60 + ready.launch_seconds)
             if done.error:
                 raise HostError(f"target {target.name} cannot launch anything: {done.error}")
             return done.evidence

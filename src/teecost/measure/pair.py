@@ -9,7 +9,7 @@ from typing import Any
 from teecost.errors import BadRun, ConnectionLost, HostError, WrongAnswer
 from teecost.experiments.base import Experiment
 from teecost.hosts.detached import Execution
-from teecost.hosts.job import CLIENT, SERVER
+from teecost.hosts.job import CLIENT, PROCESS, SERVER
 from teecost.measure.journal import Entry
 from teecost.measure.plan import Series, identity
 from teecost.measure.project import project_state
@@ -38,12 +38,18 @@ def _judge(study: Study, experiment: Experiment, entry: Entry, done: Execution) 
     for role in {entry.role, *entry.services} - {CLIENT}:
         prefix = f"{role}/" if role != SERVER and role in entry.services else ""
         own = {k.removeprefix(prefix): v for k, v in done.evidence.items() if k.startswith(prefix)}
-        faults.append(objection(draft["target"]["kind"], draft["baseline_of"], own))
+        kinds = draft["target"]["kind"], draft["baseline_of"]
+        faults.append(objection(*kinds, own))
+        for name, state in own.items():
+            if name.startswith(PROCESS):
+                found = objection(*kinds, own | {"store_bypass": state})
+                whose = f"the {name.removeprefix(PROCESS)} of the {role}"
+                faults.append(found and f"{whose}: {found}" if state else f"{whose} was not seen")
     if fault := next(filter(None, faults), None):
         return BadRun(fault)
     stdout = done.files["stdout"].decode(errors="replace")
     try:
-        if any(min(sample.values) <= 0 for sample in experiment.parse(stdout)):
+        if any(min(one.values) <= 0 for one in experiment.parse(stdout) if not one.fact):
             return BadRun("it measured zero")
     except BadRun as error:
         return error
@@ -89,7 +95,7 @@ def _entry(
 ) -> Entry:
     target, job, sites = series.sides[name], side.job, side.sites
     services = {role: sites[role].runs.new() for role in job.services}
-    limit = series.experiment.time_limit(series.case)
+    limit = series.experiment.time_limit(series.case) + side.target.launch_seconds
     entry = Entry({}, sites[job.role].runs.new(), job.role, services, limit, follows)
     command, scripts = side.scripts(entry)
     draft = {
@@ -128,7 +134,9 @@ def measure_pair(study: Study, series: Series, sides: dict[str, Side], number: i
     follows = None
     for name in order:
         side = sides[name]
-        entry = _entry(series, name, side, pair, follows)
+        # However long a large database takes to restore, that does not part a pair.
+        resetting = side.reset()
+        entry = _entry(series, name, side, pair, follows and follows + resetting)
         entry.save(study)
         try:
             done = side.perform(entry)

@@ -55,11 +55,15 @@ class Series:
 
 
 def plan(config: Config) -> list[Series]:
+    experiments = {
+        name: EXPERIMENTS[name].configured(config.settings.get(name, {}))
+        for name in config.experiments
+    }
     return [
         Series(
             config.campaign,
             config.scale,
-            EXPERIMENTS[name],
+            experiments[name],
             case,
             comparison,
             pairs,
@@ -67,7 +71,7 @@ def plan(config: Config) -> list[Series]:
         )
         for name, pairs in config.experiments.items()
         for comparison in config.comparisons
-        for case in EXPERIMENTS[name].cases(config.scale)
+        for case in experiments[name].grid(config.scale, comparison)
     ]
 
 

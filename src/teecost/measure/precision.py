@@ -33,7 +33,12 @@ def reached(series: Series, pairs: list[list[Run]]) -> bool:
         return True
     logs: dict[str, list[float]] = defaultdict(list)
     for pair in pairs:
-        sides = {run.manifest["side"]: series.experiment.parse(run.stdout) for run in pair}
+        sides = {
+            run.manifest["side"]: [
+                one for one in series.experiment.parse(run.stdout) if not one.fact
+            ]
+            for run in pair
+        }
         for before, after in zip(sides["baseline"], sides["target"], strict=True):
             ratio = median(after.values) / median(before.values)
             logs[f"{before.metric} {before.labels}"].append(math.log(ratio))

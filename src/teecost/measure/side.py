@@ -1,5 +1,6 @@
 """One side of a comparison at work: a job, on the hosts of its roles."""
 
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
@@ -15,6 +16,8 @@ from teecost.targets.base import Target
 
 # A service outlives its client by no more than this, even if nobody comes to stop it.
 MARGIN = 60
+# Seconds between looks at a run's services. Each starts a few processes on their hosts.
+WATCH = 30.0
 
 
 @dataclass(frozen=True)
@@ -103,8 +106,31 @@ class Side:
 until {began} && {join(server.ready)} >/dev/null 2>&1; do
     {self.sites[role].runs.running(folder)} || exit 1
     sleep 0.05
-done"""
+done
+{jobs.witnessing(server, folder)}"""
         return self.sites[role].host.execute(waiting, limit + 2 * MARGIN).status == 0
+
+    def _attend(self, entry: Entry, script: str) -> Execution | None:
+        """Runs the main command. It may wait for ever for a dead service, so then it is ended."""
+        runs = self.sites[entry.role].runs
+        if not entry.services:
+            return runs.run(entry.folder, script, entry.limit)
+        runs.start(entry.folder, script, entry.limit)
+        whole = True
+        while whole and not runs.ends_within(entry.folder, WATCH):
+            whole = all(
+                self.sites[role].host.execute(self.sites[role].runs.running(folder)).status == 0
+                for role, folder in entry.services.items()
+            )
+        return runs.collect(entry.folder, entry.limit, stop=not whole)
+
+    def reset(self) -> float:
+        """Readies the hosts for a run, and gives the seconds that it took."""
+        for site in self.sites.by_role.values():
+            site.lock.ensure()
+        start = time.monotonic()
+        self.job.reset()
+        return time.monotonic() - start
 
     def perform(self, entry: Entry) -> Execution:
         main, services = self.scripts(entry)
@@ -116,10 +142,7 @@ done"""
             self._ready(role, self.job.services[role], folder, entry.limit)
             for role, folder in entry.services.items()
         )
-        runs = self.sites[entry.role].runs
-        done = self.sites.finish(
-            entry, runs.run(entry.folder, main, entry.limit) if ready else None
-        )
+        done = self.sites.finish(entry, self._attend(entry, main) if ready else None)
         if done is None:
             raise HostError(f"host {self.sites[SERVER].name}: a service never became ready.")
         return done

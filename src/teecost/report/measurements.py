@@ -3,13 +3,18 @@
 from dataclasses import dataclass
 from typing import Any
 
+import pandas as pd
+
 from teecost.analysis.cautions import cautions
 from teecost.analysis.stats import overheads
 from teecost.analysis.suites import Stability, write_suites
 from teecost.analysis.table import Holdings, at_scale, holdings, tabulate
 from teecost.config.model import Config
 from teecost.drawing.output import write_csv
+from teecost.experiments.kernel import MISSES, TOTAL
 from teecost.study import Study
+
+WHOLE = f" phase={TOTAL}"
 
 
 @dataclass(frozen=True)
@@ -19,7 +24,9 @@ class Section:
     experiment: str
     comparison: str
     scale: str
+    # Of whole cases, and of their phases and counts.
     overheads: list[dict[str, Any]]
+    details: list[dict[str, Any]]
     stability: list[Stability]
 
 
@@ -29,6 +36,15 @@ class Measurements:
     sections: list[Section]
     cautions: list[str]
     hosts: dict[str, dict[str, str]]
+
+
+def _overheads(runs: pd.DataFrame) -> tuple[list[Any], list[Any]]:
+    table = overheads(runs, ["case", "metric"])
+    # Short phases are noisy, and there are many. Among the cases they would decide the summary.
+    cases = table["case"].str.removesuffix(WHOLE)
+    detail = cases.str.contains(" phase=") | (table["metric"] == MISSES) | table["fact"]
+    table = table.assign(case=cases)
+    return table[~detail].to_dict("records"), table[detail].to_dict("records")
 
 
 def derive(study: Study, config: Config) -> Measurements:
@@ -42,8 +58,13 @@ def derive(study: Study, config: Config) -> Measurements:
             experiment,
             comparison,
             scale,
-            overheads(runs, ["case", "metric"]).to_dict("records"),
-            [one for one in stability if one.suite.parent.parts == (scale, experiment, comparison)],
+            *_overheads(runs),
+            [
+                one
+                for one in stability
+                if one.suite.parent.parts == (scale, experiment, comparison)
+                and " phase=" not in one.benchmark.removesuffix(WHOLE)
+            ],
         )
         for (experiment, comparison, scale), runs in tabulate(study, shown).groupby(
             ["experiment", "comparison", "scale"]

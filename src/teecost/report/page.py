@@ -26,9 +26,11 @@ from teecost.study import PROJECT, Study
 def _quantity(value: float, unit: str) -> str:
     if math.isnan(value):
         return "missing"
+    if value == 0:
+        return f"0 {unit}"
     if unit == "s" and value < 1:
         value, unit = value * 1000, "ms"
-    return f"{value:,.{max(0, 2 - math.floor(math.log10(value)))}f} {unit}"
+    return f"{value:,.{max(0, 2 - math.floor(math.log10(abs(value))))}f} {unit}"
 
 
 @cache

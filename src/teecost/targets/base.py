@@ -1,13 +1,50 @@
 """What a kind of target has to supply."""
 
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from teecost.hosts.job import Job
+
+if TYPE_CHECKING:
+    from teecost.hosts.site import Site
 
 # What a host showed about the way a command ran, by the name of the file that held it.
 Evidence = dict[str, str]
 
 
+@dataclass(frozen=True)
+class Finding:
+    """A line of `teecost doctor`. With a `fix` it is a warning, or a failure if `fatal`."""
+
+    text: str
+    fix: str = ""
+    fatal: bool = False
+
+
 class Target(ABC):
     kind: str
+    # What the launch itself may add to a job's time limit.
+    launch_seconds = 0
+
+    def mismatch(self, tee: dict[str, Any]) -> str | None:
+        """What a host with this verdict shows in place of this kind, if it cannot stand for it."""
+        return None
+
+    def findings(self, site: "Site") -> list[Finding]:
+        """What the host has, and lacks, for this kind in particular."""
+        return []
+
+    def trial(self, programs: str) -> Job:
+        """A job that does nothing, to see what a launch leaves."""
+        return Job(["true"])
+
+    def prepare(self, site: "Site", job: Job) -> "Target":
+        """Does all that is not measured, and gives the target that wraps this job there.
+
+        Raises `Unavailable` if it cannot run the job on that host.
+        """
+        return self
 
     @abstractmethod
     def wrap(self, command: list[str], programs: str, evidence: str) -> list[str]:

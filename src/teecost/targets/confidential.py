@@ -1,12 +1,24 @@
 """An ordinary process inside a confidential VM that already runs."""
 
+from typing import Any
+
 from teecost.targets.plain import Plain
 
 KINDS = ("sev", "sev-es", "sev-snp", "tdx")
 
 
+def grounds(tee: dict[str, Any]) -> str:
+    return f"({' '.join([tee['confidence'] + ':', *tee['evidence']]).rstrip('.:')})"
+
+
 class ConfidentialVm(Plain):
-    """The launch proves nothing about the TEE: `refusal` checks the host."""
+    """The launch proves nothing about the TEE: `mismatch` checks the host."""
 
     def __init__(self, kind: str) -> None:
         self.kind = kind
+
+    def mismatch(self, tee: dict[str, Any]) -> str | None:
+        shown: str = tee["kind"]
+        if shown == self.kind:
+            return None
+        return f"{'no TEE' if shown == 'plain' else shown} {grounds(tee)}"

@@ -2,15 +2,14 @@
 
 from typing import Any
 
-from teecost.targets.confidential import KINDS
+from teecost.targets import TARGETS
+from teecost.targets.confidential import grounds
 
 
 def refusal(kind: str, baseline: bool, tee: dict[str, Any]) -> str | None:
     """Completes "host NAME ..." if it cannot."""
-    shown = tee["kind"]
-    grounds = f"({' '.join([tee['confidence'] + ':', *tee['evidence']]).rstrip('.:')})"
-    if baseline and shown != "plain":
-        return f"is itself confidential and so no baseline: it shows {shown} {grounds}"
-    if kind in KINDS and shown != kind:
-        return f"is declared {kind} but shows {'no TEE' if shown == 'plain' else shown} {grounds}"
+    if baseline and tee["kind"] != "plain":
+        return f"is itself confidential and so no baseline: it shows {tee['kind']} {grounds(tee)}"
+    if shown := TARGETS[kind].mismatch(tee):
+        return f"is declared {kind} but shows {shown}"
     return None

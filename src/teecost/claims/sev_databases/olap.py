@@ -7,7 +7,7 @@ from teecost.claims.stated import at_least, at_most, exactly, spans, up_to
 QUERIES = [f"Q{number}" for number in range(1, 23)]
 COSTLY = ["Q5", "Q6", "Q7", "Q9", "Q10", "Q12", "Q14", "Q15", "Q20"]
 CHEAP = [query for query in QUERIES if query not in COSTLY]
-ENGINE = "The paper ran CockroachDB; the experiment tpch runs PostgreSQL, which plans differently."
+ENGINE = "The paper ran CockroachDB. By default teecost runs PostgreSQL, which plans differently."
 PLAN_MEMORY = "Each operator's estimated peak memory in CockroachDB's EXPLAIN ANALYZE."
 HASH, MERGE = "Hash join", "Merge join"
 
@@ -125,6 +125,7 @@ CLAIMS = [
         "fig07",
         "The hash join's time on each VM.",
         compute=both_sides("fig07", "Time", HASH),
+        note=ENGINE,
     ),
     Claim(
         "merge-join-times",
@@ -134,6 +135,7 @@ CLAIMS = [
         "fig07",
         "The merge join's time on each VM.",
         compute=both_sides("fig07", "Time", MERGE),
+        note=ENGINE,
     ),
     Claim(
         "hash-join-overhead",
@@ -144,6 +146,7 @@ CLAIMS = [
         "The time added under SEV, as a share of the regular VM's.",
         compute=overheads("fig07", HASH),
         arithmetic=_time_added(HASH),
+        note=ENGINE,
     ),
     Claim(
         "merge-join-overhead",
@@ -154,6 +157,7 @@ CLAIMS = [
         "The time added under SEV, as a share of the regular VM's.",
         compute=overheads("fig07", MERGE),
         arithmetic=_time_added(MERGE),
+        note=ENGINE,
     ),
     Claim(
         "best-join-changes",
@@ -165,6 +169,6 @@ CLAIMS = [
         "that lead is smaller.",
         compute=_leads,
         arithmetic=_leads,
-        note="The paper states an order and no margin, so any lead bears it out.",
+        note=f"The paper states an order and no margin, so any lead bears it out. {ENGINE}",
     ),
 ]

@@ -19,6 +19,12 @@ def _peaks_per_warehouse(data: Data) -> list[float]:
     return [_peak(data, side) / data.value("fig04", side, panel="Size") for side in sides]
 
 
+def _tpcc_overheads(data: Data) -> list[float]:
+    """Of a sweep that reached its peak, without the points of other layouts or without waits."""
+    sizes = data.values("fig04", CONFIDENTIAL, OVERHEAD).filter(regex=r"^[\d,]+ warehouses?$")
+    return [data.value("fig04", CONFIDENTIAL, "Peak", OVERHEAD), *sizes]
+
+
 def _ycsb(placement: str) -> Computation:
     return overheads("fig05", *(f"{workload} {placement}" for workload in WORKLOADS))
 
@@ -27,7 +33,10 @@ def _network_part(*stats: str) -> Computation:
     def gaps(data: Data) -> Iterator[float]:
         for stat in stats:
             overhead = data.values("fig05", CONFIDENTIAL, OVERHEAD, stat)
-            apart, together = overhead.filter(like="three VMs"), overhead.filter(like="one VM")
+            apart, together = (
+                overhead[[f"{workload} {placement}" for workload in WORKLOADS]]
+                for placement in ("three VMs", "one VM")
+            )
             yield apart.mean() - together.mean()
 
     return gaps
@@ -89,8 +98,8 @@ CLAIMS = [
         up_to("18", "%"),
         "fig04",
         "The largest overhead in Figure 4.",
-        compute=lambda data: data.values("fig04", CONFIDENTIAL, OVERHEAD),
-        arithmetic=lambda data: data.values("fig04", CONFIDENTIAL, OVERHEAD),
+        compute=_tpcc_overheads,
+        arithmetic=_tpcc_overheads,
         note="This is the overhead at 2,700 warehouses, where the confidential cluster does not "
         "pass. The peaks differ by less.",
     ),

@@ -10,19 +10,23 @@ ACCESSES = ("Reads", "Writes")
 HASH_JOINS = ["PHT", "RHO"]
 
 
+def _five(data: Data, series: str) -> pd.Series:
+    return data.values("fig03", series)[[*HASH_JOINS, "MWAY", "INL", "CrkJoin"]]
+
+
 def _losses(data: Data) -> pd.Series:
-    return loss(data.values("fig03", INSIDE), data.values("fig03", PLAIN))
+    return loss(_five(data, INSIDE), _five(data, PLAIN))
 
 
 def access_times(data: Data, cached: bool) -> pd.Series:
     """Enclave over plain, for the arrays that fit the last-level cache or for the others."""
     ratios = 1 / pd.concat([data.values("fig05", INSIDE, access) for access in ACCESSES])
-    return ratios[(ratios.index <= CACHES["L3"]) == cached]
+    return ratios[(ratios.index <= data.llc(CACHES["L3"])) == cached]
 
 
 def _writes_to_reads(data: Data) -> float:
     reads, writes = (data.values("fig05", INSIDE, access) for access in ACCESSES)
-    return 100 * float((writes / reads)[reads.index > CACHES["L3"]].mean())
+    return 100 * float((writes / reads)[reads.index > data.llc(CACHES["L3"])].mean())
 
 
 def build_time(data: Data) -> float:
@@ -123,7 +127,7 @@ CLAIMS = [
         "fig03",
         "Each other join's enclave throughput over CrkJoin's.",
         lambda data: share(
-            data.values("fig03", INSIDE).drop("CrkJoin"), data.value("fig03", INSIDE, "CrkJoin")
+            _five(data, INSIDE).drop("CrkJoin"), data.value("fig03", INSIDE, "CrkJoin")
         ),
     ),
     _hash_join(1, "95"),

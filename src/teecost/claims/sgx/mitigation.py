@@ -1,10 +1,11 @@
 """Section 4.2: the mitigation of speculative store bypass, and the loops that avoid its cost."""
 
 from collections.abc import Callable
+from contextlib import nullcontext, suppress
 
 import pandas as pd
 
-from teecost.claims.claim import Claim, Data, gain, loss, share
+from teecost.claims.claim import Claim, Data, NoData, gain, loss, share
 from teecost.claims.stated import about, at_least, at_most, exactly, spans, up_to
 from teecost.published.sgx.setup import INSIDE, INSIDE_O, MITIGATED, MITIGATED_O, PLAIN, PLAIN_O
 
@@ -34,7 +35,12 @@ def _best_to_best(data: Data, *joins: str) -> list[float]:
     """For each size, the fastest optimised enclave join as a share of the fastest baseline."""
 
     def best(size: str, *settings: str) -> float:
-        return max(data.value("fig09", one, join, size) for one in settings for join in joins)
+        found = []
+        for one in settings:
+            # A campaign has the mitigated baseline only if it also compares `ssbd`.
+            with suppress(NoData) if one == MITIGATED_O else nullcontext():
+                found += [data.value("fig09", one, join, size) for join in joins]
+        return max(found)
 
     return [share(best(size, INSIDE_O), best(size, *BASELINES)) for size in SIZES]
 

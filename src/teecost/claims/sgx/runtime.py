@@ -5,8 +5,10 @@ from teecost.claims.stated import about, at_least, at_most, exactly
 from teecost.published.sgx.setup import INSIDE, PLAIN
 
 
-def _sockets(data: Data, series: str, x: str) -> float:
-    return data.value("fig10", series, x, "As published")
+def _second_socket(data: Data, against: str) -> float:
+    """The enclave on two sockets, as a share of a series on one."""
+    both = data.value("fig10", INSIDE, "Two sockets, data on one", "As described")
+    return share(both, data.value("fig10", against, "One socket", "As described"))
 
 
 def _queues(data: Data, series: str) -> list[float]:
@@ -34,7 +36,7 @@ CLAIMS = [
         at_most("100", "%"),
         "fig10",
         "Enclave throughput on 32 threads over that on 16.",
-        lambda data: share(*(_sockets(data, INSIDE, x) for x in ("Two sockets", "One socket"))),
+        lambda data: _second_socket(data, INSIDE),
         note="The plain join slows down too when its memory is on one socket.",
     ),
     Claim(
@@ -44,7 +46,7 @@ CLAIMS = [
         at_most("50", "%"),
         "fig10",
         "Enclave throughput on 32 threads over twice the plain throughput on 16.",
-        lambda data: share(*(_sockets(data, s, "Two sockets") for s in (INSIDE, PLAIN))),
+        lambda data: _second_socket(data, PLAIN) / 2,
         note="The best case is computed, not measured.",
     ),
     Claim(

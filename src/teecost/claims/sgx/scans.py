@@ -53,7 +53,7 @@ CLAIMS = [
         at_most("0", "%"),
         "fig13",
         "The enclave's extra time at each size up to the 24 MiB of L3.",
-        lambda data: gain(1, _one_thread(data).loc[: CACHES["L3"]]),
+        lambda data: gain(1, _one_thread(data).loc[: data.llc(CACHES["L3"])]),
         note="The median over these sizes is under 0.5 %, and at some the enclave is faster.",
     ),
     Claim(
@@ -63,7 +63,7 @@ CLAIMS = [
         exactly("3", "%"),
         "fig13",
         "One less the relative throughput at the largest size, where caches matter least.",
-        lambda data: 100 * (1 - _one_thread(data).iloc[-1]),
+        lambda data: 100 * (1 - _one_thread(data).loc[data.llc(CACHES["L3"]) + 1 :].iloc[-1]),
         note="The gap opens gradually: from 32 to 128 MiB the enclave is faster.",
     ),
     Claim(

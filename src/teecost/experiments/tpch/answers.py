@@ -2,7 +2,6 @@
 
 import json
 from decimal import ROUND_HALF_UP, Decimal, InvalidOperation
-from functools import cache
 from importlib.metadata import version
 
 from teecost.errors import BadRun
@@ -21,7 +20,7 @@ SUMS = {
 RATIOS = {"avg_qty", "avg_price", "avg_disc", "mkt_share", "promo_revenue", "avg_yearly"}
 
 
-def compute(study: Study, scale_factor: float) -> dict[str, Table]:
+def compute(study: Study, scale_factor: float, queries: dict[str, str]) -> dict[str, Table]:
     import duckdb  # slow to import, and needed once for each scale factor
 
     folder = dataset.generate(study, scale_factor)
@@ -32,20 +31,23 @@ def compute(study: Study, scale_factor: float) -> dict[str, Table]:
             path = str(folder / f"{table}.csv").replace("'", "''")
             database.execute(f"copy {table} from '{path}' (format csv, header)")
         answers = {}
-        for name, text in dataset.queries(scale_factor).items():
+        for name, text in queries.items():
             result = database.sql(text)
             rows = [["" if cell is None else str(cell) for cell in r] for r in result.fetchall()]
             answers[name] = [result.columns, *rows]
     return answers
 
 
-@cache
-def reference(study: Study, scale_factor: float) -> dict[str, Table]:
-    inputs = [dataset.queries(scale_factor), dataset.sql("schema"), dataset.generator()]
+def reference(
+    study: Study, scale_factor: float, queries: dict[str, str] | None = None
+) -> dict[str, Table]:
+    """DuckDB's answers, by default to the 22 queries. They are computed once and kept."""
+    queries = queries or dataset.queries(scale_factor)
+    inputs = [queries, dataset.sql("schema"), dataset.generator()]
     key = digest([*inputs, version("duckdb")])[:12]
     path = study.derived / "datasets" / f"tpch-sf{scale_factor:g}-answers-{key}.json"
     if not path.exists():
-        write_json(path, compute(study, scale_factor))
+        write_json(path, compute(study, scale_factor, queries))
     answers: dict[str, Table] = json.loads(path.read_bytes())
     return answers
 

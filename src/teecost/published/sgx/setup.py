@@ -27,5 +27,5 @@ STYLES = {
     **{series: f"{KINDS[target]}/2" for series, target in OPTIMISED.items()},
     OUTSIDE: "sgx/3",
     PLAIN_REMOTE: "plain/3",
-    INSIDE_REMOTE: "sgx",
+    INSIDE_REMOTE: "sgx/3",
 }

@@ -1,46 +1,65 @@
 """Statistics that span figures: Table 2, and how often the authors repeated a run."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
 
 import pandas as pd
 
 from teecost.claims.claim import Data
 from teecost.published.sgx.files import COLUMNS
-from teecost.published.sgx.setup import CACHES, INSIDE, PLAIN
+from teecost.published.sgx.setup import CACHES, INSIDE, MIB, PLAIN
 from teecost.published.summarise import Place, Row, derived
 
 FITS, EXCEEDS = "Fits the LLC", "Exceeds the LLC"
 LINEAR, RANDOM, DEPENDENT = "Linear access", "Independent random access", "Data-dependent write"
+STATISTICS = {"Median": "median", "Largest": "max"}
 
 
-def _cells(data: Data) -> Iterator[tuple[str, str, pd.Series, str, str]]:
-    """Each cell's row and column, its enclave times over plain times, their item and formula."""
-    scans = 1 / data.values("fig13", INSIDE, "Relative throughput")
-    accesses = 1 / pd.concat([data.values("fig05", INSIDE, one) for one in ("Reads", "Writes")])
-    for column, ratios, item, what in (
-        (LINEAR, scans, "fig13", f"1 / relative throughput of {INSIDE}"),
-        (RANDOM, accesses, "fig05", "1 / relative throughput of reads and of writes"),
+@dataclass(frozen=True)
+class Cell:
+    row: str
+    column: str
+    item: str
+    # Enclave times over plain times, in words and from the item's points.
+    what: str
+    ratios: Callable[[Data], pd.Series]
+
+
+def cells(llc: int, build_mib: float) -> Iterator[Cell]:
+    """For a last-level cache of `llc` bytes, and the largest build table of Figure 4."""
+
+    def by_size(item: str, panels: list[str], fits: bool, data: Data) -> pd.Series:
+        ratios = 1 / pd.concat([data.values(item, INSIDE, panel) for panel in panels])
+        return ratios[(ratios.index <= llc) == fits]
+
+    def times(item: str, panel: str, data: Data) -> pd.Series:
+        return data.values(item, INSIDE, panel) / data.values(item, PLAIN, panel)
+
+    for column, item, panels, of in (
+        (LINEAR, "fig13", ["Relative throughput"], INSIDE),
+        (RANDOM, "fig05", ["Reads", "Writes"], "reads and of writes"),
     ):
-        fits = ratios.index <= CACHES["L3"]
-        yield FITS, column, ratios[fits], item, f"{what} at each size up to 24 MiB"
-        yield EXCEEDS, column, ratios[~fits], item, f"{what} at each size above 24 MiB"
-    for row, item, panel, only, what in (
-        (FITS, "fig07", "Plain loop", slice(None), "the plain loop at each number of bins"),
-        (EXCEEDS, "fig04", "Phases at 100 MiB", ["Build"], "the build phase at 100 MiB"),
-    ):
-        ratios = data.values(item, INSIDE, panel) / data.values(item, PLAIN, panel)
-        yield row, DEPENDENT, ratios.loc[only], item, f"{INSIDE} / {PLAIN} for {what}"
+        for row, side in ((FITS, "up to"), (EXCEEDS, "above")):
+            what = f"1 / relative throughput of {of} at each size {side} {llc / MIB:g} MiB"
+            yield Cell(row, column, item, what, partial(by_size, item, panels, row == FITS))
+    what = f"{INSIDE} / {PLAIN} for the plain loop at each number of bins"
+    yield Cell(FITS, DEPENDENT, "fig07", what, partial(times, "fig07", "Plain loop"))
+    what = f"{INSIDE} / {PLAIN} for the build phase at {build_mib:g} MiB"
+    phases = partial(times, "fig04", f"Phases at {build_mib:g} MiB")
+    yield Cell(EXCEEDS, DEPENDENT, "fig04", what, lambda data: phases(data).loc[["Build"]])
 
 
 def slowdowns(tidy: pd.DataFrame, figures: list[Row]) -> Iterator[Row]:
     """The paper names no source for Table 2. Each cell takes the figure with its access pattern."""
     points = pd.DataFrame(figures)
-    for row, column, ratios, item, what in _cells(Data(points)):
-        runs = tidy[tidy["file"].isin(points.loc[points["item"] == item, "file"])]
-        for panel, function in (("Median", "median"), ("Largest", "max")):
-            value = 100 * (ratios.agg(function) - 1)
-            formula = f"100 × ({function}({what} in {item}) - 1)"
-            yield derived(Place("table2", panel, row, column, "sgx"), value, "%", runs, formula)
+    for cell in cells(CACHES["L3"], 100):
+        runs = tidy[tidy["file"].isin(points.loc[points["item"] == cell.item, "file"])]
+        for panel, function in STATISTICS.items():
+            value = 100 * (cell.ratios(Data(points)).agg(function) - 1)
+            formula = f"100 × ({function}({cell.what} in {cell.item}) - 1)"
+            place = Place("table2", panel, cell.row, cell.column, "sgx")
+            yield derived(place, value, "%", runs, formula)
 
 
 def repetitions(tidy: pd.DataFrame) -> Iterator[Row]:

@@ -1,0 +1,54 @@
+"""What views share: the marks that they put on rows, and what follows from those."""
+
+from collections.abc import Callable
+
+import pandas as pd
+
+View = Callable[[pd.DataFrame], pd.DataFrame]
+
+OVERHEAD = "Overhead"
+# Each suffix has the shade of the published series that it stands beside (drawing.theme.SHADES).
+SUFFIXES = {"O": 2, "DoE": 3, "remote": 3, "tuned": 4, "PostgreSQL": 2}
+UNMARKED = {"suffix": "", "ratio": False, "setting": "", "drawn": True}
+
+
+def as_series(rows: pd.DataFrame, suffix: str) -> pd.DataFrame:
+    """An empty suffix gives the side's own series."""
+    return rows.assign(suffix=suffix)
+
+
+def as_ratio(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows.assign(ratio=True)
+
+
+def with_setting(rows: pd.DataFrame, text: str | pd.Series) -> pd.DataFrame:
+    return rows.assign(setting=text)
+
+
+def for_claims(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows.assign(drawn=False)
+
+
+def in_ms(runs: pd.DataFrame) -> pd.DataFrame:
+    return runs.assign(value=runs["value"] * 1000, unit="ms")
+
+
+def completed(view: pd.DataFrame) -> pd.DataFrame:
+    """With every mark in every row, and with the `series` and `style` that they give."""
+    view = view.reset_index(drop=True)
+    for name, default in UNMARKED.items():
+        marks = (
+            view[name].astype(object).where(view[name].notna(), default)
+            if name in view
+            else default
+        )
+        view = view.assign(**{name: marks}).astype({name: type(default)})
+    # A plain target takes another shade than its plain twin; if suffixes need those, a colour.
+    twin = (view["side"] == "target") & (view["kind"] == "plain")
+    kinds = view["kind"].mask(twin, "twin" if view["suffix"].any() else "plain/2")
+    marked = list(zip(view["target"], kinds, view["suffix"], strict=True))
+    return view.assign(
+        ratio=view["ratio"] | (view["panel"] == OVERHEAD),
+        series=[f"{target} {suffix}".strip() for target, _, suffix in marked],
+        style=[f"{kind}/{SUFFIXES[suffix]}" if suffix else kind for _, kind, suffix in marked],
+    )

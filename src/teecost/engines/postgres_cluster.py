@@ -1,0 +1,126 @@
+"""A primary alone, or with two standbys of which any one has to flush each commit."""
+
+import secrets
+from dataclasses import dataclass
+from shlex import join, quote
+
+from teecost.engines import postgres_install as install
+from teecost.engines.base import Client, Cluster
+from teecost.engines.postgres_home import PORT, TEMPLATE, USER, Home
+from teecost.hosts.job import CLIENT, SERVER, Job
+from teecost.hosts.site import set_up_together
+
+# What an experiment may change, of all that differs between versions or that a run relies on.
+DEFAULTS = {"shared_buffers": "128MB", "restart_after_crash": "off"}
+SETTINGS = """select name, setting, unit from pg_settings
+where source <> 'default' and name <> 'application_name' or name = 'fsync' order by name;
+"""
+REPLICATION = """select application_name, state, sync_state, flush_lsn, flush_lag,
+    current_setting('synchronous_commit') as synchronous_commit,
+    current_setting('synchronous_standby_names') as synchronous_standby_names
+from pg_stat_replication order by application_name;
+"""
+AWAIT_QUORUM = """do $$ declare missing text; begin
+    loop
+        perform pg_stat_clear_snapshot();
+        select string_agg(name, ' and ') into missing from unnest(array[{names}]) name
+        where name not in (select application_name from pg_stat_replication
+            where state = 'streaming' and sync_state = 'quorum' and flush_lsn is not null);
+        exit when missing is null;
+        if clock_timestamp() > now() + interval '{seconds} s' then
+            raise 'the quorum lacks % {when}; see its log', missing;
+        end if;
+        perform pg_sleep(0.01);
+    end loop;
+end $$;
+"""
+JOIN_SECONDS = 60
+
+
+@dataclass
+class PostgresCluster(Cluster):
+    client: Client
+    # By the name of each one's service. The first is the primary.
+    nodes: dict[str, Home]
+    # That of the client, which needs the secret.
+    outside: Home
+    # The primary's, or None if it has only its socket. Standbys never listen on the network.
+    address: str | None
+    settings: dict[str, str]
+    limit: int
+
+    @property
+    def _standbys(self) -> list[str]:
+        return [node for node in self.nodes if node != SERVER]
+
+    def _settings(self, writes: bool) -> dict[str, str]:
+        """Those that all nodes have."""
+        found = DEFAULTS | self.settings
+        if not writes:
+            found["default_transaction_read_only"] = "on"
+        if self._standbys:
+            # The standby that commits do not wait for may fall behind by this much log.
+            old = install.major(self.nodes[SERVER].installation) < 13
+            found = ({"wal_keep_segments": "256"} if old else {"wal_keep_size": "4GB"}) | found
+            found |= {"synchronous_commit": "on", "wal_retrieve_retry_interval": "50ms"}
+            names = ", ".join(f'"{node}"' for node in self._standbys)
+            found["synchronous_standby_names"] = f"ANY 1 ({names})"
+        return found
+
+    def _restore(self, writes: bool) -> None:
+        """Copies stay only if they last ran together, wrote nothing and were shut down cleanly."""
+        homes = self.nodes.items()
+        clean = "cd {}; [ -e {node}/postmaster.pid ] || cat {node}/unwritten 2>/dev/null || true"
+        marks = {home.site.host.run(clean.format(quote(home.folder), node=n)) for n, home in homes}
+        kept, mark = len(marks) == 1 and "" not in marks, secrets.token_hex(8)
+        scripts = []
+        for node, home in homes:
+            lines = [f"cd {quote(home.folder)}", f"rm -f {node}/unwritten"]
+            if not kept:
+                lines += [f"rm -rf {node}", f"cp -a --reflink=auto {TEMPLATE} {node}"]
+                if node != SERVER:
+                    lines.append(f"cp -p {node}/PG_VERSION {node}/standby.signal")
+                # Written back now, or the kernel would do it while the run is timed.
+                lines.append("sync -f .")
+            if not writes:
+                lines.append(f"echo {mark} >{node}/unwritten")
+            scripts.append((home.site, "\n".join(lines)))
+        set_up_together(scripts, "restoring the database", self.limit)
+
+    def _witnessed(self, script: str) -> str:
+        """Keeps what the primary ran with, and fails unless the quorum is whole at both ends."""
+
+        def ask(query: str, name: str) -> str:
+            return f"{self.client.sql(self.client.file(query))} >output/{name}.csv\n"
+
+        def quorum(when: str, seconds: int) -> str:
+            names = ", ".join(f"'{node}'" for node in self._standbys)
+            wait = AWAIT_QUORUM.format(names=names, seconds=seconds, when=f"{when} the run")
+            return ask(f"\\set VERBOSITY terse\n{wait}{REPLICATION}", f"replication-{when}")
+
+        middle = f"{ask(SETTINGS, 'settings')}(\n{script}\n)\n"
+        if not self._standbys:
+            return middle
+        return quorum("before", JOIN_SECONDS) + middle + quorum("after", 0)
+
+    def job(self, script: str, tools: dict[str, str], writes: bool = True) -> Job:
+        settings, primary = self._settings(writes), self.nodes[SERVER]
+        servers = {SERVER: primary.server(SERVER, settings, self.address, discard=writes)}
+        for node in self._standbys:
+            source = f"host={self.address} port={PORT} user={USER} application_name={node}"
+            own = settings | {"primary_conninfo": f"{source} sslmode=disable"}
+            servers[node] = self.nodes[node].server(node, own, None, discard=writes)
+        tools = {
+            "postgres": primary.installation.version,
+            "postgres client": self.outside.installation.version,
+            "postgres settings": join(f"{name}={settings[name]}" for name in sorted(settings)),
+        } | tools
+        return Job(
+            self.outside.command(self._witnessed(script), self.address, SERVER),
+            server=None if self.address else servers[SERVER],
+            cwd=".",
+            tools=tools,
+            role=CLIENT if self.address else SERVER,
+            services=servers if self.address else {},
+            reset=lambda: self._restore(writes),
+        )

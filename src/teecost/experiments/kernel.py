@@ -1,0 +1,170 @@
+"""The base of the experiments that run a multi-threaded kernel (native/kernels/bench.h)."""
+
+import json
+import math
+from abc import abstractmethod
+from typing import Any
+
+from teecost.errors import BadRun, Unavailable
+from teecost.experiments.base import Case, Experiment, Sample
+from teecost.experiments.machine import Machine, Node, machine
+from teecost.hosts.job import Footprint, Job
+from teecost.hosts.site import Site
+from teecost.study import Study
+
+# What the kernel prints for one repetition.
+Line = dict[str, Any]
+
+# The `phase` of a sample of the whole repetition.
+TOTAL = "total"
+MISSES = "cache misses"
+# A time of fewer clock steps than this is mostly rounding.
+MIN_TICKS = 20
+# The share of a host's memory that a kernel may take, as in RequireMemory.
+USABLE = 0.9
+
+
+def _is_amount(value: Any) -> bool:
+    return type(value) in (int, float) and math.isfinite(value) and value >= 0
+
+
+def _is_whole(line: Line, first: Line) -> bool:
+    amounts = [line["seconds"], line["clock_resolution"]]
+    amounts += [*line["phases"].values(), *line["cache_misses"].values()]
+    same = line.keys() == first.keys() and line["phases"].keys() == first["phases"].keys()
+    return same and all(map(_is_amount, amounts))
+
+
+def _require(host: str, has: Machine, needs: Footprint) -> None:
+    smaller = "Use a smaller scale or a larger host."
+    if needs.threads > len(has.cpus):
+        raise Unavailable(
+            f"{needs.threads} threads need as many CPUs, and host {host} has {len(has.cpus)}. "
+            f"{smaller}"
+        )
+    where, memory = f"host {host}", has.memory
+    if needs.memory_node is not None:
+        where = f"NUMA node {needs.memory_node} of {where}"
+        memory = min(memory, sum(n.memory for n in has.nodes if n.number == needs.memory_node))
+    if needs.memory + needs.outside > USABLE * memory:
+        # Without the amount, the cases that are left out share one notice.
+        raise Unavailable(
+            f"the larger cases need more than the {USABLE * memory / 2**30:.1f} GiB of memory "
+            f"that {where} can give. {smaller}"
+        )
+
+
+def check_lines(lines: list[Line], expected: Line) -> None:
+    """Raises `BadRun` unless each line has the expected fields and a measurable time."""
+    for line in lines:
+        for name, value in expected.items():
+            if line.get(name) != value:
+                raise BadRun(f"wrong answer: {name} is {line.get(name)}, not {value}")
+        if line["seconds"] < MIN_TICKS * line["clock_resolution"]:
+            raise BadRun(
+                f"the clock moves in steps of {line['clock_resolution']:g} s, too coarse for "
+                f"a time of {line['seconds']:g} s. Use a larger scale."
+            )
+
+
+def two_nodes(site: Site) -> list[Node]:
+    """The host's first two NUMA nodes."""
+    if len(nodes := machine(site).nodes) < 2:
+        raise Unavailable(
+            f"it needs two NUMA nodes, and host {site.name} offers one. Use a host with two "
+            "sockets; give a virtual machine or a container CPUs and memory of both."
+        )
+    return nodes[:2]
+
+
+class KernelExperiment(Experiment):
+    """A subclass gives `cases`, `rough_seconds`, `footprint` and `answer`.
+
+    A run has a `time` for each `phase` and for TOTAL, and `cache misses` where they are counted.
+    """
+
+    # `parse` sees no case, so all share this number. Stored runs have it too: it cannot change.
+    repetitions = 3
+    warmups = 1
+    # Options that the kernel does not repeat in its lines. It has to repeat all others.
+    unechoed = frozenset({"cpus", "memory_node", "data", "allocate", "seed"})
+
+    def kernel(self, case: Case) -> str:
+        return self.name
+
+    def options(self, case: Case) -> Case:
+        """The kernel's options, with _ for -. Leave out what is in a case for a target alone."""
+        return case
+
+    def host_options(self, site: Site, case: Case) -> Case:
+        """Options that depend on the host, such as the folder of its copy of the data."""
+        return {}
+
+    def needs_highway(self, case: Case) -> bool:
+        return False
+
+    @abstractmethod
+    def footprint(self, case: Case) -> Footprint: ...
+
+    @abstractmethod
+    def answer(self, study: Study, case: Case) -> Line:
+        """Fields of every line, computed without the kernel. Cache it: each run asks."""
+
+    def prepare(self, site: Site, case: Case) -> Job:
+        return self.job(site, case, self.footprint(case))
+
+    def job(
+        self, site: Site, case: Case, footprint: Footprint, cpus: list[int] | None = None
+    ) -> Job:
+        """Without `cpus`, the threads fill the cores of one NUMA node before the next."""
+        has = machine(site)
+        _require(site.name, has, footprint)
+        program = f"{site.programs}/teecost-kernel"
+        tools = {"teecost-kernel": site.checksum(program)}
+        if self.needs_highway(case):
+            if not site.simd_targets:
+                raise Unavailable(
+                    "the vectorised kernels need Highway. "
+                    "Install libhwy-dev, or install micromamba and delete .environment."
+                )
+            tools["instruction set"] = site.simd_targets[0]
+        options = self.options(case) | self.host_options(site, case)
+        options |= {"repetitions": self.repetitions, "warmups": self.warmups}
+        if cpus or has.cpus != sorted(has.cpus):
+            options["cpus"] = ",".join(map(str, cpus or has.cpus[: footprint.threads]))
+        if footprint.memory_node is not None:
+            options["memory_node"] = footprint.memory_node
+        self.answer(site.study, case)  # now, and not between the two runs of a pair
+        words = [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
+        return Job([program, self.kernel(case), *words], tools=tools, footprint=footprint)
+
+    def lines(self, stdout: str) -> list[Line]:
+        """Raises `BadRun` unless all repetitions are there, each whole."""
+        try:
+            lines = [json.loads(line) for line in stdout.splitlines()]
+            whole = len(lines) == self.repetitions and stdout.endswith("\n")
+            whole = whole and all(_is_whole(line, lines[0]) for line in lines)
+        except (ValueError, KeyError, TypeError, AttributeError):
+            whole = False
+        if not whole:
+            raise BadRun(f"the kernel did not print {self.repetitions} whole repetitions")
+        return lines
+
+    def parse(self, stdout: str) -> list[Sample]:
+        lines = self.lines(stdout)
+        parts = [
+            Sample("time", "s", [line["phases"][phase] for line in lines], {"phase": phase})
+            for phase in lines[0]["phases"]
+        ]
+        misses = [sum(line["cache_misses"].values()) for line in lines]
+        parts.append(Sample(MISSES, "misses", misses, {"phase": TOTAL}))
+        # A phase with nothing to do has no time, and a host without counters no misses.
+        return [
+            Sample("time", "s", [line["seconds"] for line in lines], {"phase": TOTAL}),
+            *(sample for sample in parts if min(sample.values) > 0),
+        ]
+
+    def check(self, study: Study, case: Case, stdout: str) -> None:
+        echo = {k: v for k, v in self.options(case).items() if k not in self.unechoed}
+        expected = {"kernel": self.kernel(case)} | echo | self.answer(study, case)
+        check_lines(self.lines(stdout), expected)

@@ -1,0 +1,66 @@
+"""The CPUs and the memory that a kernel may use on a host."""
+
+from dataclasses import dataclass
+
+from teecost.hosts.site import Site
+
+# A line for each fact. `nproc` would not do: it obeys OMP_NUM_THREADS, which Snakemake sets.
+SCRIPT = r"""set +e; exec 2>/dev/null
+sed -n 's/^Cpus_allowed_list:/allowed/p' /proc/self/status
+sed -n 's/^MemTotal: *\([0-9]*\).*/memory \1/p' /proc/meminfo
+for file in /sys/fs/cgroup/memory.max "/sys/fs/cgroup$(sed -n 's/^0:://p' /proc/self/cgroup)/memory.max"; do
+    sed -n 's/^[0-9]/limit &/p' "$file"
+done
+for node in /sys/devices/system/node/node[0-9]*; do
+    echo "node ${node##*node} $(sed -n 's/.*MemTotal: *\([0-9]*\).*/\1/p' "$node/meminfo") $(cat "$node/cpulist")"
+done
+cat /sys/devices/system/cpu/cpu[0-9]*/topology/thread_siblings_list | sed 's/^/core /'
+"""  # noqa: E501
+
+
+@dataclass(frozen=True)
+class Node:
+    number: int
+    memory: int
+    # One CPU of each of its cores.
+    cores: list[int]
+
+
+@dataclass(frozen=True)
+class Machine:
+    # In the order in which threads should get them: node by node, a core's second CPU last.
+    cpus: list[int]
+    memory: int
+    # Those with both memory and CPUs that we may use.
+    nodes: list[Node]
+
+
+def _numbers(ranges: str) -> list[int]:
+    ends = (part.split("-") for part in ranges.split(","))
+    return [number for end in ends for number in range(int(end[0]), int(end[-1]) + 1)]
+
+
+def parse(output: str) -> Machine:
+    facts: dict[str, list[list[str]]] = {"limit": [], "node": [], "core": []}
+    for name, *words in filter(None, map(str.split, output.splitlines())):
+        facts.setdefault(name, []).append(words)
+    allowed = set(_numbers(facts["allowed"][0][0]))
+    cores = [sorted(allowed.intersection(_numbers(words[0]))) for words in facts["core"]]
+    # The mask also lists CPUs that are offline, and those have no core.
+    allowed = {cpu for core in cores for cpu in core} or allowed
+    later = {cpu for core in cores for cpu in core[1:]}
+    listed = sorted(
+        (int(words[0]), int(words[1]) << 10, allowed.intersection(_numbers(words[2])))
+        for words in facts["node"]
+        if len(words) == 3
+    )
+    home = {cpu: number for number, _, cpus in listed for cpu in cpus}
+    return Machine(
+        sorted(allowed, key=lambda cpu: (cpu in later, home.get(cpu, 0), cpu)),
+        min([int(facts["memory"][0][0]) << 10, *(int(words[0]) for words in facts["limit"])]),
+        [Node(n, size, sorted(cpus - later)) for n, size, cpus in listed if size and cpus - later],
+    )
+
+
+def machine(site: Site) -> Machine:
+    return site.once("machine", lambda: parse(site.host.run(SCRIPT)))

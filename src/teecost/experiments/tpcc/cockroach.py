@@ -1,0 +1,73 @@
+"""`cockroach workload` against CockroachDB. It retries a transaction without counting that."""
+
+from shlex import join
+
+from teecost.engines.base import Client
+from teecost.engines.cockroach import memory
+from teecost.engines.cockroach.client import workload
+from teecost.errors import BadRun
+from teecost.experiments.base import Case, Sample
+from teecost.experiments.load_generator import watched
+from teecost.experiments.tpcc.driver import Driver
+from teecost.tools import cockroach, cockroach_histograms
+
+TRANSACTIONS = {
+    "newOrder": "New-Order",
+    "payment": "Payment",
+    "orderStatus": "Order-Status",
+    "delivery": "Delivery",
+    "stockLevel": "Stock-Level",
+}
+# Consistency is checked after every run.
+LOADING = ["--checks=false"]
+# The paper's four for each of 48 vCPUs. Terminals share them.
+CONNECTIONS = 192
+
+
+class Workload(Driver):
+    # Around the largest that passed in the paper: 2,400 on confidential VMs, 2,700 on regular ones.
+    sweep = (1000, 2100, 2400, 2700, 3000)
+    warehouse_bytes = 80 << 20
+    orders = '"order"'
+
+    def tools(self, client: Client) -> dict[str, str]:
+        return {}
+
+    def recipe(self) -> object:
+        return LOADING
+
+    def load(self, client: Client, warehouses: int) -> str:
+        options = [f"--warehouses={warehouses}", *LOADING]
+        return join(workload(client, "fixtures import", "tpcc", options))
+
+    def settings(self, case: Case) -> dict[str, str]:
+        return memory(large=case["warehouses"] >= 100)
+
+    def run(self, client: Client, case: Case) -> str:
+        terminals, seconds = case["terminals"], case["seconds"]
+        options = [
+            *(f"--warehouses={case['warehouses']}", f"--wait={str(case['waits']).lower()}"),
+            *(f"--workers={terminals}", f"--conns={min(terminals, CONNECTIONS)}"),
+            *(f"--ramp={seconds / 10:g}s", f"--duration={seconds:g}s", "--tolerate-errors"),
+            *("--display-every=10s", "--histograms=histograms.json"),
+        ]
+        command = watched(workload(client, "run", "tpcc", options), terminals)
+        # Only that file has a P90 for each type of transaction.
+        return f"{join(command)}\ncat histograms.json\n"
+
+    def parse(self, text: str, case: Case) -> list[Sample]:
+        report = cockroach.read(text)
+        if not (report.summary and report.overall):
+            raise BadRun("cockroach workload printed no totals of TPC-C")
+        counts = {name: total.count for name, total in report.operations.items()}
+        p90 = cockroach_histograms.p90(text, counts)
+        return [
+            Sample("throughput", "New-Orders/min", [report.summary.per_minute]),
+            *(
+                Sample("p90", "ms", [p90[key]], {"transaction": name}, fact=True)
+                for key, name in TRANSACTIONS.items()
+                if key in p90
+            ),
+            Sample("transactions", "count", [report.overall.count], fact=True),
+            Sample("errors", "count", [report.overall.errors], fact=True),
+        ]

@@ -1,0 +1,41 @@
+"""What the experiment needs of each engine's own load generator."""
+
+from abc import ABC, abstractmethod
+
+from teecost.engines.base import Client
+from teecost.experiments.base import Case, Sample
+
+
+class Driver(ABC):
+    """A case has `warehouses`, `terminals`, `waits` (keying and think times) and `seconds`."""
+
+    # The warehouses at the scale `paper`.
+    sweep: tuple[int, ...]
+    # Bytes on a node's disk for each warehouse, and of the first node's memory for each terminal.
+    warehouse_bytes: int
+    terminal_bytes = 0
+    # As its schema names that table.
+    orders = "orders"
+
+    @abstractmethod
+    def tools(self, client: Client) -> dict[str, str]: ...
+
+    @abstractmethod
+    def recipe(self) -> object:
+        """All but the warehouses that decides what `load` leaves."""
+
+    @abstractmethod
+    def load(self, client: Client, warehouses: int) -> str:
+        """The script that fills the empty database."""
+
+    @abstractmethod
+    def settings(self, case: Case) -> dict[str, str]:
+        """The engine's."""
+
+    @abstractmethod
+    def run(self, client: Client, case: Case) -> str:
+        """The script of one run. Its measured command has to be `load_generator.watched`."""
+
+    @abstractmethod
+    def parse(self, text: str, case: Case) -> list[Sample]:
+        """With the metrics of `tools.go_tpc`, from what that script printed."""

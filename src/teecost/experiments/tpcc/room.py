@@ -1,0 +1,34 @@
+"""Refuses a size that a host cannot hold, before hours of loading."""
+
+from collections import Counter
+from shlex import quote
+
+from teecost.engines.base import Placement
+from teecost.errors import Unavailable
+from teecost.hosts.job import SERVER
+
+FIX = "Give tpcc fewer `warehouses`"
+
+
+def require_disk(placement: Placement, state_bytes: int) -> None:
+    """A host keeps the loaded state, and a copy for each of its nodes that grows during a run."""
+    sites = {site.name: site for site in placement.nodes.values()}
+    for name, nodes in Counter(site.name for site in placement.nodes.values()).items():
+        host, needed = sites[name].host, state_bytes * (1 + 1.5 * nodes)
+        blocks, size = host.run(f"stat -f -c '%a %S' {quote(host.workdir)}").split()
+        if (free := int(blocks) * int(size)) < needed:
+            raise Unavailable(
+                f"host {name} has {free / 1e9:,.1f} GB free in {host.workdir}, and this size "
+                f"needs {needed / 1e9:,.1f} GB. {FIX}, or set `workdir:` to a larger disk."
+            )
+
+
+def require_memory(placement: Placement, terminals: int, each: int) -> None:
+    site = placement.nodes[SERVER]
+    memory = int(site.record.get("memory_kib") or 0) << 10
+    if 0 < memory < terminals * each:
+        raise Unavailable(
+            f"host {site.name} has {memory / 1e9:,.1f} GB of memory, and the connections of "
+            f"{terminals:,} terminals need {terminals * each / 1e9:,.1f} GB. {FIX}, or "
+            "`waits: false`."
+        )

@@ -1,0 +1,85 @@
+"""YCSB's workloads A and C: the sev-databases paper, section 6.1."""
+
+from collections.abc import Mapping
+from math import sqrt
+
+from teecost.config.model import Scale
+from teecost.engines import ENGINES
+from teecost.engines.base import DISTRIBUTED, LOCAL, SINGLE, Roles
+from teecost.errors import BadRun
+from teecost.experiments.base import Case, Sample
+from teecost.experiments.database import ClusterExperiment
+from teecost.experiments.ycsb.cockroach import Workload
+from teecost.experiments.ycsb.driver import MIXES, Driver, Outcome
+from teecost.experiments.ycsb.postgres import Pgbench
+from teecost.hosts.job import Job
+from teecost.study import Study
+
+DRIVERS: dict[str, Driver] = {"postgres": Pgbench(), "cockroach": Workload()}
+# The warm-up is a number of operations, so that a slower twin is as warm as a faster one.
+SIZES = {
+    "smoke": {"records": 1_000, "clients": 4, "warm_up": 100, "seconds": 1},
+    "quick": {"records": 10_000, "clients": 4, "warm_up": 1_000, "seconds": 1},
+    "paper": {"records": 10_000_000, "clients": 64, "warm_up": 2_000_000, "seconds": 300},
+}
+# The first line of a run's output, since `parse` sees no case.
+HEADING = "ycsb on "
+
+
+def outcome(stdout: str) -> Outcome:
+    heading, _, rest = stdout.partition("\n")
+    if (engine := heading.removeprefix(HEADING)) not in DRIVERS:
+        raise BadRun("the load generator printed no result")
+    return DRIVERS[engine].read(rest)
+
+
+class Ycsb(ClusterExperiment):
+    name = "ycsb"
+    driver_needs: Mapping[str, tuple[str, ...]] = {"postgres": ("pgbench",)}
+
+    def default_clusters(self, scale: Scale) -> tuple[str, ...]:
+        return (SINGLE,) if scale == "smoke" else (LOCAL, DISTRIBUTED)
+
+    def workloads(self, scale: Scale) -> list[Case]:
+        return [{"workload": name} | SIZES[scale] for name in ("A" if scale == "smoke" else MIXES)]
+
+    def rough_seconds(self, case: Case) -> float:
+        return float(1 + case["seconds"] + case["warm_up"] / 10_000 + case["records"] / 50_000)
+
+    def prepare_roles(self, site: Roles, case: Case) -> Job:
+        driver = DRIVERS[case["engine"]]
+        cluster = ENGINES[case["engine"]].cluster(
+            site, case["cluster"], driver.state(case), driver.settings(case)
+        )
+        script = f"echo {HEADING}{case['engine']}\n{driver.script(cluster.client, case)}\n"
+        writes = "update" in MIXES[case["workload"]]
+        return cluster.job(script, driver.tools(cluster.client), writes)
+
+    def parse(self, stdout: str) -> list[Sample]:
+        found, whole = outcome(stdout), {"operation": "all"}
+        samples = [Sample("throughput", "ops/s", [found.per_second], whole)]
+        for name, one in sorted(found.operations.items()):
+            samples.append(Sample("latency", "ms", [one.latency], {"operation": name}))
+            samples.append(Sample("operations", "count", [one.count], {"operation": name}, True))
+        counts = {"errors": found.errors, "retries": found.retries}
+        return samples + [
+            Sample(name, "count", [count], whole, fact=True)
+            for name, count in counts.items()
+            if count is not None
+        ]
+
+    def check(self, study: Study, case: Case, stdout: str) -> None:
+        found, mix = outcome(stdout), MIXES[case["workload"]]
+        if found.seconds < 0.9 * case["seconds"]:
+            raise BadRun(f"the run lasted {found.seconds:.1f} of {case['seconds']} s")
+        total = sum(one.count for one in found.operations.values())
+        for name in sorted({*mix, *found.operations}):
+            wanted = mix.get(name, 0) / 100
+            share = found.operations[name].count / total if name in found.operations else 0
+            # Six standard deviations of the draw, and a little for counts that threads lose.
+            slack = sqrt(wanted * (1 - wanted)) * (6 / sqrt(max(total, 1)) + 0.02)
+            if abs(share - wanted) > slack or not share:
+                raise BadRun(
+                    f"wrong mix: {name} is {100 * share:.1f} % of {total} operations, and "
+                    f"workload {case['workload']} has {100 * wanted:.0f} %"
+                )

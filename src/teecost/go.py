@@ -1,0 +1,96 @@
+"""Builds go-tpc as one static program, once for each pin and architecture."""
+
+import json
+import os
+import platform
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import yaml
+
+from teecost.errors import TeecostError, Unavailable, last_lines
+from teecost.files import digest, locked
+from teecost.study import PROJECT
+
+PIN = PROJECT / "envs" / "go-tpc.yaml"
+BUILDS = PROJECT / "build"
+# Go's names, by `uname -m`.
+ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
+FLAGS = ["-mod=readonly", "-trimpath", "-buildvcs=false", "-ldflags=-s -w"]
+
+
+def pin() -> dict[str, str]:
+    return dict(yaml.safe_load(PIN.read_bytes()))
+
+
+def _environment(architecture: str) -> dict[str, str]:
+    """Go writes to the cache folder alone. The user's proxy settings hold."""
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "teecost", "go")
+    settings = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "go", "env")
+    return {"GOENV": str(settings), **os.environ} | {
+        "GOPATH": str(cache),
+        "GOMODCACHE": str(cache / "modules"),
+        "GOCACHE": str(cache / "objects"),
+        "XDG_CONFIG_HOME": str(cache),  # where Go counts its own use
+        "GOFLAGS": "-modcacherw",
+        "GOSUMDB": "off",  # the pin has the checksum
+        "GOTOOLCHAIN": "local",
+        "GOWORK": "off",
+        "CGO_ENABLED": "0",
+        "GOOS": "linux",
+        "GOARCH": ARCHITECTURES[architecture],
+    }
+
+
+def _compile(architecture: str, scratch: Path) -> None:
+    program = shutil.which("go", path=os.pathsep.join([f"{sys.prefix}/bin", *os.get_exec_path()]))
+    if not program:
+        raise Unavailable(
+            "go-tpc has to be built, and there is no Go. Install Go 1.21 or later, or install "
+            "micromamba and delete .environment."
+        )
+
+    def go(*arguments: str, cwd: Path) -> subprocess.CompletedProcess[bytes]:
+        environment = _environment(architecture)
+        return subprocess.run([program, *arguments], cwd=cwd, env=environment, capture_output=True)
+
+    pinned = pin()
+    name = f"{pinned['module']}@{pinned['version']}"
+    fetched = go("mod", "download", "-json", name, cwd=scratch)
+    module = json.loads(fetched.stdout or "{}")
+    if fetched.returncode != 0:
+        raise Unavailable(
+            f"Go could not fetch {name}: {module.get('Error') or last_lines(fetched.stderr)}. "
+            "Run this once with a network, or set GOPROXY."
+        )
+    if module["Sum"] != pinned["sum"]:
+        raise TeecostError(
+            f"{name} has the checksum {module['Sum']}, and envs/{PIN.name} pins {pinned['sum']}. "
+            f"Check GOPROXY, and delete {_environment(architecture)['GOMODCACHE']}."
+        )
+    print("Compiling go-tpc.", file=sys.stderr, flush=True)
+    built = go("build", *FLAGS, f"-o={scratch}/bundle/go-tpc", "./cmd/go-tpc", cwd=module["Dir"])
+    if built.returncode != 0:
+        raise Unavailable(
+            f"go-tpc did not build with {program}: {last_lines(built.stderr)}. It needs Go 1.21 "
+            "or later, and a network the first time."
+        )
+
+
+def build(architecture: str = platform.machine()) -> Path:
+    """The folder that holds go-tpc, ready to be copied to a host."""
+    if architecture not in ARCHITECTURES:
+        raise Unavailable(
+            f"go-tpc is built for {' and '.join(ARCHITECTURES)}, not for {architecture}. "
+            "Use such a host."
+        )
+    bundle = BUILDS / f"go-tpc-{architecture}-{digest([pin(), FLAGS])[:12]}"
+    if not bundle.is_dir():
+        with locked(BUILDS / "lock-go"), tempfile.TemporaryDirectory(dir=BUILDS) as scratch:
+            if not bundle.is_dir():
+                _compile(architecture, Path(scratch))
+                Path(scratch, "bundle").rename(bundle)
+    return bundle

@@ -1,0 +1,1 @@
+"""Parsers of the output of established tools, one module for each."""

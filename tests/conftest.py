@@ -1,21 +1,42 @@
 import os
 import tempfile
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
 from support.checkout import Checkout
-from support.network import Network
+from support.network import Network, leave_network
 from support.sshd import Sshd
-from teecost import hosts
+from teecost import go, hosts
 from teecost.config.model import HostSpec
+from teecost.errors import Unavailable
 from teecost.hosts.site import Site
 from teecost.study import Study
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_xdist_auto_num_workers(config):
+    """A machine measures for one campaign at a time, and only root can give each worker its own."""
+    whole_suite = config.args_source != config.ArgsSource.ARGS
+    return 3 if whole_suite and os.geteuid() == 0 else 0
+
+
+def pytest_configure(config):
+    if hasattr(config, "workerinput") and os.geteuid() == 0:
+        leave_network()
+    elif config.getoption("numprocesses", None):
+        # Workers have no network. If this fails, the tests that need it skip with the cause.
+        with suppress(Unavailable):
+            go.build()
+
+
+def pytest_collection_modifyitems(items):
+    """The longest files start first, so that no worker is left alone with one at the end."""
+    items.sort(key=lambda item: item.path.name not in ("test_workflow.py", "test_native.py"))
 
 
 @pytest.fixture

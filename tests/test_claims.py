@@ -82,6 +82,9 @@ def campaign(kind, slowdown, noise, pairs=10):
             "override": "",
             "side": side,
             "kind": own,
+            "target": own,
+            "experiment": "tpch",
+            "unit": "s",
             "pair": pair,
         }
         | {"run": f"{pair}{side}", "query": f"Q{query}", "value": factor * rng.lognormal(0, noise)}

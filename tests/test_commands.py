@@ -91,9 +91,9 @@ def system(study, tmp_path, monkeypatch):
     return state
 
 
-def provision(system, *options, host="one"):
+def provision(system, *options, host="one", more=("only=tpch",)):
     listed = json.dumps({"one": {"path": [str(system / "bin")]}, "two": {}})
-    return main(["provision", host, *options, "--config", f"hosts={listed}", *TWINS])
+    return main(["provision", host, *options, "--config", f"hosts={listed}", *TWINS, *more])
 
 
 def installed(system):
@@ -185,6 +185,31 @@ def test_doctor_compares_twins(study, tmp_path, capsys):
     listed = json.dumps({"one": {}, "two": {"path": [str(tmp_path)]}})
     main(["doctor", "--config", f"hosts={listed}", *TWINS])
     assert "kernel differs: 1.0-odd against" in capsys.readouterr().out
+
+
+def test_each_role_gets_what_the_experiments_need_there(system, monkeypatch, capsys):
+    monkeypatch.setenv("RELEASE", "ID=amzn")
+    roles = "targets={a: {host: two, kind: plain}, b: {host: two, kind: plain, roles: {%s: one}}}"
+
+    def packages(role, experiment):
+        assert provision(system, more=[roles % role, f"only={experiment}"]) == 0
+        return set(re.findall(r"postgresql[\w-]*", capsys.readouterr().out))
+
+    assert packages("client", "histogram,tpch") == packages("node2", "ycsb") == set()
+    assert packages("client", "ycsb") == DNF | {"postgresql15-contrib"}
+
+
+def test_doctor_misses_a_driver_only_where_it_is_needed(study, tmp_path, capsys):
+    for name in ("postgres", "initdb", "psql"):
+        script(tmp_path / name, "echo 'postgres (PostgreSQL) 12.0'")
+    listed = f"hosts={json.dumps({'one': {}, 'two': {'path': [str(tmp_path)]}})}"
+    assert main(["doctor", "--config", listed, *TWINS, "only=ycsb"]) == 1
+    out = capsys.readouterr().out
+    assert re.findall(r"FAIL +tools +(.*)", out) == [
+        "host two has no pgbench. Run: teecost provision two"
+    ]
+    assert "PostgreSQL differs: 12.0 against" in out
+    assert main(["doctor", "--config", listed, *TWINS]) == 0
 
 
 def test_noise():

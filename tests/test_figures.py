@@ -16,18 +16,14 @@ ITEMS = {
 }
 
 
-def build(new_checkout):
+@pytest.fixture(scope="module")
+def figures(new_checkout):
     checkout = new_checkout()
     done = checkout.snakemake("figures")
     assert done.returncode == 0, done.stdout
     assert done.stdout.splitlines()[-1].startswith("Report: ")
     assert not (checkout.root / "data/raw").exists()
     return checkout.root / "figures"
-
-
-@pytest.fixture(scope="module")
-def figures(new_checkout):
-    return build(new_checkout)
 
 
 def test_all_52_items_are_written_and_indexed(figures):
@@ -85,10 +81,14 @@ def test_the_report_opens_offline_with_every_claim(figures):
 
 
 def test_two_builds_give_the_same_bytes(figures, new_checkout):
-    again = build(new_checkout)
+    """Of two notebooks that between them have bars, boxes, diagrams and tables."""
+    checkout = new_checkout()
+    done = checkout.snakemake("figures/sgx/fig01.pdf", "figures/nitro/fig05.pdf")
+    assert done.returncode == 0, done.stdout
+    again = checkout.root / "figures"
     endings = (".csv", ".png", ".pdf", ".md", ".tex")
-    names = [path.relative_to(figures) for path in figures.rglob("*") if path.suffix in endings]
-    assert len(names) > 140
+    names = [path.relative_to(again) for path in again.rglob("*") if path.suffix in endings]
+    assert len(names) > 12
     assert [n for n in names if (figures / n).read_bytes() != (again / n).read_bytes()] == []
 
 

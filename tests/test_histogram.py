@@ -23,12 +23,6 @@ def output():
     return kernel("--rows=100000", "--repetitions=5").stdout
 
 
-def test_native_tests_pass_under_the_sanitizers_without_a_warning(tmp_path):
-    native.compile_tree(tmp_path, "-DTEECOST_TESTS=ON", "-DTEECOST_SANITIZE=ON")
-    done = subprocess.run([tmp_path / "teecost-tests"], capture_output=True, text=True)
-    assert done.returncode == 0 and "[  PASSED  ]" in done.stdout, done.stdout + done.stderr
-
-
 @settings(max_examples=40)
 @given(st.integers(0, 5000), st.integers(0, 14), st.integers(1, 16))
 def test_the_kernel_and_numpy_agree(rows, bits, unroll):

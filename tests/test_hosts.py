@@ -101,7 +101,7 @@ def test_a_refused_login_and_a_dead_port_say_what_to_check(sshd, study):
         hosts.connect(server.spec(), study)
 
 
-def test_the_default_campaign_runs_over_ssh(sshd, study, needs_ssbd):
+def test_each_default_experiment_runs_over_ssh(sshd, study, needs_ssbd):
     server = sshd("box")
     spec = server.spec(path=(f"{sys.prefix}/bin",))
     config = load_config([], ["scale=smoke"])
@@ -109,10 +109,11 @@ def test_the_default_campaign_runs_over_ssh(sshd, study, needs_ssbd):
     remote = replace(
         local, target=replace(local.target, host=spec), baseline=replace(local.baseline, host=spec)
     )
-    whole = plan(replace(config, comparisons=(remote,)))
+    planned = plan(replace(config, comparisons=(remote,)))
+    whole = list({one.experiment: replace(one, pairs=1) for one in planned}.values())
     assert measure(study, whole) == []
     runs = teecost.load(origin="measured").drop_duplicates("run")
-    assert len(runs) == 12 * len(whole)
+    assert len(runs) == 2 * len(whole)
     assert set(runs["experiment"]) == set(config.experiments) and set(runs["host"]) == {"box"}
     assert not (study.derived / "work").exists()
     assert list((server.folder / "work dir" / "runs").iterdir()) == []

@@ -130,6 +130,15 @@ def test_unlike_twins_and_changed_tools_get_a_caution(study):
     assert "teecost-kernel changed between the pairs of histogram" in third
 
 
+def test_cases_with_settings_of_their_own_get_no_caution(study):
+    measure(study, one_case())
+    runs = holdings(study).counted
+    for run in runs[:6]:
+        run.manifest["series"] = "another case"
+        run.manifest["tools"]["teecost-kernel"] = "its own"
+    assert cautions(runs) == []
+
+
 def test_time_remaining_follows_the_pairs_that_ran(study):
     (series,) = one_case()
     progress = Progress([(series, 6)])

@@ -35,8 +35,9 @@ def under_way(study):
         paths = [Path(entry.folder, "group") for entry in journal.entries(study, "default")]
         return [text for path in paths if path.exists() and (text := path.read_text())]
 
-    eventually(groups, seconds=90)
-    return int(groups()[0])
+    found = []  # kept, since the run may end before a second look
+    eventually(lambda: found.extend(groups()) or found, seconds=90)
+    return int(found[0])
 
 
 def slow(pairs=1, **more):

@@ -263,7 +263,7 @@ def test_an_override_is_measured_and_stamped(study, declare_sev):
 def run(side="target", kind="sev", **more):
     target = {"name": "vm", "kind": kind, "ssh": None}
     manifest = {"comparison": "c", "experiment": "e", "side": side, "target": target, "tools": {}}
-    return SimpleNamespace(manifest=manifest | {"host": {"cpus": "2"}} | more)
+    return SimpleNamespace(manifest=manifest | {"host": {"cpus": "2"}} | more, stdout="")
 
 
 def test_weak_evidence_steal_and_unlike_disks_are_cautions():

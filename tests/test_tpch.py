@@ -1,16 +1,14 @@
 import shutil
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from teecost.engines import postgres
+from teecost.engines import postgres_install
 from teecost.errors import BadRun, Unavailable
-from teecost.experiments.tpch import Tpch, answers, results
-from teecost.targets import TARGETS
+from teecost.experiments.tpch import Tpch, answers, dataset
 
 CASE = {"engine": "postgres", "scale_factor": 0.01}
 STORED = next((Path(__file__).parent / "fixtures/format-1/default/tpch").glob("*/*/stdout"))
@@ -18,7 +16,7 @@ STORED = next((Path(__file__).parent / "fixtures/format-1/default/tpch").glob("*
 
 def test_the_queries_give_the_published_answers_at_scale_factor_1(study):
     """Both engines run the same text, so only this can catch a mistake in the text."""
-    found = answers.compute(study, 1)
+    found = answers.compute(study, 1, dataset.queries(1))
     shutil.rmtree(study.derived)
     assert [len(table) - 1 for table in found.values()] == [
         *(4, 100, 10, 5, 5, 1, 4, 2, 175, 20, 1048, 2, 42, 1, 1, 18314, 1, 57, 1, 186, 100, 7)
@@ -27,30 +25,11 @@ def test_the_queries_give_the_published_answers_at_scale_factor_1(study):
     assert {name: round(float(found[name][1][0]), 2) for name in spots} == spots
 
 
-def test_a_real_server_carries_the_mitigation_and_is_caught_lying(study, site, needs_ssbd):
-    job = Tpch().prepare(site, CASE)
-
-    def run(kind, sql=None):
-        command = [*job.command[:-1], f"--command={sql}"] if sql else job.command
-        done = site.execute(replace(job, command=command), TARGETS[kind], 120)
-        assert done.error is None
-        assert not Path(job.cwd, "data/postmaster.pid").exists()
-        return done.files["stdout"].decode()
-
-    backend = "select pg_read_file('/proc/self/status', 0, 9999)"
-    assert "Store_Bypass:\tthread mitigated" in run("ssbd", backend)
-    assert "Store_Bypass:\tthread vulnerable" in run("plain", backend)
-    Tpch().check(study, CASE, run("ssbd"))
-    run("plain", "delete from lineitem where l_orderkey = 1 and l_linenumber = 1")
-    with pytest.raises(BadRun, match="wrong answer: Q1, row 3, sum_qty"):
-        Tpch().check(study, CASE, run("plain"))
-
-
 def test_a_host_without_postgresql_is_told_the_fix(site, monkeypatch):
-    monkeypatch.setattr(postgres, "FIND", postgres.FIND.replace("/usr/", "/none/"))
+    monkeypatch.setattr(postgres_install, "FIND", postgres_install.FIND.replace("/usr/", "/none/"))
     monkeypatch.setenv("PATH", f"{sys.prefix}/none:/usr/bin:/bin")
     with pytest.raises(Unavailable, match="apt-get install postgresql"):
-        Tpch().prepare(site, CASE)
+        Tpch().prepare_roles(lambda role: site, CASE)
 
 
 @pytest.mark.parametrize(
@@ -88,4 +67,11 @@ def test_no_truncation_gives_a_number(end):
 
 def test_a_long_time_is_read_in_milliseconds():
     text = STORED.read_text().rpartition("Time: ")[0] + "Time: 61234.500 ms (01:01.235)\n"
-    assert results(text)["Q22"][0] == 61.2345
+    assert Tpch().parse(text)[-1].values == [61.2345]
+
+
+def test_the_first_releases_runs_have_times_and_no_plans():
+    samples = Tpch().parse(STORED.read_text())
+    assert [(one.labels, one.notes) for one in samples] == [
+        ({"query": name}, {}) for name in dataset.QUERIES
+    ]

@@ -34,12 +34,15 @@ def built(new_checkout):
     return checkout
 
 
-def test_all_measures_and_draws_both_experiments(built):
+def test_all_measures_and_draws_every_experiment(built):
     assert re.search(r"pair \d+ of \d+, about \d+ s remaining", built.printed)
     assert built.printed.splitlines()[-2:] == [
         "Nothing was left out of campaign 'default'.",
         f"Report: {built.root}/figures/report.html",
     ]
+    origins = pd.read_csv(built.root / "figures/index.csv").set_index(["paper", "item"])["origins"]
+    for number in (1, *range(3, 10), *range(11, 16), 17):
+        assert "measured" in origins["sgx", f"fig{number:02}"]
     for item in ("sgx/fig07", "sgx/fig08", "sev-databases/fig06"):
         points = pd.read_csv(built.root / f"figures/{item}.csv").query("origin == 'measured'")
         assert set(points["series"]) == {"plain", "ssbd"} and set(points["n"]) == {6}
@@ -70,7 +73,7 @@ def test_no_other_job_ran_beside_the_measurement(built):
 
 
 def test_the_report_opens_offline_with_pyperfs_warnings(built):
-    assert re.search(r"pyperf warns that \d+ of 44 timings", read_offline(built.root / "figures"))
+    assert re.search(r"pyperf warns that \d+ of \d+ timings", read_offline(built.root / "figures"))
 
 
 def test_snakemake_report_holds_the_figures(built):
@@ -92,6 +95,41 @@ def test_a_notebook_runs_from_its_own_folder_without_parameters(built):
     assert "measured" in set(pd.read_csv(built.root / "figures/by-hand/sgx/fig07.csv")["origin"])
 
 
+def test_a_lone_baseline_and_a_failed_host_reach_the_report(built, new_checkout, sshd):
+    """The notebooks that show neither experiment are taken over, and not run again."""
+    checkout, server = new_checkout(), sshd("box")
+    server.known_hosts.write_text("")
+    (checkout.root / "two.yaml").write_text(f"""
+        scale: smoke
+        only: histogram,tpch
+        hosts: {{local: , box: {{ssh: box, ssh_config: {server.config}}}}}
+        targets:
+          plain: {{host: local, kind: plain}}
+          ssbd: {{host: local, kind: ssbd}}
+          far: {{host: box, kind: ssbd}}
+          twin: {{host: box, kind: plain}}
+        comparisons: [{{target: ssbd, baseline: plain}}, {{target: far, baseline: twin}}]
+    """)
+    for folder in ("figures", "data/derived/items"):
+        shutil.copytree(built.root / folder, checkout.root / folder)
+    (checkout.root / "figures/sgx/fig08.csv").unlink()
+    targets = ("measure", "figures/sgx/fig08.csv")
+    done = checkout.snakemake(*targets, "--configfile", "two.yaml", prefix=FORCED)
+    assert done.returncode == 1
+    as_a_job = {"TEECOST_STUDY": str(checkout.root), "TEECOST_OPTIONS": '[["two.yaml"], []]'}
+    succeeds(checkout.run("teecost.steps", "write_report", **as_a_job))
+    report = (checkout.root / "figures/report.html").read_text()
+    for text in (done.stdout.partition("\nFailed:\n")[2], report):
+        assert "tpch, far-vs-twin: host box: the host key" in text
+        assert "histogram, ssbd-vs-plain: only plain is measured" in text
+    points = pd.read_csv(checkout.root / "figures/sgx/fig08.csv").query("origin == 'measured'")
+    assert set(points["series"]) == {"plain"}
+    missing = pd.read_csv(checkout.root / "figures/index.csv").set_index(["paper", "item"])[
+        "missing"
+    ]
+    assert "only plain is measured" in missing["sgx", "fig08"]
+
+
 def test_no_edit_and_no_force_touches_the_raw_data(built):
     raw = built.raw()
     for name, comment in {
@@ -108,9 +146,11 @@ def test_no_edit_and_no_force_touches_the_raw_data(built):
         os.utime(path, follow_symlinks=False)
     shutil.rmtree(built.root / "figures")
     shutil.rmtree(built.root / "data/derived")
-    assert "nothing to measure" in succeeds(built.snakemake("all", "--forceall", *SMOKE))
+    # Nor does it need the edited kernel, which would take minutes to compile.
+    done = built.snakemake("measure", "figures/sgx/fig07.pdf", "--forceall", *SMOKE, CXX="none")
+    assert "nothing to measure" in succeeds(done)
     assert built.raw() == raw
-    assert "is a bad case" in (built.root / "figures/report.html").read_text()
+    assert "is a bad case" in (built.root / "figures/notebooks/sgx/histogram.ipynb").read_text()
 
 
 def test_a_misspelt_parameter_fails_the_build(new_checkout):
@@ -130,33 +170,6 @@ def test_a_parameter_that_the_notebook_lacks_is_refused(tmp_path):
 def test_without_a_compiler_measure_says_what_it_left_out(new_checkout):
     printed = succeeds(new_checkout().snakemake("measure", *SMOKE, CXX="no-such-compiler"))
     assert "Did not run:\n  - histogram, ssbd-vs-plain: there is no C++20 compiler" in printed
-
-
-def test_a_lone_baseline_and_a_failed_host_reach_the_report(new_checkout, sshd, needs_ssbd):
-    checkout, server = new_checkout(), sshd("box")
-    server.known_hosts.write_text("")
-    (checkout.root / "two.yaml").write_text(f"""
-        scale: smoke
-        hosts: {{local: , box: {{ssh: box, ssh_config: {server.config}}}}}
-        targets:
-          plain: {{host: local, kind: plain}}
-          ssbd: {{host: local, kind: ssbd}}
-          far: {{host: box, kind: ssbd}}
-          twin: {{host: box, kind: plain}}
-        comparisons: [{{target: ssbd, baseline: plain}}, {{target: far, baseline: twin}}]
-    """)
-    done = checkout.snakemake("all", "--configfile", "two.yaml", prefix=FORCED)
-    assert done.returncode == 1
-    report = (checkout.root / "figures/report.html").read_text()
-    for text in (done.stdout.partition("\nFailed:\n")[2], report):
-        assert "tpch, far-vs-twin: host box: the host key" in text
-        assert "histogram, ssbd-vs-plain: only plain is measured" in text
-    points = pd.read_csv(checkout.root / "figures/sgx/fig08.csv").query("origin == 'measured'")
-    assert set(points["series"]) == {"plain"}
-    missing = pd.read_csv(checkout.root / "figures/index.csv").set_index(["paper", "item"])[
-        "missing"
-    ]
-    assert "only plain is measured" in missing["sgx", "fig08"]
 
 
 def test_a_local_measurement_has_the_machine_to_itself(new_checkout, sshd, needs_ssbd):
@@ -199,7 +212,8 @@ def test_ending_snakemake_ends_the_measuring_and_the_next_one_goes_on(new_checko
 
 def test_a_ragged_campaign_is_drawn_with_no_ratio_from_too_few_pairs(built):
     """As a failure or Ctrl-C leaves it: each case has another number of pairs, down to none."""
-    for number, series in enumerate(sorted(built.root.glob("data/raw/default/*/*"))):
+    raw = built.root / "data/raw/default"
+    for number, series in enumerate(sorted([*raw.glob("histogram/*"), *raw.glob("tpch/*")])):
         for run in sorted(series.iterdir())[2 * (number % 6) + 1 :]:
             shutil.rmtree(run)
     succeeds(built.snakemake("figures/sgx/fig07.pdf", "figures/sev-databases/fig06.pdf", *SMOKE))

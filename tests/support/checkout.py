@@ -14,18 +14,22 @@ class Checkout:
 
     def __init__(self, root):
         self.root = root
-        for name in ("src", "native", "notebooks", "workflow", "config", "data/published"):
+        for name in ("src", "native", "notebooks", "workflow", "config", "envs", "data/published"):
             if (PROJECT / name).exists():
                 shutil.copytree(PROJECT / name, root / name)
         shutil.copy(PROJECT / "Snakefile", root)
-        for bundle in (PROJECT / "build").glob("native-*"):
+        for bundle in (*PROJECT.glob("build/native-*"), *PROJECT.glob("build/go-tpc-*")):
             shutil.copytree(bundle, root / "build" / bundle.name, symlinks=True)
+
+    @property
+    def environment(self):
+        return os.environ | {"PYTHONPATH": str(self.root / "src")}
 
     def run(self, *command, prefix=(), **environment):
         return subprocess.run(
             [*prefix, sys.executable, "-m", *command],
             cwd=self.root,
-            env=os.environ | {"PYTHONPATH": str(self.root / "src")} | environment,
+            env=self.environment | environment,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
@@ -39,7 +43,7 @@ class Checkout:
         return subprocess.Popen(
             [sys.executable, "-m", "snakemake", "--cores", "4", *arguments],
             cwd=self.root,
-            env=os.environ | {"PYTHONPATH": str(self.root / "src")},
+            env=self.environment,
             stderr=subprocess.DEVNULL,
         )
 

@@ -23,6 +23,12 @@ def ip(*commands, enter=()):
     subprocess.run([*enter, "ip", "-batch", "-"], input="\n".join(commands), text=True, check=True)
 
 
+def leave_network():
+    """Moves this thread to a new namespace, which has only loopback."""
+    assert libc.unshare(NEW_NETWORK) == 0, os.strerror(ctypes.get_errno())
+    ip("link set lo up")
+
+
 def processes():
     """The parent and the network namespace of each living process, by id."""
     found = {}
@@ -101,9 +107,8 @@ class Network:
 
     def __enter__(self):
         self._outside = os.open("/proc/thread-self/ns/net", os.O_RDONLY)
-        assert libc.unshare(NEW_NETWORK) == 0, os.strerror(ctypes.get_errno())
+        leave_network()
         ip(
-            "link set lo up",
             "link add bridge0 address 02:00:00:00:00:01 type bridge",
             "addr add 198.18.1.1/24 dev bridge0",
             "link set bridge0 up",

@@ -1,0 +1,64 @@
+"""Tidy tables with known values. They test views and rules, and are never stored or published."""
+
+from types import SimpleNamespace
+
+import numpy as np
+
+from teecost.analysis.points import Results
+from teecost.analysis.table import case_name, frame
+from teecost.experiments import EXPERIMENTS
+from teecost.experiments.base import Sample
+from teecost.published.sgx.joins import PHASES
+
+
+def constructed(
+    samples, experiments, kinds=("sgx",), scale="paper", pairs=6, noise=0, l3_kib=24576
+):
+    """Results with a comparison for each kind. `samples(experiment, case, kind)` makes a run."""
+    rng, results = np.random.default_rng(1), Results(scale=scale)
+    for name in EXPERIMENTS:
+        experiment, rows, shown = EXPERIMENTS[name], [], []
+        for target in kinds if name in experiments else ():
+            cases = [case for case in experiment.cases(scale) if experiment.suits(case, target)]
+            for side, kind in (("baseline", "plain"), ("target", target)):
+                shared = {"experiment": name, "comparison": f"{target}-vs-plain", "side": side}
+                host = {"l1_kib": "48", "l3_kib": str(l3_kib)}
+                manifest = shared | {"host": host, "target": {"name": kind, "kind": "plain"}}
+                shown.append(SimpleNamespace(manifest=manifest, stdout=""))
+                shared |= {"campaign": "c", "scale": scale, "target": kind, "kind": kind}
+                shared |= {"host": "h", "hardware": "constructed", "override": "", "cpus_busy": 1}
+                rows += [
+                    shared
+                    | {"pair": pair, "run": f"{case}{side}{pair}", "metric": sample.metric}
+                    | {"value": sample.values[0] * rng.lognormal(0, noise), "unit": sample.unit}
+                    | {"case": case_name(case | sample.labels), "fact": sample.fact}
+                    | case
+                    | sample.labels
+                    | sample.notes
+                    for case in cases
+                    for sample in samples(name, case, kind)
+                    for pair in range(1, pairs + 1)
+                ]
+        results._runs[name], results._shown[name], results._lacking[name] = frame(rows), shown, ""
+    return results
+
+
+def halved(experiment, case, kind):
+    """The kernels at a round speed, and at half of that on a target.
+
+    A tuned variant is ten times as fast on the target alone. Only a plain process counts misses.
+    """
+    cost = 1 if kind == "plain" else 0.2 if case.get("variant") == "tuned" else 2
+    if "output" in case:
+        yield Sample("throughput", "GiB/s", [10 / cost])
+    elif experiment in ("histogram", "random"):
+        yield Sample("time", "s" if experiment == "histogram" else "ns", [cost])
+    else:
+        rows = case.get("build_rows", 1e6) + case.get("probe_rows", 0)
+        phases = {"rho": PHASES.values(), None: ("selection_1", "join_1", "copy_1")}
+        phases = phases.get(case.get("algorithm"), ("build", "probe"))
+        seconds = cost * rows / 1e8
+        yield Sample("time", "s", [seconds], {"phase": "total"})
+        yield from (Sample("time", "s", [seconds / len(phases)], {"phase": p}) for p in phases)
+        if kind == "plain":
+            yield Sample("cache misses", "misses", [3 * rows], {"phase": "total"})

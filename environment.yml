@@ -9,6 +9,11 @@ dependencies:
   - postgresql=18.6
   - openssh=10.5p1
   - go-nocgo=1.26.3
+  - 7zip=26.01
+  - fio=3.41
+  - redis-server=8.8.0
+  - socat=1.8.1.3
+  - valgrind=3.27.1
   - cxx-compiler=2.0.0
   - gxx=15.3.0
   # An old C library, so that what we compile here also starts on older hosts.

@@ -35,6 +35,40 @@ needs:
     programs: [numactl]
     apt: [numactl]
     dnf: [numactl]
+  sysbench:
+    programs: [sysbench]
+    apt: [sysbench]
+  valgrind:
+    programs: [valgrind]
+    apt: [valgrind]
+    dnf: [valgrind]
+  7zip:
+    programs: [7z]
+    apt: [p7zip-full]
+    dnf: [p7zip-plugins]
+  fio:
+    programs: [fio]
+    apt: [fio]
+    dnf: [fio]
+  netperf:
+    programs: [netperf, netserver]
+    apt: [netperf]
+    apt_note: Debian has it in non-free, Ubuntu in multiverse
+  iperf3:
+    programs: [iperf3]
+    apt: [iperf3]
+    dnf: [iperf3]
+  redis:
+    programs: [redis-server, redis-benchmark, redis-cli]
+    apt: [redis-server]
+    dnf: [redis6]
+  fortran:
+    programs: [gfortran, gcc, make]
+    apt: [gfortran, gcc, make]
+    dnf: [gcc-gfortran, gcc, make]
+  qemu:
+    programs: [qemu-system-x86_64, qemu-img]
+    apt: [qemu-system-x86, qemu-utils, ovmf]
 
 # What no distribution has. `teecost provision` prints the steps, and carries out none.
 by_hand:

@@ -7,8 +7,6 @@ from dataclasses import replace
 from shlex import join, quote
 from typing import Any
 
-import yaml
-
 from teecost import hosts
 from teecost.config.model import Config
 from teecost.engines.postgres_install import FIND
@@ -17,7 +15,8 @@ from teecost.experiments import EXPERIMENTS
 from teecost.hosts import programs, record
 from teecost.hosts.base import Host
 from teecost.hosts.job import SERVER
-from teecost.study import PROJECT, Study
+from teecost.hosts.packages import catalogue
+from teecost.study import Study
 
 STEP_SECONDS = 1800
 # A new cloud machine is often busy with its own updates, and holds the lock.
@@ -32,10 +31,6 @@ INSTALLED = {
     "apt": "dpkg-query --show --showformat='${{db:Status-Status}}' {} | grep -qx installed",
     "dnf": "rpm --query --quiet {}",
 }
-
-
-def _catalogue() -> Any:
-    return yaml.safe_load((PROJECT / "envs/packages.yaml").read_bytes())
 
 
 def needed(config: Config) -> dict[tuple[str, str], set[str]]:
@@ -62,7 +57,7 @@ def _has(host: Host, need: dict[str, Any]) -> bool:
 
 def lacking(host: Host, needs: set[str]) -> dict[str, Any]:
     """Those of `needs` that the host does not meet."""
-    known = _catalogue()["needs"] | _catalogue()["by_hand"]
+    known = catalogue()["needs"] | catalogue()["by_hand"]
     return {name: need for name, need in known.items() if name in needs and not _has(host, need)}
 
 
@@ -70,7 +65,7 @@ def _unmet(host: Host, foreign: bool, wanted: set[str], section: str = "needs") 
     """`wanted` holds the names of needs, and the kinds of the host's targets."""
     return {
         name: need
-        for name, need in _catalogue()[section].items()
+        for name, need in catalogue()[section].items()
         if need.get("always")
         or (foreign and need.get("other_architecture"))
         or {name, need.get("kind")} & wanted
@@ -81,7 +76,7 @@ def _unmet(host: Host, foreign: bool, wanted: set[str], section: str = "needs") 
 def _manager(host: Host, unmet: dict[str, Any]) -> str:
     lines = host.execute("cat /etc/os-release").stdout.decode(errors="replace").splitlines()
     release = {key: text.strip("\"'") for key, _, text in (one.partition("=") for one in lines)}
-    manager = _catalogue()["distributions"].get(release.get("ID"))
+    manager = catalogue()["distributions"].get(release.get("ID"))
     # Amazon Linux 2 has no dnf, and its glibc is too old for the programs.
     if manager is None or (release["ID"], release.get("VERSION_ID")) == ("amzn", "2"):
         raise Unavailable(

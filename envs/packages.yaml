@@ -3,6 +3,16 @@
 # The package manager, by the ID in /etc/os-release.
 distributions: {debian: apt, ubuntu: apt, amzn: dnf}
 
+# What some distributions call a program.
+aliases:
+  7z: [7zz, 7za]
+  redis-server: [redis6-server]
+  redis-benchmark: [redis6-benchmark]
+  redis-cli: [redis6-cli]
+
+# Packages that would start a server, now and at each boot, and its systemd unit.
+units: {netperf: netperf.service, redis-server: redis-server.service, haproxy: haproxy.service}
+
 # A need is met if the host has each of its `programs`, wherever they came from. One that says
 # nothing else applies only to a host on which a configured experiment names it.
 needs:

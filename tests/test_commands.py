@@ -33,13 +33,17 @@ TWINS = [
 ]
 LOCAL = ["hosts={one: {}, two: {}}", *TWINS]
 INSTALL = """
+case " $* " in *" netperf "*) echo "E: Package 'netperf' has no installation candidate"; exit 100; esac
 for package; do
     echo "install $package" >>"$S/log"; : >"$S/has-$package"
     case $package in
         postgresql) [ -e "$S/no-cluster" ] || : >"$S/running"; new='postgres initdb psql' ;;
         postgresql15-server) new='postgres initdb psql' ;;
         g++ | gcc-c++) new=c++ ;;
-        cmake | make | tar) new=$package ;;
+        cmake | make | tar | sysbench) new=$package ;;
+        redis-server) [ -e "$S/masked-$package.service" ] || : >"$S/running"
+            new='redis-server redis-cli redis-benchmark' ;;
+        redis6) new='redis6-server redis6-cli redis6-benchmark' ;;
         postgresql-common | postgresql15 | libstdc++-static) new= ;;
         *) exit 64 ;;
     esac
@@ -61,7 +65,8 @@ shift 2; [ "$*" != update ] || { echo update >>"$S/log"; exit; }
     "pg_conftool": ROOT
     + """[ "$2 $3 $4" = 'set create_main_cluster false' ] &&
 [ -e "$S/has-postgresql-common" ] && : >"$S/no-cluster" """,
-    "systemctl": '[ "$1" = list-units ] && [ -e "$S/running" ] && echo postgresql@15-main.service',
+    "systemctl": """[ "$1" != mask ] || { shift; for unit; do : >"$S/masked-$unit"; done; exit; }
+[ "$1" = list-units ] && [ -e "$S/running" ] && echo postgresql@15-main.service""",
     "id": 'echo "$UID_HERE"',
     "uname": 'echo "$ARCHITECTURE"',
     "cat": '[ "$1" = /etc/os-release ] && printf "%s\\n" "$RELEASE"',
@@ -144,6 +149,20 @@ def test_provision_without_sudo_prints_the_commands(system, monkeypatch, capsys)
     out = capsys.readouterr().out
     assert "administrator" in out and "apt-get" in out and "stop postgresql@15-main" in out
     assert not (system / "log").exists()
+
+
+def test_provision_starts_no_server_and_installs_the_rest_without_non_free(system, capsys):
+    assert provision(system, "--yes", more=["only=cpu,netperf,redis"]) == 1
+    assert "Debian has it in non-free" in capsys.readouterr().err
+    assert installed(system) == {"tar", "sysbench", "redis-server"}
+    assert not (system / "running").exists()
+
+
+def test_provision_knows_what_amazon_linux_lacks_and_renames(system, monkeypatch, capsys):
+    monkeypatch.setenv("RELEASE", 'ID="amzn"')
+    assert provision(system, "--yes", more=["only=cpu,redis"]) == 1
+    assert "lacks sysbench, of which dnf has no package" in capsys.readouterr().err
+    assert installed(system) == {"tar", "redis6"}
 
 
 def test_provision_names_each_obstacle(system, monkeypatch, capsys):

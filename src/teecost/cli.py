@@ -6,6 +6,7 @@ import sys
 from importlib.metadata import version
 
 from teecost import native
+from teecost.commands import parse
 from teecost.errors import TeecostError
 
 
@@ -58,8 +59,15 @@ def main(argv: list[str] | None = None) -> int:
     for command in (doctor, provision, status):
         add_config_options(command)
 
+    parsing = commands.add_parser("parse", help="print the numbers in a tool's output as JSON")
+    parsing.add_argument("tool", metavar="TOOL", help=", ".join(parse.TOOLS))
+    parsing.add_argument("file", metavar="FILE", help="the output of one run; - for standard input")
+    parsing.set_defaults(run=lambda given: parse.parse(given.tool, given.file))
+
     kernel = commands.add_parser("kernel", help="run one native kernel on this machine")
-    kernel.add_argument("name", metavar="NAME", help="histogram, join, query, random or scan")
+    kernel.add_argument(
+        "name", metavar="NAME", help="histogram, join, query, random, scan or stream"
+    )
     kernel.add_argument(
         "options", metavar="OPTIONS", nargs=argparse.REMAINDER, help="see: NAME --help"
     )

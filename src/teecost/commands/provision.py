@@ -15,7 +15,7 @@ from teecost.experiments import EXPERIMENTS
 from teecost.hosts import programs, record
 from teecost.hosts.base import Host
 from teecost.hosts.job import SERVER
-from teecost.hosts.packages import catalogue
+from teecost.hosts.packages import catalogue, locate
 from teecost.study import Study
 
 STEP_SECONDS = 1800
@@ -52,7 +52,7 @@ def _has(host: Host, need: dict[str, Any]) -> bool:
         if not folder:
             return False
     paths = (f"{folder}/{program}" if folder else program for program in need["programs"])
-    return all(host.execute(f"command -v {quote(path)}").stdout.strip() for path in paths)
+    return all(locate(host, path) for path in paths)
 
 
 def lacking(host: Host, needs: set[str]) -> dict[str, Any]:
@@ -93,19 +93,24 @@ def _programs(needs: dict[str, Any]) -> str:
 
 def _steps(host: Host, unmet: dict[str, Any]) -> list[list[str]]:
     manager = _manager(host, unmet)
-    packages = [
-        package
+    # By package, whether it is in a part of the distribution that may not be switched on.
+    packages = {
+        package: "apt_note" in need
         for need in unmet.values()
-        for package in need[manager]
+        for package in need.get(manager, ())
         if host.execute(INSTALLED[manager].format(quote(package))).status != 0
-    ]
-    packages = list(dict.fromkeys(packages))
+    }
     if not packages:
         return []
     if manager == "dnf":
         return [["dnf", "install", "--assumeyes", *packages]]
     first = [[*APT_INSTALL, "postgresql-common"], NO_CLUSTER] if "postgresql" in packages else []
-    return [[*APT, "update"], *first, [*APT_INSTALL, *packages]]
+    units = [unit for package, unit in catalogue()["units"].items() if package in packages]
+    if units and locate(host, "systemctl"):
+        first.append(["systemctl", "mask", *units])
+    # Those come last and alone, so that the rest is installed without them.
+    groups = [[name for name, apart in packages.items() if apart == last] for last in (False, True)]
+    return [[*APT, "update"], *first, *([*APT_INSTALL, *group] for group in groups if group)]
 
 
 def service_warning(host: Host) -> str | None:
@@ -165,11 +170,20 @@ def _provide(host: Host, wanted: set[str], yes: bool) -> int:
             print(f"Running {command}", flush=True)
             done = host.execute(f"{command} </dev/null 2>&1", STEP_SECONDS)
             if done.status != 0:
+                notes = [need.get("apt_note") for key, need in unmet.items() if key in command]
                 raise HostError(
                     f"host {name}: `{command}` failed: {last_lines(done.stdout)}. "
-                    "It is safe to run provision again."
+                    + "".join(f"{note}. " for note in notes if note)
+                    + "It is safe to run provision again."
                 )
     if unmet := _unmet(host, foreign, wanted):
+        manager = _manager(host, unmet)
+        if unpackaged := {key: need for key, need in unmet.items() if manager not in need}:
+            raise HostError(
+                f"host {name} lacks {_programs(unpackaged)}, of which {manager} has no package. "
+                "Build them and name their folder in the host's `path:`, or leave out their "
+                "experiments."
+            )
         raise HostError(
             f"host {name} has the packages for {_programs(unmet)}, but not all of these programs "
             "are found. Name their folder in the host's `path:`."

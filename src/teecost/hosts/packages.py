@@ -8,6 +8,7 @@ from typing import Any
 import yaml
 
 from teecost.errors import Unavailable
+from teecost.hosts.base import Host
 from teecost.hosts.site import Site
 from teecost.study import PROJECT
 
@@ -17,13 +18,23 @@ def catalogue() -> Any:
     return yaml.safe_load((PROJECT / "envs/packages.yaml").read_bytes())
 
 
-def install_command(need: str, os_id: str) -> str:
+def how_to_install(need: str, os_id: str) -> str:
     """For Debian and Ubuntu, unless `os_id` (the ID in /etc/os-release) has another manager."""
     entry, manager = catalogue()["needs"][need], catalogue()["distributions"].get(os_id, "apt")
     if manager not in entry:
-        return f"its makers' instructions, since {manager} has no package of it"
+        return (
+            f"{manager} has no package of it: build it, and name its folder in the host's `path:`."
+        )
     note = f" ({entry[f'{manager}_note']})" if f"{manager}_note" in entry else ""
-    return f"sudo {manager.replace('apt', 'apt-get')} install {' '.join(entry[manager])}{note}"
+    command = f"sudo {manager.replace('apt', 'apt-get')} install {' '.join(entry[manager])}"
+    return f"Install it there with: {command}{note}"
+
+
+def locate(host: Host, program: str) -> str:
+    """Its path on the host under any of its names, or nothing."""
+    names = [program, *catalogue()["aliases"].get(program, ())]
+    found = host.execute(" || ".join(f"command -v {quote(name)}" for name in names))
+    return found.stdout.decode(errors="replace").strip()
 
 
 @dataclass(frozen=True)
@@ -37,13 +48,9 @@ def require(site: Site, need: str, program: str, version: str | None = "--versio
     """Raises `Unavailable` with the command that installs it. `version` is the flag to print it."""
 
     def find() -> Tool:
-        path = site.host.execute(f"command -v {quote(program)}").stdout.decode().strip()
-        if not path:
+        if not (path := locate(site.host, program)):
             os_id = site.host.execute('. /etc/os-release; echo "$ID"').stdout.decode().strip()
-            raise Unavailable(
-                f"host {site.name} lacks {program}. Install it there with: "
-                f"{install_command(need, os_id)}"
-            )
+            raise Unavailable(f"host {site.name} lacks {program}. {how_to_install(need, os_id)}")
         identity = {f"{program} binary": site.checksum(path)}
         if version is not None:
             printed = site.host.execute(f"{quote(path)} {version} </dev/null 2>&1").stdout

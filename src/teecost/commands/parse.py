@@ -1,0 +1,65 @@
+"""`teecost parse`: the numbers in a file that holds a tool's output."""
+
+import codecs
+import importlib
+import json
+import re
+import statistics
+import sys
+from pathlib import Path
+from typing import Any
+
+from teecost.errors import BadRun, TeecostError, suggest
+
+# By a tool's name, its module in `teecost.tools`.
+TOOLS = {
+    "sysbench": "sysbench",
+    "fio": "fio",
+    "iperf3": "iperf3",
+    "netperf": "netperf",
+    "redis-benchmark": "redis_benchmark",
+    "7z": "sevenzip",
+    "stream": "stream",
+    "npb": "npb",
+    "cachegrind": "cachegrind",
+    "go-tpc": "go_tpc",
+    "pgbench": "pgbench",
+    "cockroach": "cockroach",
+}
+MOST_BYTES = 64 << 20
+
+
+def read_text(name: str) -> str:
+    """The file, or standard input for `-`, whatever shell or editor saved it."""
+    try:
+        with sys.stdin.buffer if name == "-" else Path(name).open("rb") as file:
+            data = file.read(MOST_BYTES + 1)
+    except OSError as error:
+        raise TeecostError(f"cannot read {name}: {error.strerror}.") from None
+    if len(data) > MOST_BYTES:
+        raise TeecostError(f"{name} is over {MOST_BYTES >> 20} MiB. Give the output of one run.")
+    # PowerShell redirects output as UTF-16.
+    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return re.sub(r"\r+\n", "\n", data.decode("utf-16" if wide else "utf-8-sig", "replace"))
+
+
+def numbers(tool: str, text: str) -> list[dict[str, Any]]:
+    """Raises `BadRun` unless the text is that of a whole run."""
+    if not text.strip():
+        raise BadRun("it is empty. The tool may have written its output to standard error")
+    samples = importlib.import_module(f"teecost.tools.{TOOLS[tool]}").parse(text)
+    return [
+        {"metric": one.metric, "value": statistics.median(one.values), "unit": one.unit}
+        | one.labels
+        for one in samples
+    ]
+
+
+def parse(tool: str, name: str) -> int:
+    if tool not in TOOLS:
+        raise TeecostError(f"there is no parser for '{tool}'. {suggest(tool, TOOLS)}")
+    try:
+        print(json.dumps(numbers(tool, read_text(name)), indent=1))
+    except BadRun as error:
+        raise BadRun(f"{name} holds no result of {tool}: {error}") from None
+    return 0

@@ -33,7 +33,7 @@ TWINS = [
 ]
 LOCAL = ["hosts={one: {}, two: {}}", *TWINS]
 INSTALL = """
-case " $* " in *" netperf "*) echo "E: Package 'netperf' has no installation candidate"; exit 100; esac
+case " $* " in *" netperf "*) echo "E: netperf has no candidate"; exit 100; esac
 for package; do
     echo "install $package" >>"$S/log"; : >"$S/has-$package"
     case $package in

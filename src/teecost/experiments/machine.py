@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from teecost.hosts.cpu_list import numbers
 from teecost.hosts.site import Site
 
 # A line for each fact. `nproc` would not do: it obeys OMP_NUM_THREADS, which Snakemake sets.
@@ -35,22 +36,17 @@ class Machine:
     nodes: list[Node]
 
 
-def _numbers(ranges: str) -> list[int]:
-    ends = (part.split("-") for part in ranges.split(","))
-    return [number for end in ends for number in range(int(end[0]), int(end[-1]) + 1)]
-
-
 def parse(output: str) -> Machine:
     facts: dict[str, list[list[str]]] = {"limit": [], "node": [], "core": []}
     for name, *words in filter(None, map(str.split, output.splitlines())):
         facts.setdefault(name, []).append(words)
-    allowed = set(_numbers(facts["allowed"][0][0]))
-    cores = [sorted(allowed.intersection(_numbers(words[0]))) for words in facts["core"]]
+    allowed = set(numbers(facts["allowed"][0][0]))
+    cores = [sorted(allowed.intersection(numbers(words[0]))) for words in facts["core"]]
     # The mask also lists CPUs that are offline, and those have no core.
     allowed = {cpu for core in cores for cpu in core} or allowed
     later = {cpu for core in cores for cpu in core[1:]}
     listed = sorted(
-        (int(words[0]), int(words[1]) << 10, allowed.intersection(_numbers(words[2])))
+        (int(words[0]), int(words[1]) << 10, allowed.intersection(numbers(words[2])))
         for words in facts["node"]
         if len(words) == 3
     )

@@ -33,6 +33,19 @@ fact huge_page_kib "$(sed -n 's/^Hugepagesize: *\([0-9]*\).*/\1/p' /proc/meminfo
 fact glibc "$(getconf GNU_LIBC_VERSION | sed 's/^glibc //')"
 fact load_average "$(cut -d ' ' -f 1 /proc/loadavg)"
 fact steal_seconds_since_boot "$(awk -v hz="$(getconf CLK_TCK)" '$1 == "cpu" { printf "%.2f", $9 / hz }' /proc/stat)"
+fact bios "$(cd /sys/class/dmi/id && cat sys_vendor product_name bios_version | tr '\n' ' ')"
+
+# Lists of the CPUs that belong together. A node is NUMBER:KIB:CPUS.
+together() { sort -u "$@" </dev/null | tr '\n' ' '; }
+system=/sys/devices/system
+fact topology_sockets "$(together "$system"/cpu/cpu[0-9]*/topology/core_siblings_list)"
+fact topology_cores "$(together "$system"/cpu/cpu[0-9]*/topology/thread_siblings_list)"
+# shellcheck disable=SC2046
+fact topology_l3 "$(together $(grep -lx 3 "$system"/cpu/cpu[0-9]*/cache/index*/level | sed 's/level$/shared_cpu_list/'))"
+fact topology_nodes "$(for node in "$system"/node/node[0-9]*; do
+    cpus=$(cat "$node/cpulist") &&
+        printf '%s ' "${node##*node}:$(sed -n 's/.*MemTotal: *\([0-9]*\).*/\1/p' "$node/meminfo"):$cpus"
+done)"
 
 # The size in use, and not the one that a rule or a boot option asks for. A slab is 2 KiB.
 if slabs=$(cat /sys/kernel/debug/swiotlb/io_tlb_nslabs); then

@@ -31,6 +31,9 @@ class Item:
     diagram: bool = False
     # Drawn as box plots, so its points are medians and quartiles.
     boxes: bool = False
+    # Comparisons of several generations and guest sizes share its panels. In a paper on several
+    # kinds of target, every item is.
+    side_by_side: bool = False
     # Where the paper's own name for it is not "Figure 3" or "Table 3".
     called: str = ""
 
@@ -82,7 +85,8 @@ class Paper:
 @cache
 def paper(name: str) -> Paper:
     listed = yaml.safe_load((NOTEBOOKS / name / "items.yaml").read_bytes())
-    own = tuple(Item(name, key, **fields) for key, fields in listed.pop("items").items())
+    shared = {"side_by_side": len(listed["kinds"]) > 1}
+    own = tuple(Item(name, key, **shared | fields) for key, fields in listed.pop("items").items())
     return Paper(name, items=own, **listed)
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from teecost import catalog
+from teecost.analysis import side_by_side
 from teecost.analysis.cautions import overrides, stamps
 from teecost.analysis.stats import (
     MIN_PAIRS,
@@ -85,19 +86,29 @@ class Results:
         views = (VIEWS[name](runs) for _, runs in table.groupby("comparison"))
         return [completed(view) for view in views if len(view)]
 
+    def _blocks(self, item: catalog.Item) -> list[pd.DataFrame]:
+        """The drawn rows of each block of panels."""
+        drawn = [view[view["drawn"]] for view in self.views(item.id) if view["drawn"].any()]
+        if not item.side_by_side:
+            return drawn
+        return [side_by_side.joined(group) for group in side_by_side.groups(drawn)]
+
     def _runs_of(self, view: pd.DataFrame) -> list[Run]:
+        comparisons = set(view["comparison"])
         shown = (run for one in view["experiment"].unique() for run in self._shown.get(one, []))
-        return [run for run in shown if run.manifest["comparison"] == view["comparison"].iloc[0]]
+        return [run for run in shown if run.manifest["comparison"] in comparisons]
 
     def points(self, name: str) -> pd.DataFrame:
         """A row for each point of an item such as "sgx/fig07": the paper's, then the campaign's."""
         item = catalog.item(name)
         rows = shipped.points(item).to_dict("records")
-        for view in self.views(name):
-            if len(drawn := view[view["drawn"]]):
-                about = self.about(drawn, item.experiments)
-                self._caches[about["source"]] = self.caches_of(drawn)
-                rows += [about | row for row in _measured(drawn, item.boxes)]
+        for drawn in self._blocks(item):
+            about = self.about(drawn, item.experiments)
+            # A block's title is also what tells it from the others.
+            if any(row["source"] == about["source"] for row in rows):
+                about["source"] += f", with {drawn['comparison'].iloc[0]}"
+            self._caches[about["source"]] = self.caches_of(drawn)
+            rows += [about | row for row in _measured(drawn, item.boxes)]
         return pd.DataFrame(rows, columns=COLUMNS)
 
     def about(self, view: pd.DataFrame, experiments: Sequence[str] = ()) -> dict[str, Any]:
@@ -162,8 +173,15 @@ def by_pair(view: pd.DataFrame) -> pd.DataFrame:
 
 
 def _source(view: pd.DataFrame) -> str:
-    sides = view.drop_duplicates("side").sort_values("side", ascending=False)["target"]
+    sides = []
+    for _, side in view.groupby("side"):
+        # The names of many targets would not fit in a title.
+        own = side["target"].unique()
+        sides.insert(0, ", ".join(own if len(own) == 1 else side["kind"].unique()))
     names = " against ".join(sides) + (" alone" if len(sides) == 1 else "")
+    sizes = [size for size in view.get("guest_size", pd.Series()).dropna().unique() if size]
+    if len(sizes) == 1 and sizes[0] not in names:
+        names += f", {sizes[0]} guests"
     scales = " and ".join(view["scale"].unique())
     return f"Measured: {names} (campaign {view['campaign'].iloc[0]}, {scales} scale)"
 
@@ -185,7 +203,9 @@ def _measured(view: pd.DataFrame, boxes: bool) -> Iterator[dict[str, Any]]:
         # Both sides of a ratio make one point, which is the target's.
         part = part.assign(owner=part["side"].mask(part["ratio"], "target"))
         part = part.sort_values("owner", kind="stable")
-        for _, rows in part.groupby(["owner", "suffix", "x"], sort=False):
+        # Pairs stay within their comparison. A baseline that serves several is one point.
+        part = part.assign(own=part["comparison"].where(part["owner"] == "target", part["series"]))
+        for _, rows in part.groupby(["owner", "own", "suffix", "x"], sort=False):
             run = rows.sort_values("side").iloc[-1]
             point: dict[Any, Any] = run[["panel", "x", "series", "style", "unit"]].to_dict()
             point |= {"n": len(rows), "setting": run["setting"] or None}

@@ -8,6 +8,7 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from teecost import catalog
+from teecost.analysis import side_by_side
 from teecost.analysis.points import OVERRIDDEN, Results, by_pair
 from teecost.analysis.stats import MIN_PAIRS, is_rate
 from teecost.analysis.views import OVERHEAD
@@ -18,6 +19,7 @@ from teecost.published.shipped import KEY
 
 # Only a ratio can be expected to carry over to another machine.
 RELATIVE = ("%", "×")
+JOINED = "\0"
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,8 @@ class Judgement:
 def _rows(item: catalog.Item, view: pd.DataFrame) -> pd.DataFrame:
     """A value per pair and point, of the series that the paper has too, under its names."""
     rows = by_pair(view)
-    rows = rows.assign(item=np.where(rows["drawn"], item.name, "claims"))
+    undrawn = "claims" if len(shipped.statistics(item.paper)) else "text"
+    rows = rows.assign(item=np.where(rows["drawn"], item.name, undrawn))
     columns = ["item", "panel", "series", "style"]
     known = pd.concat([shipped.statistics(item.paper), shipped.printed(item.paper)])[columns]
     if names := catalog.paper(item.paper).series:
@@ -38,7 +41,7 @@ def _rows(item: catalog.Item, view: pd.DataFrame) -> pd.DataFrame:
     else:
         rows, on = rows.drop(columns="series"), ["item", "panel", "style"]
     rows = rows.merge(known.drop_duplicates(on), on=on)
-    return rows[[*KEY, "pair", "value", "unit", "side"]]
+    return rows[[*KEY, "pair", "value", "unit", "side", "comparison"]]
 
 
 def _means(rows: pd.DataFrame) -> pd.DataFrame:
@@ -50,9 +53,10 @@ def _means(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 class Comparison:
-    """One measured comparison in a paper's terms: a value for each pair and point."""
+    """A comparison, or several side by side, in a paper's terms: a value for each pair and point."""
 
     def __init__(self, name: str, rows: pd.DataFrame, llc: int | None = None) -> None:
+        """JOINED in `name` stands for those of the rows' comparisons that a claim uses."""
         self.name = name
         self.rows = rows
         self.llc = llc
@@ -67,13 +71,19 @@ class Comparison:
         except LookupError:  # NoData, or a series without a point that the claim picks
             return None
         used = self.rows.merge(pd.DataFrame(set(whole.used), columns=KEY))
-        pairs = int(used.groupby(KEY).size().min())
+        pairs = int(used.groupby(KEY)["pair"].nunique().min())
+        name = self.name
+        if JOINED in name:
+            targets = used[used["side"] == "target"]
+            own = (targets if len(targets) else used)["comparison"].unique()
+            name = name.replace(JOINED, ", ".join(own))
         if pairs < MIN_PAIRS:
-            return Judgement("inconclusive", f"{self.name}: under {MIN_PAIRS} pairs")
+            return Judgement("inconclusive", f"{name}: under {MIN_PAIRS} pairs")
         if claim.stated.unit not in RELATIVE:
             shown = claim.stated.show(ends)
-            return Judgement("inconclusive", f"{self.name}: {shown}, on other hardware")
+            return Judgement("inconclusive", f"{name}: {shown}, on other hardware")
         # The jackknife: it gives an interval for any smooth computation, and respects the pairing.
+        # Comparisons side by side each lose their pair of that number.
         parts = (_means(used[used["pair"] != pair]) for pair in used["pair"].unique())
         left_out = np.array(
             [claim.stated.ends(evaluate(claim.compute, Data(part, self.llc))) for part in parts]
@@ -88,7 +98,7 @@ class Comparison:
         else:
             verdict = "inconclusive"
         shown = f"{claim.stated.show(ends)} ± {halves.max():.2g}"
-        return Judgement(verdict, f"{self.name}: {shown}")
+        return Judgement(verdict, f"{name}: {shown}")
 
 
 def _beside(own: pd.DataFrame, other: pd.DataFrame) -> bool:
@@ -102,6 +112,8 @@ def comparisons(paper: catalog.Paper, results: Results) -> Iterator[Comparison]:
 
     `ssbd` is no paper's kind, and judges nothing. It only lends its series to such a comparison on
     its host, for the claims that hold the target against a mitigated process.
+
+    Those that an item has side by side are one, for the claims across generations and guest sizes.
     """
     found: dict[str, list[pd.DataFrame]] = {}
     caches: dict[str, dict[str, int]] = {}
@@ -109,9 +121,16 @@ def comparisons(paper: catalog.Paper, results: Results) -> Iterator[Comparison]:
         views = results.views(item.id)
         kinds = [set(view.loc[view["side"] == "target", "kind"]) for view in views]
         mitigated = [view for view, kind in zip(views, kinds, strict=True) if kind == {"ssbd"}]
-        for view in (one for one, kind in zip(views, kinds, strict=True) if kind & {*paper.kinds}):
-            name = f"{view['comparison'].iloc[0]} at {view['scale'].iloc[0]} scale"
+        studied = [one for one, kind in zip(views, kinds, strict=True) if kind & {*paper.kinds}]
+        groups = side_by_side.groups(studied) if item.side_by_side else [[one] for one in studied]
+        for view, *others in groups:
+            name = JOINED if others else view["comparison"].iloc[0]
+            name += f" at {view['scale'].iloc[0]} scale"
             name += OVERRIDDEN if view["override"].any() else ""
+            if others:
+                rows = pd.concat([_rows(item, one) for one in (view, *others)], ignore_index=True)
+                yield Comparison(name, rows)
+                continue
             lent = [_rows(item, one) for one in mitigated if _beside(view, one)][:1]
             lent = [rows[rows["side"] == "target"] for rows in lent]
             found.setdefault(name, []).extend([_rows(item, view), *lent])

@@ -13,7 +13,11 @@ A series is one side of the comparison. These functions of `marking` say more ab
     as_ratio(rows)         target / baseline of `value`, pair by pair, in "×" with its interval;
                            give both sides. The panel OVERHEAD is the same in percent.
     with_setting(rows, t)  the sizes and threads that were measured, for the figure's note
-    for_claims(rows)       not drawn; the claims find them in the item "claims"
+    for_claims(rows)       not drawn; the claims find them in the item "claims", or in "text"
+                           for a paper without raw data
+
+In an item that is `side_by_side`, the comparisons of several generations share panels, with a
+series for each kind, and so do those of several guest sizes if x has the size in it.
 
 A module lists its views in a VIEWS of its own, by item.
 """

@@ -1,0 +1,67 @@
+"""Joins the comparisons of several generations and guest sizes, so that they share panels."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from teecost.drawing.theme import SHADES
+from teecost.targets.confidential import KINDS
+
+PLACE = ["panel", "suffix", "x"]
+
+
+def _target(view: pd.DataFrame) -> pd.DataFrame:
+    return view[view["side"] == "target"]
+
+
+def _size(view: pd.DataFrame) -> str:
+    sizes = view.get("guest_size", pd.Series()).dropna()
+    return str(sizes.iloc[-1]) if len(sizes) else ""
+
+
+def _rank(view: pd.DataFrame) -> int:
+    """By generation. What is no confidential VM comes last."""
+    kinds = set(_target(view)["kind"])
+    return next((rank for rank, kind in enumerate(KINDS) if kind in kinds), len(KINDS))
+
+
+def _places(view: pd.DataFrame) -> set[tuple[object, ...]]:
+    return set(view[PLACE].itertuples(index=False, name=None))
+
+
+def _fit(one: pd.DataFrame, other: pd.DataFrame) -> bool:
+    """Two may share a place only as different generations in guests of one size."""
+    if len(KINDS) in (_rank(one), _rank(other)):
+        return False
+    if set(one["scale"]) != set(other["scale"]) or one["override"].any() != other["override"].any():
+        return False
+    apart = _places(one).isdisjoint(_places(other))
+    return apart or (_rank(one) != _rank(other) and _size(one) == _size(other))
+
+
+def groups(views: Sequence[pd.DataFrame]) -> list[list[pd.DataFrame]]:
+    """Each view is in the first group that it fits, and each group in the order of generations."""
+    found: list[list[pd.DataFrame]] = []
+    for view in sorted(views, key=_rank):
+        group = next((one for one in found if all(_fit(view, other) for other in one)), None)
+        if group is None:
+            found.append([view])
+        else:
+            group.append(view)
+    return found
+
+
+def joined(group: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """One view, whose series are kinds. Baselines that differ at one place keep their names."""
+    if len(group) == 1:
+        return group[0]
+    view = pd.concat(group, ignore_index=True)
+    view["series"] = (view["kind"] + " " + view["suffix"]).str.strip()
+    baseline = view["side"] == "baseline"
+    if view[baseline].groupby(PLACE)["target"].nunique().max() > 1:
+        names = view.loc[baseline, "target"]
+        shades = ["", *(f"/{shade}" for shade in SHADES)]
+        shade = {name: shades[n % len(shades)] for n, name in enumerate(names.unique())}
+        view.loc[baseline, "series"] = names
+        view.loc[baseline, "style"] = view.loc[baseline, "kind"] + names.map(shade)
+    return view

@@ -173,7 +173,7 @@ def by_pair(view: pd.DataFrame) -> pd.DataFrame:
 
 
 def _source(view: pd.DataFrame) -> str:
-    sides = []
+    sides: list[str] = []
     for _, side in view.groupby("side"):
         # The names of many targets would not fit in a title.
         own = side["target"].unique()

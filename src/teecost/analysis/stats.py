@@ -67,7 +67,7 @@ def overhead(baseline: ArrayLike, target: ArrayLike) -> Overhead:
 
 
 def is_rate(unit: str) -> bool:
-    return unit.endswith(("/s", "/min"))
+    return unit.endswith(("/s", "/min", "MIPS", "IOPS"))
 
 
 def percent(found: Overhead, unit: str) -> tuple[float, float, float]:

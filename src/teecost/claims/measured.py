@@ -53,7 +53,7 @@ def _means(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 class Comparison:
-    """A comparison, or several side by side, in a paper's terms: a value for each pair and point."""
+    """A comparison, or several side by side, in a paper's terms: a value per pair and point."""
 
     def __init__(self, name: str, rows: pd.DataFrame, llc: int | None = None) -> None:
         """JOINED in `name` stands for those of the rows' comparisons that a claim uses."""

@@ -15,6 +15,7 @@ comparisons:
   - {target: ssbd, baseline: plain}
 
 experiments:
+  - fio
   - histogram
   - join
   - plans

@@ -1,6 +1,7 @@
 """Workloads, each with its grid, its command, its parser and the check of its answer."""
 
 from teecost.experiments.base import Experiment
+from teecost.experiments.fio import Fio
 from teecost.experiments.histogram import Histogram
 from teecost.experiments.join import Join
 from teecost.experiments.numa import Numa
@@ -15,6 +16,7 @@ from teecost.experiments.ycsb import Ycsb
 EXPERIMENTS: dict[str, Experiment] = {
     experiment.name: experiment
     for experiment in (
+        Fio(),
         Histogram(),
         Join(),
         Numa(),

@@ -82,6 +82,10 @@ class Experiment(ABC):
         """In place of `prepare`, for an experiment on several hosts. `site` gives each role's."""
         return self.prepare(site(SERVER), case)
 
+    def host_facts(self, stdout: str) -> dict[str, str]:
+        """Facts of the host's record that differ for this run, such as its disk's interface."""
+        return {}
+
     @abstractmethod
     def parse(self, stdout: str) -> list[Sample]:
         """Raises `BadRun` unless the output is complete."""

@@ -33,6 +33,10 @@ def baseline_of(series: Series, side: str) -> str | None:
     return series.comparison.target.kind if side == "baseline" and not series.alone else None
 
 
+def _stdout(done: Execution) -> str:
+    return done.files["stdout"].decode(errors="replace")
+
+
 def _judge(study: Study, experiment: Experiment, entry: Entry, done: Execution) -> BadRun | None:
     draft, faults = entry.draft, [done.error]
     for role in {entry.role, *entry.services} - {CLIENT}:
@@ -47,7 +51,7 @@ def _judge(study: Study, experiment: Experiment, entry: Entry, done: Execution) 
                 faults.append(found and f"{whose}: {found}" if state else f"{whose} was not seen")
     if fault := next(filter(None, faults), None):
         return BadRun(fault)
-    stdout = done.files["stdout"].decode(errors="replace")
+    stdout = _stdout(done)
     try:
         if any(min(one.values) <= 0 for one in experiment.parse(stdout) if not one.fact):
             return BadRun("it measured zero")
@@ -72,6 +76,7 @@ def store(
     late = entry.follows is not None and done.started - entry.follows > MAX_GAP_SECONDS
     manifest: dict[str, Any] = entry.draft | {
         "pair": entry.draft["pair"] | ({"id": entry.draft["pair"]["id"] + "-late"} if late else {}),
+        "host": entry.draft["host"] | experiment.host_facts(_stdout(done)),
         "status": "failed" if fault else "ok",
         "error": str(fault) if fault else None,
         "started": _moment(done.started),

@@ -35,6 +35,15 @@ def test_too_few_cpus_are_refused():
         pin(parse(sysfs.EPYC_7763), 257)
 
 
+def test_a_twin_can_keep_off_the_nodes_of_the_other():
+    host = parse(sysfs.EPYC_7763)
+    assert pin(host, 8, 14 * GIB, avoid=[8]).domains == [9]
+    twin = pin(host, 112, 120 * GIB, avoid=range(8, 16))
+    assert (ranges(twin.domains), ranges(twin.nodes)) == ("0-6", "0-7")
+    with pytest.raises(Unavailable, match="has 128 outside NUMA node 8-15"):
+        pin(host, 129, avoid=range(8, 16))
+
+
 @given(st.sets(st.integers(0, 40)))
 def test_a_cpu_list_reads_back(cpus):
     assert numbers(ranges(cpus)) == sorted(cpus)

@@ -1,10 +1,10 @@
 """A host's sockets, NUMA nodes and cache domains, and where among them a guest goes."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from teecost.errors import Unavailable
-from teecost.hosts.cpu_list import numbers
+from teecost.hosts.cpu_list import numbers, ranges
 from teecost.hosts.record import Record
 from teecost.hosts.site import Site
 
@@ -89,20 +89,22 @@ def _nodes(domains: Iterable[Domain]) -> list[int]:
     return sorted({node for domain in domains for node in domain.nodes})
 
 
-def pin(topology: Topology, vcpus: int, memory: int = 0) -> Pinning:
+def pin(topology: Topology, vcpus: int, memory: int = 0, avoid: Collection[int] = ()) -> Pinning:
     """Whole cache domains, as few as hold the vCPUs, on one socket and one node if they fit.
 
     As in Table II of the sev-generations paper, they are the first ones of the last socket. The
-    nodes are theirs, or if those lack `memory` bytes the socket's, or else all.
+    nodes are theirs, or if those lack `memory` bytes the socket's, or else all. The nodes in
+    `avoid` and their domains are left out.
     """
-    everything = topology.domains
-    sockets = topology.sockets[::-1]
+    everything = [domain for domain in topology.domains if set(domain.nodes).isdisjoint(avoid)]
+    sockets = [[domain for domain in own if domain in everything] for own in topology.sockets[::-1]]
     nodes = [[d for d in own if node in d.nodes] for own in sockets for node in _nodes(own)]
     fitting = [found for own in (*nodes, *sockets, everything) if (found := _fewest(own, vcpus))]
     if not fitting:
         have = sum(len(domain.cpus) for domain in everything)
+        where = f" outside NUMA node {ranges(avoid)}" if avoid else ""
         raise Unavailable(
-            f"a guest of {vcpus} vCPUs needs as many CPUs, and the host has {have}. "
+            f"a guest of {vcpus} vCPUs needs as many CPUs, and the host has {have}{where}. "
             "Choose a smaller size."
         )
     chosen = min(fitting, key=len)

@@ -15,13 +15,16 @@ comparisons:
   - {target: ssbd, baseline: plain}
 
 experiments:
+  - cpu
   - fio
   - histogram
   - join
+  - memory
   - plans
   - query
   - random
   - scan
+  - sevenzip
   - tpcc
   - tpch
   - ycsb

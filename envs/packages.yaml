@@ -53,9 +53,9 @@ needs:
     apt: [valgrind]
     dnf: [valgrind]
   7zip:
-    programs: [7z]
+    programs: [7za]
     apt: [p7zip-full]
-    dnf: [p7zip-plugins]
+    dnf: [p7zip]
   fio:
     programs: [fio]
     apt: [fio]

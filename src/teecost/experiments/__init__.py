@@ -1,14 +1,17 @@
 """Workloads, each with its grid, its command, its parser and the check of its answer."""
 
 from teecost.experiments.base import Experiment
+from teecost.experiments.cpu import Cpu
 from teecost.experiments.fio import Fio
 from teecost.experiments.histogram import Histogram
 from teecost.experiments.join import Join
+from teecost.experiments.memory import Memory
 from teecost.experiments.numa import Numa
 from teecost.experiments.plans import Plans
 from teecost.experiments.query import Query
 from teecost.experiments.random_access import RandomAccess
 from teecost.experiments.scan import Scan
+from teecost.experiments.sevenzip import SevenZip
 from teecost.experiments.tpcc import Tpcc
 from teecost.experiments.tpch import Tpch
 from teecost.experiments.ycsb import Ycsb
@@ -16,14 +19,17 @@ from teecost.experiments.ycsb import Ycsb
 EXPERIMENTS: dict[str, Experiment] = {
     experiment.name: experiment
     for experiment in (
+        Cpu(),
         Fio(),
         Histogram(),
         Join(),
+        Memory(),
         Numa(),
         Plans(),
         Query(),
         RandomAccess(),
         Scan(),
+        SevenZip(),
         Tpcc(),
         Tpch(),
         Ycsb(),

@@ -1,0 +1,63 @@
+"""The table of `7z b`, from p7zip 16.02 and from 7-Zip 22 or later."""
+
+import re
+from dataclasses import dataclass
+
+from teecost.errors import BadRun
+from teecost.experiments.base import Sample
+
+FAULT = re.compile(r"Break signaled|Decoding error|CRC Error|ERROR\b[: \r\n]*.*")
+NUMBERS = r"((?:[ |]+\d{1,12})+)"
+
+
+@dataclass(frozen=True)
+class Report:
+    # MIPS by direction.
+    ratings: dict[str, int]
+    threads: int
+    # It averages over a row for each size of dictionary, and this is the largest.
+    dictionary_bytes: int
+
+
+def _row(text: str, name: str) -> list[int]:
+    rows = re.findall(rf"^{name}:{NUMBERS} *\r?$", text, re.MULTILINE)
+    if len(rows) > 1:
+        raise BadRun("7-Zip gave several tables. Give one run, with one number of threads")
+    return [int(word) for row in rows for word in row.replace("|", " ").split()]
+
+
+def read(text: str) -> Report:
+    if fault := FAULT.search(text):
+        how = "was interrupted" if fault[0] == "Break signaled" else "failed"
+        raise BadRun(f"7-Zip {how}: {' '.join(fault[0].split())[:200]}")
+    if not text.strip():
+        raise BadRun("7-Zip printed nothing")
+    average, total = _row(text, "Avr"), _row(text, "Tot")
+    if len(average) not in (6, 8) or len(total) != 3:
+        cause = re.search(r"Codec Load Error.*", text)
+        raise BadRun(
+            "7-Zip's table is missing or cut off: "
+            + (cause[0][:200] if cause else "the run did not finish")
+        )
+    # A side has three numbers in 16.02 and four since 22, and its rating is the last.
+    compress, decompress = average[len(average) // 2 - 1], average[-1]
+    if not min(compress, decompress, total[-1]):
+        raise BadRun("7-Zip measured a rating of zero")
+    # The total is the mean of the two, which shows whether a last line without an end is whole.
+    ended = re.search(r"^Tot:.*\n", text, re.MULTILINE)
+    if not ended and abs(2 * total[-1] - compress - decompress) > 2:
+        raise BadRun("7-Zip's last line is cut off")
+    threads = re.search(r"# Benchmark threads: *(\d{1,6})", text)
+    sizes = re.findall(r"^(\d\d): +\d", text, re.MULTILINE)
+    if not threads or not sizes:
+        raise BadRun("the start of 7-Zip's table is missing")
+    ratings = {"total": total[-1], "compress": compress, "decompress": decompress}
+    return Report(ratings, int(threads[1]), 1 << max(map(int, sizes)))
+
+
+def parse(text: str) -> list[Sample]:
+    report = read(text)
+    return [
+        *(Sample("rating", "MIPS", [mips], {"direction": d}) for d, mips in report.ratings.items()),
+        Sample("threads", "count", [report.threads], fact=True),
+    ]

@@ -1,0 +1,77 @@
+"""The report of sysbench's `cpu` and `memory` tests, from 0.4 on."""
+
+import re
+from dataclasses import dataclass
+
+from teecost.errors import BadRun
+from teecost.experiments.base import Sample
+
+NUMBER = r"(\d{1,20}(?:\.\d{1,9})?)"
+# A forced shutdown prints one of these, and then a report that looks whole.
+FAULT = re.compile(r"^[ \t]*(FATAL|ALERT|Segmentation fault|Killed|Terminated).*", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Report:
+    # Events a second for `cpu`, MiB a second for `memory`.
+    rate: float
+    threads: int
+    events: int
+    seconds: float
+    # Of `cpu` alone.
+    prime_limit: int | None = None
+    # Of `memory` alone. The report does not say whether the access was random.
+    block_bytes: int | None = None
+    operation: str | None = None
+
+
+def _number(text: str, pattern: str) -> float | None:
+    found = re.search(pattern, text)
+    return float(found[1]) if found else None
+
+
+def _required(text: str, pattern: str, what: str) -> float:
+    if (number := _number(text, pattern)) is None:
+        raise BadRun(f"sysbench's report lacks {what}")
+    return number
+
+
+def read(text: str) -> Report:
+    if fault := FAULT.search(text):
+        raise BadRun(f"sysbench reported: {fault[0].strip()[:200]}")
+    if not text.strip():
+        raise BadRun("sysbench printed nothing")
+    if "Checkpoint report" in text or text.count("total number of events:") > 1:
+        raise BadRun("sysbench gave several reports. Give one run, without --report-checkpoints")
+    if not re.search(r"execution time \(avg/stddev\): *[\w.-]+/\S", text):
+        raise BadRun("sysbench's report is missing or cut off: the run did not finish")
+    threads = int(_required(text, rf"Number of threads: *{NUMBER}", "the number of threads"))
+    events = int(_required(text, rf"total number of events: *{NUMBER}", "the number of events"))
+    seconds = _required(text, rf"total time: *{NUMBER}s", "the total time")
+    if not events or not seconds:
+        raise BadRun(f"sysbench measured zero: {events} events in {seconds:g} s")
+
+    if limit := _number(text, rf"(?:Prime numbers limit|checked in CPU test): *{NUMBER}"):
+        # Early versions print no rate.
+        printed = _number(text, rf"events per second: *{NUMBER}")
+        rate = events / seconds if printed is None else printed
+        report = Report(rate, threads, events, seconds, prime_limit=int(limit))
+    elif (block := _number(text, rf"block size: *{NUMBER}K")) is not None:
+        # Before 1.0 it writes MB, and means MiB.
+        rate = _required(text, rf"transferred \( *{NUMBER} Mi?B/sec\)", "a transfer rate")
+        operation = re.search(r"operation(?:s type)?: *(\w+)", text)
+        kind = operation[1] if operation else None
+        report = Report(rate, threads, events, seconds, None, int(block) << 10, kind)
+    else:
+        raise BadRun("this report of sysbench is of neither its cpu nor its memory test")
+    if not report.rate:
+        raise BadRun("sysbench measured a rate of zero")
+    return report
+
+
+def parse(text: str) -> list[Sample]:
+    report = read(text)
+    return [
+        Sample("throughput", "events/s" if report.prime_limit else "MiB/s", [report.rate]),
+        Sample("threads", "count", [report.threads], fact=True),
+    ]

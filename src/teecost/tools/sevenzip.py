@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from teecost.errors import BadRun
 from teecost.experiments.base import Sample
 
-FAULT = re.compile(r"Break signaled|Decoding error|CRC Error|ERROR\b[: \r\n]*.*")
+FAULT = re.compile(r"Decoding error|CRC Error|ERROR\b[: \r\n]*.*")
 NUMBERS = r"((?:[ |]+\d{1,12})+)"
 
 
@@ -27,18 +27,16 @@ def _row(text: str, name: str) -> list[int]:
 
 
 def read(text: str) -> Report:
+    if "Break signaled" in text:
+        raise BadRun("7-Zip was interrupted")
     if fault := FAULT.search(text):
-        how = "was interrupted" if fault[0] == "Break signaled" else "failed"
-        raise BadRun(f"7-Zip {how}: {' '.join(fault[0].split())[:200]}")
+        hint = ". It could not load its codecs; use 7za or 7zz" if "Codec Load" in text else ""
+        raise BadRun(f"7-Zip failed: {' '.join(fault[0].split())[:200]}{hint}")
     if not text.strip():
         raise BadRun("7-Zip printed nothing")
     average, total = _row(text, "Avr"), _row(text, "Tot")
     if len(average) not in (6, 8) or len(total) != 3:
-        cause = re.search(r"Codec Load Error.*", text)
-        raise BadRun(
-            "7-Zip's table is missing or cut off: "
-            + (cause[0][:200] if cause else "the run did not finish")
-        )
+        raise BadRun("7-Zip's table is missing or cut off: the run did not finish")
     # A side has three numbers in 16.02 and four since 22, and its rating is the last.
     compress, decompress = average[len(average) // 2 - 1], average[-1]
     if not min(compress, decompress, total[-1]):

@@ -20,7 +20,7 @@ class Report:
     seconds: float
     # Of `cpu` alone.
     prime_limit: int | None = None
-    # Of `memory` alone. The report does not say whether the access was random.
+    # Of `memory` alone, if printed. The report does not say whether the access was random.
     block_bytes: int | None = None
     operation: str | None = None
 
@@ -47,23 +47,28 @@ def read(text: str) -> Report:
         raise BadRun("sysbench's report is missing or cut off: the run did not finish")
     threads = int(_required(text, rf"Number of threads: *{NUMBER}", "the number of threads"))
     events = int(_required(text, rf"total number of events: *{NUMBER}", "the number of events"))
-    seconds = _required(text, rf"total time: *{NUMBER}s", "the total time")
+    seconds = _required(text, rf"(?:total time|time elapsed): *{NUMBER}s", "the total time")
     if not events or not seconds:
         raise BadRun(f"sysbench measured zero: {events} events in {seconds:g} s")
 
-    if limit := _number(text, rf"(?:Prime numbers limit|checked in CPU test): *{NUMBER}"):
+    # 0.5 writes "Primer".
+    if limit := _number(text, rf"(?:Primer? numbers limit|checked in CPU test): *{NUMBER}"):
         # Early versions print no rate.
         printed = _number(text, rf"events per second: *{NUMBER}")
         rate = events / seconds if printed is None else printed
         report = Report(rate, threads, events, seconds, prime_limit=int(limit))
-    elif (block := _number(text, rf"block size: *{NUMBER}K")) is not None:
-        # Before 1.0 it writes MB, and means MiB.
-        rate = _required(text, rf"transferred \( *{NUMBER} Mi?B/sec\)", "a transfer rate")
+    # Before 1.0 it writes MB, and means MiB.
+    elif (moved := _number(text, rf"transferred \( *{NUMBER} Mi?B/sec\)")) is not None:
+        block = _number(text, rf"block size: *{NUMBER}K")
         operation = re.search(r"operation(?:s type)?: *(\w+)", text)
         kind = operation[1] if operation else None
-        report = Report(rate, threads, events, seconds, None, int(block) << 10, kind)
+        report = Report(
+            moved, threads, events, seconds, None, int(block) << 10 if block else None, kind
+        )
     else:
-        raise BadRun("this report of sysbench is of neither its cpu nor its memory test")
+        raise BadRun(
+            "this report of sysbench has neither a prime limit nor a rate of memory transfer"
+        )
     if not report.rate:
         raise BadRun("sysbench measured a rate of zero")
     return report

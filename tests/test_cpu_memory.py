@@ -103,6 +103,7 @@ def test_a_small_buffer_measures_the_cache_and_a_large_one_misses_once_a_line(si
     # A line of 64 bytes holds eight words.
     for rate in ("D1 miss rate", "LLd miss rate"):
         assert values(MEMORY, large)[rate] == pytest.approx(12.5, abs=0.2)
+    assert values(MEMORY, large)["LL misses"] == pytest.approx(1024 / 64, abs=0.2)
     refuses(MEMORY, SMALL, small, block_bytes=2 * MIB, operation="read", total_bytes=8 * MIB)
     whole = MEMORY.parse(small)
     for end in range(len(small)):

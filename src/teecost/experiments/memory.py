@@ -1,6 +1,5 @@
 """sysbench's reads and writes of a buffer, and their miss rates: sev-databases, section 5.2."""
 
-from dataclasses import replace
 from itertools import product
 
 from teecost.config.model import Scale
@@ -11,7 +10,7 @@ from teecost.experiments.established import check_report, find_sysbench
 from teecost.hosts.job import Job
 from teecost.hosts.site import Site
 from teecost.study import Study
-from teecost.tools import sysbench
+from teecost.tools import cachegrind, sysbench
 
 MIB = 1 << 20
 GRID = list(product((MIB, 64 * MIB), ("seq", "rnd"), ("read", "write")))
@@ -63,9 +62,18 @@ class Memory(Experiment):
         return Job(command, tools=tool.identity)
 
     def parse(self, stdout: str) -> list[Sample]:
-        rates, missing, report = miss_rates.split(stdout)
-        throughput = sysbench.parse(report)[0]
-        return [replace(throughput, notes={"no_miss_rates": missing} if missing else {}), *rates]
+        counts, missing, text = miss_rates.split(stdout)
+        report = sysbench.read(text)
+        if not report.block_bytes:
+            raise BadRun("sysbench's report names no block size")
+        notes = {"no_miss_rates": missing} if missing else {}
+        throughput = Sample("throughput", "MiB/s", [report.rate], notes=notes)
+        if missing:
+            return [throughput]
+        # Unlike the rates, this does not fall with the work of drawing random numbers.
+        per_kib = 1024 * counts["LLd misses"] / report.block_bytes
+        misses = Sample("LL misses", "misses/KiB", [per_kib], fact=True)
+        return [throughput, *cachegrind.rates(counts), misses]
 
     def check(self, study: Study, case: Case, stdout: str) -> None:
         report = sysbench.read(miss_rates.split(stdout)[2])

@@ -4,7 +4,6 @@ import json
 from shlex import join
 
 from teecost.errors import BadRun, Unavailable
-from teecost.experiments.base import Sample
 from teecost.hosts.job import Job
 from teecost.hosts.packages import require
 from teecost.hosts.site import Site
@@ -51,13 +50,13 @@ def printing(site: Site, measured: list[str], command: list[str], idle: list[str
     return ["sh", "-c", 'printf "%s\\n" "$1"; shift; exec "$@"', "sh", line, *measured]
 
 
-def split(stdout: str) -> tuple[list[Sample], str, str]:
-    """The rates, why there are none if so, and the output of the measured command."""
+def split(stdout: str) -> tuple[dict[str, int], str, str]:
+    """The counts, why there are none if so, and the output of the measured command."""
     line, _, rest = stdout.partition("\n")
     try:
         found = json.loads(line.removeprefix(MARK))
         if "missing" in found:
-            return [], found["missing"], rest
-        return cachegrind.rates(found["counts"]), "", rest
+            return {}, found["missing"], rest
+        return found["counts"], "", rest
     except (ValueError, KeyError, TypeError):
         raise BadRun("the output does not begin with a whole line of miss rates") from None

@@ -7,14 +7,15 @@ import subprocess
 import sys
 import time
 from contextlib import closing
-from dataclasses import replace
 from pathlib import Path
+from threading import Timer
+from types import SimpleNamespace
 
 import pytest
 
 from support import controller
 from support.campaigns import alive, eventually, snapshot
-from support.experiments import Echo, Sleep
+from support.experiments import Echo, Held, Sleep
 from support.network import processes
 from teecost.analysis.table import holdings
 from teecost.config.model import HostSpec
@@ -28,21 +29,25 @@ from teecost.targets import TARGETS
 HERE = HostSpec("local")
 
 
-def under_way(study):
-    """Waits until a run's command has started on this machine, and gives its process group."""
+@pytest.fixture
+def held(study):
+    """A controller whose first run, with the process `group`, goes on until `gate` exists."""
+    gate = study.root / "gate"
+    plan = [controller.series(Held(gate), HERE, HERE, 1, scale="smoke")]
+    process = controller.start(study, plan)
 
     def groups():
         paths = [Path(entry.folder, "group") for entry in journal.entries(study, "default")]
-        return [text for path in paths if path.exists() and (text := path.read_text())]
+        return [int(text) for path in paths if path.exists() and (text := path.read_text())]
 
-    found = []  # kept, since the run may end before a second look
-    eventually(lambda: found.extend(groups()) or found, seconds=90)
-    return int(found[0])
-
-
-def slow(pairs=1, **more):
-    series = controller.series(Sleep(), HERE, HERE, pairs, **more)
-    return [replace(series, case={"seconds": 2})]
+    try:
+        eventually(groups)
+        yield SimpleNamespace(gate=gate, plan=plan, process=process, group=groups()[0])
+    finally:
+        # Or a failed test would keep the machine from the next.
+        gate.touch()
+        process.kill()
+        process.wait()
 
 
 def test_roles_span_hosts_and_data_goes_by_its_own_address(network, study):
@@ -78,32 +83,29 @@ def test_a_short_fault_campaign_loses_nothing():
     )
 
 
-def test_a_run_outlives_its_controller_and_is_collected(study):
-    process = controller.start(study, slow())
-    group = under_way(study)
-    process.kill()
-    process.wait()
-    assert alive(group)
+def test_a_run_outlives_its_controller_and_is_collected(study, held):
+    held.process.kill()
+    held.process.wait()
+    assert alive(held.group)
     (entry,) = journal.entries(study, "default")
-    assert measure(study, slow()) == []
+    Timer(2, held.gate.touch).start()
+    assert measure(study, held.plan) == []
     (collected,) = study.raw.glob(f"*/*/*/{entry.draft['pair']['id']}-{entry.draft['side']}")
     assert (collected / "stdout").read_text().endswith(" done\n")
     assert journal.entries(study, "default") == []
 
 
-def test_ctrl_c_ends_the_run_and_does_not_count_it(study):
-    process = controller.start(study, slow())
-    group = under_way(study)
-    process.send_signal(signal.SIGINT)
-    assert process.wait(30) == 1 and not alive(group)
+def test_ctrl_c_ends_the_run_and_does_not_count_it(study, held):
+    held.process.send_signal(signal.SIGINT)
+    assert held.process.wait(120) == 1 and not alive(held.group)
     assert [run.manifest["error"] for run in holdings(study).failed] == ["interrupted"]
 
 
-def test_a_killed_supervisor_leaves_nothing_and_another_pair_is_tried(study):
-    process = controller.start(study, slow())
-    group = under_way(study)
-    os.kill(processes()[group][0], signal.SIGKILL)
-    assert process.wait(60) == 0
+def test_a_killed_supervisor_leaves_nothing_and_another_pair_is_tried(study, held):
+    os.kill(processes()[held.group][0], signal.SIGKILL)
+    eventually(lambda: not alive(held.group))
+    held.gate.touch()
+    assert held.process.wait(120) == 0
     (failed,) = holdings(study).failed
     assert "left no exit status" in failed.manifest["error"]
 
@@ -114,30 +116,32 @@ def test_a_run_that_starts_much_later_is_not_joined(study, monkeypatch):
 
     def late_once(side, entry):
         calls.append(entry)
-        time.sleep(1.5 if len(calls) == 2 else 0)
+        # Only this run is held to a second, which a busy machine may take for any other.
+        limit, delay = (1, 1.5) if len(calls) == 2 else (600, 0)
+        monkeypatch.setattr(pair, "MAX_GAP_SECONDS", limit)
+        time.sleep(delay)
         return perform(side, entry)
 
-    monkeypatch.setattr(pair, "MAX_GAP_SECONDS", 1)
     monkeypatch.setattr(pair.Side, "perform", late_once)
     measure(study, [series])
     ids = [run.manifest["pair"]["id"] for run in holdings(study).unused]
     assert len(ids) == 4 and len(set(ids)) == 3
 
 
-def test_two_campaigns_take_turns_even_if_one_dies(study):
-    first = controller.start(study, slow(pairs=50))
-    under_way(study)
+def test_two_campaigns_take_turns_even_if_one_dies(study, held):
     log = study.root / "log"
     with log.open("w") as file:
         plan = [controller.series(Sleep(), HERE, HERE, 1, scale="smoke", campaign="other")]
         second = controller.start(study, plan, file)
     eventually(lambda: "is in use by campaign 'default'" in log.read_text())
     assert not (study.raw / "other").exists()
-    group = under_way(study)
-    first.kill()
+    held.process.kill()
+    eventually(lambda: "still has a run of another campaign" in log.read_text())
+    assert alive(held.group) and not any(study.raw.glob("other/*/*/2*"))
+    held.gate.touch()
     eventually(lambda: any(study.raw.glob("other/*/*/2*")))
-    assert not alive(group)
-    assert second.wait(30) == 0
+    assert not alive(held.group)
+    assert second.wait(120) == 0
 
 
 def test_the_lock_of_a_silent_owner_runs_out(site, monkeypatch):

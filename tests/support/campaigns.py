@@ -28,7 +28,7 @@ def snapshot(study):
     return {path: path.read_bytes() for path in study.raw.rglob("*") if path.is_file()}
 
 
-def eventually(condition, seconds=30):
+def eventually(condition, seconds=120):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "the condition never held"

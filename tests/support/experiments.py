@@ -46,6 +46,20 @@ class Sleep(Experiment):
             raise BadRun("it slept too little")
 
 
+class Held(Sleep):
+    """Runs until the file `gate` exists, so that a test need not race it."""
+
+    def __init__(self, gate):
+        self.gate = gate
+
+    def time_limit(self, case):
+        return 600
+
+    def prepare(self, site, case):
+        wait = f"until [ -e {quote(str(self.gate))} ]; do sleep 0.1; done"
+        return Job(["sh", "-c", f'{wait}; {timed(0)}; echo "$line done"'])
+
+
 class Echo(Sleep):
     """A client on one host asks a server on another for its address, before and after sleeping.
 

@@ -28,7 +28,8 @@ dependencies:
       - snakemake==9.27.2
       - fabric==3.2.3
       - paramiko==5.1.0
-      - jsonschema==4.26.0
+      # Beside JupyterLab, later ones build dozens of parsers on import, at the start of each job.
+      - jsonschema==4.24.1
       - pyyaml==6.0.5
       # experiments
       - cmake==4.5.1

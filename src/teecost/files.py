@@ -17,7 +17,8 @@ def digest(value: object) -> str:
 
 def tree_digest(folder: Path) -> str:
     """SHA-256 of the names and contents of all files below `folder`."""
-    files = (path for path in folder.rglob("*") if path.is_file() and path.suffix != ".pyc")
+    # Python may be writing there, under a name that is gone a moment later.
+    files = (one for one in folder.rglob("*") if one.parent.name != "__pycache__" and one.is_file())
     return digest({str(path.relative_to(folder)): digest(path.read_bytes()) for path in files})
 
 

@@ -18,7 +18,8 @@ class Gap:
 
 
 def gaps(study: Study, config: Config) -> list[Gap]:
-    stored = whole_pairs(runs.scan(study, config.campaign)[0])
+    scans = (runs.scan(study, config.campaign, name)[0] for name in config.experiments)
+    stored = whole_pairs(run for scan in scans for run in scan)
     known = notices.read(study, config.campaign)
     cases: Counter[str] = Counter()
     lacking: Counter[tuple[str, str, bool]] = Counter()

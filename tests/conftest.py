@@ -1,3 +1,4 @@
+import compileall
 import os
 import tempfile
 from contextlib import closing, suppress
@@ -9,11 +10,13 @@ from hypothesis import settings
 from support.checkout import Checkout
 from support.network import Network, leave_network
 from support.sshd import Sshd
-from teecost import go, hosts
+from teecost import go, hosts, native
 from teecost.config.model import HostSpec
 from teecost.errors import Unavailable
 from teecost.hosts.site import Site
-from teecost.study import Study
+from teecost.study import PROJECT, Study
+
+LONGEST = ("workflow", "native", "figures", "remote", "clusters", "tpcc", "tpch", "ycsb")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -29,14 +32,19 @@ def pytest_configure(config):
     if hasattr(config, "workerinput") and os.geteuid() == 0:
         leave_network()
     elif config.getoption("numprocesses", None):
-        # Workers have no network. If this fails, the tests that need it skip with the cause.
-        with suppress(Unavailable):
-            go.build()
+        # Once, for every Python that a test starts, and not while a checkout is being copied.
+        compileall.compile_dir(PROJECT / "src", quiet=1)
+        # Workers have no network, and a checkout that finds no programs to copy compiles its own.
+        # If this fails, the tests that need them give the cause.
+        for build in (go.build, native.build):
+            with suppress(Unavailable):
+                build()
 
 
 def pytest_collection_modifyitems(items):
     """The longest files start first, so that no worker is left alone with one at the end."""
-    items.sort(key=lambda item: item.path.name not in ("test_workflow.py", "test_native.py"))
+    rank = {f"test_{name}.py": number for number, name in enumerate(LONGEST)}
+    items.sort(key=lambda item: rank.get(item.path.name, len(rank)))
 
 
 @pytest.fixture

@@ -26,6 +26,7 @@
 #include "common/options.h"
 #include "launch/address.h"
 #include "launch/descendants.h"
+#include "launch/kernel_log.h"
 
 namespace teecost {
 namespace {
@@ -100,6 +101,7 @@ void Supervise(const std::vector<std::string>& command, std::chrono::seconds lim
   dup2(out, STDOUT_FILENO);
   dup2(err, STDERR_FILENO);
 
+  const KernelLog log;
   double load = 0;
   getloadavg(&load, 1);
   const double began = Now(), stolen = StolenSeconds();
@@ -125,7 +127,7 @@ void Supervise(const std::vector<std::string>& command, std::chrono::seconds lim
          << ", \"began\": " << began << ", \"wall_seconds\": " << wall
          << ", \"cpu_seconds\": " << Seconds(usage.ru_utime) + Seconds(usage.ru_stime)
          << ", \"steal_seconds\": " << StolenSeconds() - stolen << ", \"load_average\": " << load
-         << "}\n";
+         << ", \"swiotlb\": " << log.Swiotlb() << "}\n";
   report.close();
   if (report) std::rename("usage.partial", "usage");
 }

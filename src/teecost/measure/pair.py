@@ -4,12 +4,15 @@ import random
 import secrets
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
+from teecost.console import say
 from teecost.errors import BadRun, ConnectionLost, HostError, WrongAnswer
 from teecost.experiments.base import Experiment
 from teecost.hosts.detached import Execution
 from teecost.hosts.job import CLIENT, PROCESS, SERVER
+from teecost.hosts.tee import swiotlb
 from teecost.measure.journal import Entry
 from teecost.measure.plan import Series, identity
 from teecost.measure.project import project_state
@@ -18,6 +21,7 @@ from teecost.store import runs
 from teecost.study import Study
 from teecost.targets import TARGETS
 from teecost.targets.base import Evidence
+from teecost.targets.confidential import unwatched
 
 # A run that starts later than this after the other one ended is not back to back with it.
 MAX_GAP_SECONDS = 60
@@ -38,7 +42,8 @@ def _stdout(done: Execution) -> str:
 
 
 def _judge(study: Study, experiment: Experiment, entry: Entry, done: Execution) -> BadRun | None:
-    draft, faults = entry.draft, [done.error]
+    # A full SWIOTLB comes first, since it is often why the command failed.
+    draft, faults = entry.draft, [swiotlb.fault(done.usage, entry.role), done.error]
     for role in {entry.role, *entry.services} - {CLIENT}:
         prefix = f"{role}/" if role != SERVER and role in entry.services else ""
         own = {k.removeprefix(prefix): v for k, v in done.evidence.items() if k.startswith(prefix)}
@@ -81,6 +86,7 @@ def store(
         "error": str(fault) if fault else None,
         "started": _moment(done.started),
         "finished": _moment(done.finished),
+        "role": entry.role,
         "usage": done.usage,
         "evidence": done.evidence,
     }
@@ -89,6 +95,8 @@ def store(
         runs.write(study, manifest, done.files)
     entry.forget(study)
     sites.release(entry)
+    for caution in unwatched([manifest]):
+        sites[SERVER].once(caution, partial(say, caution))
     if fault:
         name, place = manifest["target"]["name"], folder.relative_to(study.root)
         raise type(fault)(f"on {name}: {fault} (see {place})")

@@ -1,7 +1,9 @@
 """An ordinary process inside a confidential VM that already runs."""
 
+from collections.abc import Iterable
 from typing import Any
 
+from teecost.hosts.tee import swiotlb
 from teecost.targets.plain import Plain
 
 KINDS = ("sev", "sev-es", "sev-snp", "tdx")
@@ -22,3 +24,9 @@ class ConfidentialVm(Plain):
         if shown == self.kind:
             return None
         return f"{'no TEE' if shown == 'plain' else shown} {grounds(tee)}"
+
+
+def unwatched(manifests: Iterable[dict[str, Any]]) -> list[str]:
+    """The cautions for runs on confidential VMs whose kernel log was not read in full."""
+    spots = (swiotlb.blind_spots(one, one["target"]["kind"] in KINDS) for one in manifests)
+    return list(dict.fromkeys(text for texts in spots for text in texts))

@@ -1,11 +1,14 @@
 """A tiny real guest for the launcher: a disk that OVMF boots, with sshd and a NoCloud reader."""
 
 import os
+import shutil
 import struct
 import subprocess
 from pathlib import Path
 
 from support import initramfs
+from teecost import native
+from teecost.files import tree_digest
 
 MODULES = ("virtio_pci", "virtio_scsi", "sd_mod", "virtio_net", "vfat", "nls_cp437", "nls_ascii")
 # What teecost needs of a host, where busybox has none or one that behaves otherwise.
@@ -84,7 +87,10 @@ def build(folder, programs=()):
         # The MBR's second entry: its type (Linux), first sector and length.
         disk.seek(462)
         disk.write(struct.pack("<4xB3xII", 0x83, BOOT_MIB << 11, DATA_MIB << 11))
-    options = ("-q", "-t", "ext4", "-O", "^has_journal", "-b", "4096", "-L", "data")
+    # Where teecost looks for its programs, since sending them takes longer than a boot.
+    bundle = native.build()
+    shutil.copytree(bundle, folder / "data" / f"native-{tree_digest(bundle)[:12]}")
+    options = ("-qt", "ext4", "-O", "^has_journal", "-b4096", "-Ldata", "-d", folder / "data")
     _run("mke2fs", *options, "-E", f"offset={BOOT_MIB << 20}", raw, f"{DATA_MIB}M")
     _run("qemu-img", "convert", "-f", "raw", "-O", "qcow2", raw, image)
     return {"image": str(image)}

@@ -15,7 +15,9 @@ KERNEL = FETCHED / "vmlinuz"
 # All but the console's options save time under emulation. A panic ends QEMU, given -no-reboot.
 COMMAND_LINE = (
     "console=ttyS0 quiet panic=-1 nokaslr mitigations=off cryptomgr.notests no_timer_check "
-    "init_on_alloc=0 audit=0 lsm=capability"
+    "init_on_alloc=0 audit=0 lsm=capability initcall_blacklist=init_blk_tracer,slab_sysfs_init,"
+    "crypto_kdf108_init,tracer_init_tracefs,trace_eval_init,load_system_certificate_list,"
+    "init_kprobe_trace,perf_event_sysfs_init"
 )
 # The kernel panics when this ends, so a failure shows at once.
 INIT = """#!/bin/ash -e

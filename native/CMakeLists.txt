@@ -15,8 +15,8 @@ if(TEECOST_TESTS)
   add_compile_options(-Werror)
 endif()
 if(TEECOST_SANITIZE)
-  # Less optimisation, which halves the time to compile.
-  set(CMAKE_CXX_FLAGS_RELEASE -O1)
+  # Little optimisation, since compiling takes far longer than the tests.
+  set(CMAKE_CXX_FLAGS_RELEASE -Og)
   # This build is never sent to a host, so code that this CPU cannot run would only cost time.
   file(STRINGS /proc/cpuinfo avx512 REGEX avx512f LIMIT_COUNT 1)
   if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 AND NOT avx512)
@@ -96,7 +96,7 @@ if(TEECOST_TESTS)
     # The build for the other sanitizers has the programs, and the tests without threads.
     get_directory_property(targets BUILDSYSTEM_TARGETS)
     set_target_properties(${targets} PROPERTIES EXCLUDE_FROM_ALL ON)
-    list(FILTER tests EXCLUDE REGEX "/(histogram|options)_test\\.cc$")
+    list(FILTER tests EXCLUDE REGEX "/(block_sort|histogram|options|random_access)_test\\.cc$")
   endif()
   add_executable(teecost-tests ${tests})
   target_link_libraries(teecost-tests PRIVATE kernels GTest::gtest_main)
@@ -106,5 +106,8 @@ if(TEECOST_TESTS)
       <string> <thread> <vector>)
     target_precompile_headers(kernels PRIVATE ${headers})
     target_precompile_headers(teecost-tests PRIVATE ${headers} <random> <gtest/gtest.h>)
+    # Its many unrolled loops are slow to optimise and hardly run.
+    set_source_files_properties(kernels/histogram_simd.cc PROPERTIES
+      COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
   endif()
 endif()

@@ -156,7 +156,7 @@ def test_a_target_that_was_redefined_and_changed_back_shows_its_own_runs(study):
 
 
 def test_a_reason_outlasts_a_run_of_something_else(study):
-    config = load_config([], ["scale=smoke"])
+    config = load_config([], ["scale=smoke", "only=histogram,tpch"])
     first, *_, last = plan(config)
     notices.update(study, [first], [notices.Notice(first.key, "no room.", failed=True)])
     notices.update(study, [last], [])

@@ -25,6 +25,7 @@ experiments:
   - random
   - scan
   - sevenzip
+  - stream
   - tpcc
   - tpch
   - ycsb

@@ -54,6 +54,9 @@ set_source_files_properties(kernels/histogram.cc joins/cache_join.cc joins/pht.c
   "-fno-tree-vectorize;-fno-tree-slp-vectorize;-fno-unroll-loops")
 # The compiler would gather this one's scalar stores into vectors, by way of the stack.
 set_source_files_properties(joins/block_sort.cc PROPERTIES COMPILE_OPTIONS -fno-tree-slp-vectorize)
+# Else Copy may become memcpy, whose stores bypass the cache and outrun the other three kernels.
+set_source_files_properties(kernels/stream.cc PROPERTIES COMPILE_OPTIONS -fno-builtin
+  SKIP_PRECOMPILE_HEADERS ON)
 find_package(hwy 1.0 CONFIG QUIET)
 if(hwy_FOUND)
   target_compile_definitions(kernels PUBLIC TEECOST_HIGHWAY)

@@ -11,5 +11,6 @@ void JoinCommand(const std::vector<std::string>& words);
 void QueryCommand(const std::vector<std::string>& words);
 void RandomCommand(const std::vector<std::string>& words);
 void ScanCommand(const std::vector<std::string>& words);
+void StreamCommand(const std::vector<std::string>& words);
 
 }  // namespace teecost

@@ -11,7 +11,7 @@ int main(int argc, char** argv) try {
   const std::map<std::string, void (*)(const std::vector<std::string>&)> kernels = {
       {"histogram", teecost::HistogramCommand}, {"join", teecost::JoinCommand},
       {"query", teecost::QueryCommand},         {"random", teecost::RandomCommand},
-      {"scan", teecost::ScanCommand},
+      {"scan", teecost::ScanCommand},           {"stream", teecost::StreamCommand},
   };
   teecost::ConfirmEnclave();
   const std::string name = argc > 1 ? argv[1] : "";

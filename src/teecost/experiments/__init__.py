@@ -6,12 +6,14 @@ from teecost.experiments.fio import Fio
 from teecost.experiments.histogram import Histogram
 from teecost.experiments.join import Join
 from teecost.experiments.memory import Memory
+from teecost.experiments.npb import Npb
 from teecost.experiments.numa import Numa
 from teecost.experiments.plans import Plans
 from teecost.experiments.query import Query
 from teecost.experiments.random_access import RandomAccess
 from teecost.experiments.scan import Scan
 from teecost.experiments.sevenzip import SevenZip
+from teecost.experiments.stream import Stream
 from teecost.experiments.tpcc import Tpcc
 from teecost.experiments.tpch import Tpch
 from teecost.experiments.ycsb import Ycsb
@@ -24,12 +26,14 @@ EXPERIMENTS: dict[str, Experiment] = {
         Histogram(),
         Join(),
         Memory(),
+        Npb(),
         Numa(),
         Plans(),
         Query(),
         RandomAccess(),
         Scan(),
         SevenZip(),
+        Stream(),
         Tpcc(),
         Tpch(),
         Ycsb(),

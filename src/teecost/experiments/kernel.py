@@ -129,7 +129,8 @@ class KernelExperiment(Experiment):
                 )
             tools["instruction set"] = site.simd_targets[0]
         options = self.options(case) | self.host_options(site, case)
-        options |= {"repetitions": self.repetitions, "warmups": self.warmups}
+        options |= {"repetitions": options.get("repetitions", self.repetitions)}
+        options |= {"warmups": self.warmups}
         if cpus or has.cpus != sorted(has.cpus):
             options["cpus"] = ",".join(map(str, cpus or has.cpus[: footprint.threads]))
         if footprint.memory_node is not None:

@@ -1,5 +1,6 @@
 """The CPUs and the memory that a kernel may use on a host."""
 
+import re
 from dataclasses import dataclass
 
 from teecost.hosts.cpu_list import numbers
@@ -17,6 +18,10 @@ for node in /sys/devices/system/node/node[0-9]*; do
 done
 cat /sys/devices/system/cpu/cpu[0-9]*/topology/thread_siblings_list | sed 's/^/core /'
 """  # noqa: E501
+CACHES = r"""cd /sys/devices/system/cpu 2>/dev/null || exit 0
+grep -sH . cpu[0-9]*/cache/index*/level cpu[0-9]*/cache/index*/size cpu[0-9]*/cache/index*/type \
+    cpu[0-9]*/cache/index*/shared_cpu_list || true
+"""
 
 
 @dataclass(frozen=True)
@@ -60,3 +65,21 @@ def parse(output: str) -> Machine:
 
 def machine(site: Site) -> Machine:
     return site.once("machine", lambda: parse(site.host.run(SCRIPT)))
+
+
+def cache_bytes(output: str, cpus: list[int]) -> int:
+    """The sum of the last-level caches that serve any of `cpus`, or 0 if none is listed."""
+    listed: dict[tuple[int, str], dict[str, str]] = {}
+    for cpu, index, name, value in re.findall(r"cpu(\d+)/cache/(\w+)/(\w+):(\S+)", output):
+        listed.setdefault((int(cpu), index), {})[name] = value
+    caches = {
+        (int(one["level"]), one.get("shared_cpu_list", cpu)): int(one["size"].rstrip("K")) << 10
+        for (cpu, _), one in listed.items()
+        if cpu in cpus and one.get("type") != "Instruction" and {"level", "size"} <= one.keys()
+    }
+    last = max((level for level, _ in caches), default=0)
+    return sum(size for (level, _), size in caches.items() if level == last)
+
+
+def last_level_cache(site: Site) -> int:
+    return site.once("caches", lambda: cache_bytes(site.host.run(CACHES), machine(site).cpus))

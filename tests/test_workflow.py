@@ -169,7 +169,8 @@ def test_a_parameter_that_the_notebook_lacks_is_refused(tmp_path):
 
 def test_without_a_compiler_measure_says_what_it_left_out(new_checkout):
     printed = succeeds(new_checkout().snakemake("measure", *SMOKE, CXX="no-such-compiler"))
-    assert "Did not run:\n  - histogram, ssbd-vs-plain: there is no C++20 compiler" in printed
+    left_out = printed.partition("\nDid not run:\n")[2]
+    assert "  - histogram, ssbd-vs-plain: there is no C++20 compiler" in left_out
 
 
 def test_a_local_measurement_has_the_machine_to_itself(new_checkout, sshd, needs_ssbd):

@@ -80,9 +80,11 @@ add_executable(teecost-supervise launch/supervise.cc launch/descendants.cc)
 target_link_libraries(teecost-supervise PRIVATE common)
 add_executable(teecost-lock launch/lock.cc)
 target_link_libraries(teecost-lock PRIVATE common)
+add_executable(teecost-guest launch/guest.cc)
+target_link_libraries(teecost-guest PRIVATE common)
 add_executable(teecost-probe probe/probe.cc)
 
-set(programs teecost-kernel teecost-launch teecost-lock teecost-probe teecost-supervise)
+set(programs teecost-guest teecost-kernel teecost-launch teecost-lock teecost-probe teecost-supervise)
 foreach(program ${programs})
   target_link_options(${program} PRIVATE -static-libstdc++ -static-libgcc
     -Wl,--gc-sections -Wl,--strip-debug)

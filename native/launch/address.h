@@ -22,4 +22,17 @@ bool AtName(Call call, int socket, const std::string& name) {
 
 inline int NewSocket() { return socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0); }
 
+constexpr char kHostLock[] = "teecost-host";
+constexpr size_t kOwnerLength = 1000;
+
+// Each side tells the other who it is.
+inline std::string Exchange(int peer, const std::string& owner) {
+  const timeval patience{2, 0};
+  setsockopt(peer, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+  send(peer, owner.data(), owner.size(), MSG_NOSIGNAL);
+  char other[1024];
+  const ssize_t size = recv(peer, other, sizeof other, 0);
+  return size > 0 ? std::string(other, static_cast<size_t>(size)) : "";
+}
+
 }  // namespace teecost

@@ -15,29 +15,17 @@
 namespace teecost {
 namespace {
 
-constexpr char kName[] = "teecost-host";
-
-// Each side tells the other who it is.
-std::string Exchange(int peer, const std::string& owner) {
-  const timeval patience{2, 0};
-  setsockopt(peer, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
-  send(peer, owner.data(), owner.size(), MSG_NOSIGNAL);
-  char other[1024];
-  const ssize_t size = recv(peer, other, sizeof other, 0);
-  return size > 0 ? std::string(other, static_cast<size_t>(size)) : "";
-}
-
 void Hold(const std::string& owner, double silence) {
   const int listener = NewSocket();
   bool held = false;
   std::string told;
   for (auto heard = Clock::now(); SecondsSince(heard) < silence;) {
-    if (!held && AtName(bind, listener, kName) && listen(listener, 16) == 0) {
+    if (!held && AtName(bind, listener, kHostLock) && listen(listener, 16) == 0) {
       held = true;
       std::puts("held");
     } else if (!held) {
       const int peer = NewSocket();
-      const std::string other = AtName(connect, peer, kName) ? Exchange(peer, owner) : "";
+      const std::string other = AtName(connect, peer, kHostLock) ? Exchange(peer, owner) : "";
       close(peer);
       if (!other.empty() && other != owner && other != told)
         std::printf("busy %s\n", other.c_str());
@@ -65,7 +53,7 @@ void Hold(const std::string& owner, double silence) {
 int main(int argc, char** argv) try {
   const teecost::Options options({argv + 1, argv + argc}, {"--owner", "--silence"}, {});
   const auto silence = static_cast<double>(options.Number("--silence", 60, 1, 86'400));
-  teecost::Hold(options.Text("--owner", "someone").substr(0, 1000), silence);
+  teecost::Hold(options.Text("--owner", "someone").substr(0, teecost::kOwnerLength), silence);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "teecost-lock: %s\n", error.what());
   return 125;

@@ -30,7 +30,8 @@ def measure(study: Study, config: Config, group: str) -> None:
     from teecost.measure.plan import host_groups, plan
 
     own = [series for series in plan(config) if series.comparison in host_groups(config)[group]]
-    notices.update(study, own, campaign.measure(study, own, group))
+    if own:  # its experiments may suit none of the comparisons of this group
+        notices.update(study, own, campaign.measure(study, own, group))
 
 
 def execute_notebook(study: Study, config: Config, name: str) -> None:

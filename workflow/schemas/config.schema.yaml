@@ -66,13 +66,73 @@ properties:
           description: your reason, in up to 200 characters on one line
           type: string
           pattern: '^(?!(?i:true|false|yes|no)$)[^\x00-\x1f]{3,200}$(?!\n)'
-        roles:
-          description: "hosts by role, as in `{client: c}`"
-          type: object
-          propertyNames:
-            description: client, or node and a number
-            pattern: '^(client|node[0-9]{1,3})$(?!\n)'
-          additionalProperties: {type: string, description: the name of a host}
+        roles: {$ref: "#/$defs/roles"}
+  guests:
+    description: "settings such as `{host: epyc, image: ~/ubuntu.img}`"
+    type: object
+    additionalProperties: false
+    required: [host, image]
+    dependentRequired: {initrd: [kernel], append: [kernel], firmware_variables: [firmware]}
+    properties:
+      host: {type: string, description: the name of the bare-metal host}
+      image: {$ref: "#/$defs/path", description: the path of a disk image on that host}
+      kinds:
+        description: "a list such as `[sev, sev-es, sev-snp]`, each kind once"
+        type: array
+        minItems: 1
+        uniqueItems: true
+        items: {enum: [sev, sev-es, sev-snp, plain]}
+      sizes:
+        description: "a list such as `[small, large]`, or names with settings: `small: {vcpus: 4}`"
+        type: [array, object]
+        minItems: 1
+        minProperties: 1
+        uniqueItems: true
+        items: {$ref: "#/$defs/size"}
+        propertyNames: {$ref: "#/$defs/size"}
+        additionalProperties:
+          description: "empty, or settings such as `{vcpus: 4, memory: 8GiB}`"
+          type: [object, "null"]
+          additionalProperties: false
+          properties:
+            vcpus: {description: a whole number from 1 to 255, type: integer, minimum: 1, maximum: 255}
+            memory: {$ref: "#/$defs/bytes"}
+            roles: {$ref: "#/$defs/roles"}
+            experiments:
+              description: "a list such as `[boot, cpu]`"
+              type: array
+              minItems: 1
+              items: {type: string, description: an experiment's name}
+      roles: {$ref: "#/$defs/roles"}
+      bridge:
+        description: "a name and an address, as in `{name: br0, address: 192.168.77.10/24}`"
+        type: object
+        additionalProperties: false
+        required: [name, address]
+        properties:
+          name:
+            description: the name of a bridge on the host, such as br0
+            type: string
+            pattern: '^[A-Za-z0-9][A-Za-z0-9._-]{0,14}$(?!\n)'
+          address:
+            description: the first of five free IPv4 addresses, such as 192.168.77.10/24
+            type: string
+            pattern: '^[0-9.]{7,15}/[0-9]{1,2}$(?!\n)'
+      disk: {$ref: "#/$defs/bytes"}
+      kernel: {$ref: "#/$defs/path"}
+      initrd: {$ref: "#/$defs/path"}
+      append:
+        description: the kernel's command line, on one line
+        type: string
+        pattern: '^[^\x00-\x1f]+$(?!\n)'
+      firmware: {$ref: "#/$defs/path"}
+      firmware_variables: {$ref: "#/$defs/path"}
+      qemu: {$ref: "#/$defs/path"}
+      cpu:
+        description: a value for QEMU's -cpu, such as EPYC-Milan
+        type: string
+        pattern: '^[A-Za-z0-9][A-Za-z0-9.,=_+-]{0,500}$(?!\n)'
+      accelerator: {enum: [kvm, tcg]}
   comparisons:
     description: "a list of entries such as `- {target: ssbd, baseline: plain}`"
     type: array
@@ -100,6 +160,21 @@ properties:
         precision: {$ref: "#/$defs/precision"}
         budget: {$ref: "#/$defs/time"}
 $defs:
+  roles:
+    description: "hosts by role, as in `{client: c}`"
+    type: object
+    propertyNames:
+      description: client, or node and a number
+      pattern: '^(client|node[0-9]{1,3})$(?!\n)'
+    additionalProperties: {type: string, description: the name of a host}
+  size:
+    description: up to 32 letters, digits and dashes, starting with a letter
+    type: string
+    pattern: '^[A-Za-z][A-Za-z0-9-]{0,31}$(?!\n)'
+  bytes:
+    description: a whole number of MiB, GiB or TiB, such as 14GiB
+    type: string
+    pattern: '^[1-9][0-9]{0,5} ?[MGT]iB$(?!\n)'
   precision:
     description: a percentage above zero with its sign, such as 1% or 0.5%
     type: string

@@ -20,7 +20,7 @@ from teecost.study import Study
 COLUMNS = [
     *("origin", "campaign", "scale", "experiment", "comparison", "side", "target", "kind", "host"),
     *("hardware", "override", "case", "pair", "order", "metric", "value", "unit", "cpus_busy"),
-    *("started", "run", "fact"),
+    *("started", "run", "fact", "guest_size", "emulated"),
 ]
 PLACE = ("campaign", "experiment", "scale", "comparison", "parameters")
 
@@ -108,6 +108,8 @@ def rows_of(
         "host": target["host"],
         "hardware": hardware(manifest["host"]),
         "override": manifest.get("override") or "",
+        "guest_size": target.get("guest", {}).get("size", ""),
+        "emulated": target.get("guest", {}).get("emulated", False),
         "pair": pair,
         "order": manifest["pair"]["sides"].index(manifest["side"]) + 1,
         "cpus_busy": usage["cpu_seconds"] / usage["wall_seconds"],

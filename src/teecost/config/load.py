@@ -3,12 +3,13 @@
 import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
 import jsonschema
 import yaml
 
-from teecost.config import syntax
+from teecost.config import guests, syntax
+from teecost.config.layers import Layers
 from teecost.config.model import Comparison, Config, HostSpec, Precision, TargetSpec
 from teecost.config.syntax import Document, KeyPath
 from teecost.errors import ConfigError, suggest
@@ -17,24 +18,6 @@ from teecost.study import PROJECT, Study
 from teecost.targets import TARGETS
 
 DEFAULT_PAIRS = {"smoke": 6, "quick": 6, "paper": 10}
-
-
-class _Layers:
-    """Documents of which a later one replaces an earlier one's top-level keys."""
-
-    def __init__(self, documents: list[Document]) -> None:
-        self.source = {key: document for document in documents for key in document.values}
-        self.values: dict[str, Any] = {
-            key: document.values[key] for key, document in self.source.items()
-        }
-
-    def fail(self, path: KeyPath, message: str) -> NoReturn:
-        raise ConfigError(f"{self.source[str(path[0])].place(path)}: {message}")
-
-    def refer(self, path: KeyPath, what: str, name: str, known: Collection[str]) -> str:
-        if name not in known:
-            self.fail(path, f"there is no {what} '{name}'. {suggest(name, known)}")
-        return name
 
 
 def _spell(path: KeyPath) -> str:
@@ -53,7 +36,7 @@ def _schema() -> Any:
     return schema
 
 
-def _check_schema(layers: _Layers) -> None:
+def _check_schema(layers: Layers) -> None:
     errors = list(jsonschema.Draft202012Validator(_schema()).iter_errors(layers.values))
     if not errors:
         return
@@ -72,7 +55,13 @@ def _check_schema(layers: _Layers) -> None:
         wanted = error.schema["properties"][key]["description"]
         layers.fail(path, f"{where} has no {key}. Add `{key}:` with {wanted}.")
     if error.validator == "dependentRequired":
-        layers.fail(path, f"{where} has ssh_config but no ssh. Add `ssh:` with the destination.")
+        key, other = next(
+            (key, other)
+            for key, (other,) in error.validator_value.items()
+            if key in found and other not in found
+        )
+        wanted = "the destination" if other == "ssh" else "its value"
+        layers.fail(path, f"{where} has {key} but no {other}. Add `{other}:` with {wanted}.")
     shown = "empty" if found in (None, "", [], {}) else repr(found)[:80]
     if error.validator == "enum":
         layers.fail(path, f"{where} is {shown}. {suggest(found, error.validator_value)}")
@@ -93,13 +82,18 @@ def _host(name: str, settings: dict[str, Any]) -> HostSpec:
     return HostSpec(name, **fields)
 
 
-def _targets(layers: _Layers) -> dict[str, TargetSpec]:
-    hosts = {name: _host(name, host or {}) for name, host in layers.values.get("hosts", {}).items()}
+def _targets(
+    layers: Layers, machines: dict[str, HostSpec], launched: list[Comparison]
+) -> dict[str, TargetSpec]:
+    made = {side.name: side for one in launched for side in (one.baseline, one.target)}
+    hosts = machines | {name: target.host for name, target in made.items()}
 
     def host(name: str, *path: str) -> HostSpec:
+        if name in made and "roles" in path:
+            layers.fail(("targets", *path), f"the guest {name} cannot have a role. Name a host.")
         return hosts[layers.refer(("targets", *path), "host", name, hosts)]
 
-    return {
+    return made | {
         name: TargetSpec(
             name,
             layers.refer(("targets", name, "kind"), "target kind", target["kind"], TARGETS),
@@ -114,7 +108,7 @@ def _targets(layers: _Layers) -> dict[str, TargetSpec]:
     }
 
 
-def _precision(layers: _Layers, experiments: Collection[str]) -> dict[str, Precision]:
+def _precision(layers: Layers, experiments: Collection[str]) -> dict[str, Precision]:
     listed, found = layers.values.get("experiments"), {}
     for name in experiments:
         own = (listed.get(name) if isinstance(listed, dict) else None) or {}
@@ -131,11 +125,13 @@ def _precision(layers: _Layers, experiments: Collection[str]) -> dict[str, Preci
     return found
 
 
-def _comparisons(layers: _Layers) -> tuple[Comparison, ...]:
-    targets = _targets(layers)
+def _comparisons(layers: Layers) -> tuple[Comparison, ...]:
+    hosts = {name: _host(name, host or {}) for name, host in layers.values.get("hosts", {}).items()}
+    launched = guests.comparisons(layers, hosts)
+    targets = _targets(layers, hosts, launched)
     plain = [name for name, target in targets.items() if target.kind == "plain"]
-    comparisons: dict[str, Comparison] = {}
-    for index, entry in enumerate(layers.values["comparisons"]):
+    comparisons = {one.name: one for one in launched}
+    for index, entry in enumerate(layers.values.get("comparisons", [])):
         path: KeyPath = ("comparisons", index)
         target = layers.refer((*path, "target"), "target", entry["target"], targets)
         baseline = entry["baseline"]
@@ -152,11 +148,14 @@ def _comparisons(layers: _Layers) -> tuple[Comparison, ...]:
         comparison = Comparison(targets[target], targets[baseline])
         if comparison.name in comparisons:
             layers.fail(path, f"{comparison.name} is listed twice. Remove one.")
+        if len({host.guest.size for host in comparison.guests if host.guest}) > 1:
+            layers.fail(path, f"the guests of {comparison.name} differ in size. Take one size.")
         comparisons[comparison.name] = comparison
     return tuple(comparisons.values())
 
 
-def _experiments(layers: _Layers) -> dict[str, int]:
+def _experiments(layers: Layers) -> tuple[dict[str, int], dict[str, frozenset[str]]]:
+    """The pairs of each, and those of each size of guest."""
     values = layers.values
     pairs = values.get("pairs", DEFAULT_PAIRS[values["scale"]])
     listed = values.get("experiments", list(EXPERIMENTS))
@@ -165,8 +164,11 @@ def _experiments(layers: _Layers) -> dict[str, int]:
         key, settings = (name, listed[name] or {}) if isinstance(listed, dict) else (index, {})
         layers.refer(("experiments", key), "experiment", name, EXPERIMENTS)
         experiments[name] = settings.get("pairs", pairs)
+    by_size = guests.experiments(layers, experiments)
+    named = [name for names in by_size.values() for name in names]
     if "only" not in values:
-        return experiments
+        wanted = [*(experiments if "comparisons" in values else ()), *named]
+        return {name: experiments.get(name, pairs) for name in wanted}, guests.frozen(by_size)
     only = values["only"]
     names = only.replace(",", " ").split() if isinstance(only, str) else only
     if not names:
@@ -174,10 +176,10 @@ def _experiments(layers: _Layers) -> dict[str, int]:
     return {
         layers.refer(("only",), "experiment", name, EXPERIMENTS): experiments.get(name, pairs)
         for name in names
-    }
+    }, guests.frozen(by_size, everywhere=set(names) - set(named))
 
 
-def _settings(layers: _Layers) -> dict[str, dict[str, Any]]:
+def _settings(layers: Layers) -> dict[str, dict[str, Any]]:
     listed = layers.values.get("experiments")
     return {
         name: {k: v for k, v in (given or {}).items() if k in EXPERIMENTS[name].setting_schemas}
@@ -203,20 +205,23 @@ def load_config(files: Sequence[str | Path] = (), settings: Sequence[str] = ()) 
     base = own if own.exists() else PROJECT / "config" / "config.yaml"
     defaults = Document("defaults", {"campaign": "default", "scale": "quick"})
     documents = [syntax.read(Path(file)) for file in (base, *files)]
-    layers = _Layers([defaults, *documents, _command_line(settings)])
+    layers = Layers([defaults, *documents, _command_line(settings)])
     _check_schema(layers)
-    if "comparisons" not in layers.values:
+    if not layers.values.keys() & {"comparisons", "guests"}:
         raise ConfigError(
             f"{documents[-1].name}: there is nothing to compare. "
             "Add `comparisons: [{target: NAME, baseline: NAME}]`."
         )
     values = layers.values
+    comparisons = _comparisons(layers)
+    experiments, by_size = _experiments(layers)
     return Config(
         values["campaign"],
         values["scale"],
-        _comparisons(layers),
-        experiments := _experiments(layers),
+        comparisons,
+        experiments,
         values.get("authors_data"),
         _precision(layers, experiments),
         _settings(layers),
+        by_size,
     )

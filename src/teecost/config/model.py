@@ -17,6 +17,32 @@ class HostSpec:
     address: str | None = None
     # Seconds to keep trying after a connection is lost.
     patience: float = 600
+    # Set if teecost launches this host itself. `ssh` is then that of the machine under it.
+    guest: "GuestSpec | None" = None
+
+
+@dataclass(frozen=True)
+class GuestSpec:
+    metal: HostSpec
+    kind: str
+    size: str
+    vcpus: int
+    memory: int
+    # Paths are on the bare-metal host.
+    image: str
+    # Tells the guests of one size apart. The baseline has 0.
+    number: int = 0
+    disk: int = 200 << 30
+    kernel: str | None = None
+    initrd: str | None = None
+    append: str | None = None
+    firmware: str | None = None
+    firmware_variables: str | None = None
+    qemu: str | None = None
+    cpu: str | None = None
+    emulated: bool = False
+    # The host's bridge, and the guest's address there with its prefix length.
+    bridge: tuple[str, str] | None = None
 
 
 @dataclass(frozen=True)
@@ -47,6 +73,11 @@ class Comparison:
     def hosts(self) -> set[HostSpec]:
         return {*self.target.hosts.values(), *self.baseline.hosts.values()}
 
+    @property
+    def guests(self) -> list[HostSpec]:
+        """Those that have to be launched for it."""
+        return list(dict.fromkeys(t.host for t in (self.baseline, self.target) if t.host.guest))
+
 
 @dataclass(frozen=True)
 class Precision:
@@ -67,3 +98,13 @@ class Config:
     precision: dict[str, Precision] = field(default_factory=dict)
     # By experiment, the values of its own keys.
     settings: dict[str, dict[str, Any]] = field(default_factory=dict)
+    # By the name of a size of guest, its experiments, if not all.
+    by_size: dict[str, frozenset[str]] = field(default_factory=dict)
+
+    def comparisons_of(self, experiment: str) -> list[Comparison]:
+        return [
+            one
+            for one in self.comparisons
+            if not (guest := one.target.host.guest)
+            or experiment in self.by_size.get(guest.size, [experiment])
+        ]

@@ -28,7 +28,7 @@ class Document:
 
 def scalar(key: object, text: str) -> str | int:
     """Values stay as typed, but for counts: YAML would read `1.10` as 1.1 and `no` as false."""
-    return int(text) if key == "pairs" and re.fullmatch(r"\d{1,9}", text) else text
+    return int(text) if key in ("pairs", "vcpus") and re.fullmatch(r"\d{1,9}", text) else text
 
 
 class _Reader:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from shlex import quote
-from typing import IO, TypeVar
+from typing import IO, Any, TypeVar
 
 from teecost.config.model import HostSpec
 from teecost.console import duration, say
@@ -72,6 +72,10 @@ class Host(ABC):
 
     @abstractmethod
     def close(self) -> None: ...
+
+    def provenance(self) -> dict[str, Any]:
+        """What a run's manifest has to say about the way this host came to be."""
+        return {}
 
     @contextmanager
     def impatient(self) -> Iterator[None]:

@@ -39,6 +39,7 @@ class Site:
         self.host = host
         self.name = host.spec.name
         self.study = study
+        self.owner = owner
         self.once = Memo()
         self.record = record.collect(host)
         self.programs = programs.install(host, self.record)

@@ -36,6 +36,19 @@ class SshHost(Host):
             self.close()
             raise type(error)(f"host {self.spec.name}: {error}") from None
 
+    def tunnel(self, port: int) -> Any:
+        """A connection to a port of the host's loopback."""
+        try:
+            address = ("127.0.0.1", port)
+            return self._transport.open_channel("direct-tcpip", address, ("", 0), timeout=60)
+        except paramiko.ChannelException as error:
+            raise HostError(
+                f"host {self.spec.name} does not forward to its port {port} ({error.text}). "
+                "Set `AllowTcpForwarding local` in its sshd_config."
+            ) from None
+        except LOST as error:
+            raise self._lose(error) from None
+
     def _open(self, destination: str, jumps: list[str], hops_left: int) -> Any:
         """Connects to jump hosts ourselves, so that their keys are checked too."""
         if hops_left == 0:

@@ -5,9 +5,12 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from teecost.config.model import HostSpec
 from teecost.console import duration, say
 from teecost.errors import BadRun, ConnectionLost, HostError, TeecostError, Unavailable, WrongAnswer
 from teecost.experiments import EXPERIMENTS
+from teecost.guests.booting import awake
+from teecost.hosts.job import SERVER
 from teecost.measure import journal, pair, precision
 from teecost.measure.fleet import Fleet
 from teecost.measure.notices import Notice
@@ -66,6 +69,11 @@ class _Campaign:
             and identity(target := getattr(comparison, entry.draft["side"]))
             == entry.draft["target"]
         ]
+        # A guest ends with its controller, and so does the run in it.
+        for entry, target in left:
+            if target.host.guest:
+                entry.forget(self.study)
+        left = [(entry, target) for entry, target in left if not target.host.guest]
         lacking = self.lacking(self.plan)
         needed = [host for one in self.plan if one.key in lacking for host in one.comparison.hosts]
         self.fleet.hold({*needed, *(host for _, one in left for host in one.hosts.values())})
@@ -114,7 +122,8 @@ class _Campaign:
             job = (
                 same[0] if same else series.experiment.prepare_roles(sites.__getitem__, series.case)
             )
-            sides[side] = Side(sites, TARGETS[target.kind].prepare(sites[job.role], job), job)
+            ready = TARGETS[target.kind].prepare(sites[job.role], job)
+            sides[side] = Side(sites, ready, awake(sites[SERVER], job))
         tools = [side.job.tools for side in sides.values()]
         for tool in sorted(tools[0].keys() | tools[-1].keys()):
             if tools[0].get(tool) != tools[-1].get(tool):
@@ -124,11 +133,24 @@ class _Campaign:
                 )
         return sides
 
-    def gather(self) -> list[_Work]:
-        """Prepares everything first, so that what is missing shows at once and not at night."""
-        lacking = self.lacking([*self.plan, *(one.baseline_alone for one in self.plan)])
-        work = []
+    def sittings(self) -> list[list[Series]]:
+        """What is left, in parts that need the same guests. Refuses at once what cannot start."""
+        lacking = self.lacking(self.plan)
+        parts: dict[tuple[HostSpec, ...], list[Series]] = {}
         for planned in (one for one in self.plan if one.key in lacking):
+            try:
+                self.fleet.check_guests(planned.comparison)
+                parts.setdefault(tuple(planned.comparison.guests), []).append(planned)
+            except TeecostError as error:
+                self.notice(planned, str(error), failed=True)
+        # Those with one baseline follow each other, so that it stays up.
+        return [parts[key] for key in sorted(parts, key=lambda guests: [g.name for g in guests])]
+
+    def gather(self, plan: list[Series]) -> list[_Work]:
+        """Prepares everything first, so that what is missing shows at once and not at night."""
+        lacking = self.lacking([*plan, *(one.baseline_alone for one in plan)])
+        work = []
+        for planned in (one for one in plan if one.key in lacking):
             try:
                 if (series := self.feasible(planned)).key in lacking:
                     work.append(_Work(planned, series, self.prepare(series), lacking[series.key]))
@@ -178,20 +200,26 @@ class _Campaign:
             for item in random.SystemRandom().sample(work, len(work)):
                 self.add_pair(item)
 
+    def sit(self, plan: list[Series]) -> bool:
+        """Whether there was anything to measure."""
+        self.fleet.keep_guests(plan[0].comparison.guests)
+        work = self.gather(plan)
+        progress = Progress([(one.series, max(0, one.series.pairs - one.done)) for one in work])
+        experiments = dict.fromkeys(one.series.experiment for one in work)
+        parts = [[one for one in work if one.series.experiment is each] for each in experiments]
+        for part in parts:
+            self.measure(part, progress)
+        for part in parts:
+            self.refine(part)
+        return bool(work)
+
 
 def measure(study: Study, plan: list[Series], group: str = "") -> list[Notice]:
     """Touches no host if the store holds the whole plan. `group` names the plan's hosts."""
     with Fleet(study, plan[0].campaign, group) as fleet:
         campaign = _Campaign(study, plan, fleet)
         campaign.take_over()
-        work = campaign.gather()
-        progress = Progress([(one.series, max(0, one.series.pairs - one.done)) for one in work])
-        experiments = dict.fromkeys(one.series.experiment for one in work)
-        parts = [[one for one in work if one.series.experiment is each] for each in experiments]
-        for part in parts:
-            campaign.measure(part, progress)
-        for part in parts:
-            campaign.refine(part)
-        if not work and not campaign.notices:
+        measured = [campaign.sit(sitting) for sitting in campaign.sittings()]
+        if not any(measured) and not campaign.notices:
             say(f"nothing to measure in campaign '{campaign.name}'; a new name measures afresh")
         return list(campaign.notices.values())

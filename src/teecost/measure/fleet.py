@@ -2,12 +2,13 @@
 
 import getpass
 import socket
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import ExitStack, suppress
 
 from teecost import hosts
-from teecost.config.model import HostSpec, TargetSpec
+from teecost.config.model import Comparison, HostSpec, TargetSpec
 from teecost.errors import HostError, TeecostError
+from teecost.guests.metal import Metal
 from teecost.hosts.job import CLIENT, SERVER
 from teecost.hosts.site import Memo, Site
 from teecost.measure.side import Sites
@@ -23,6 +24,7 @@ class Fleet(ExitStack):
         self.study = study
         self.once = Memo()
         self.held: list[Site] = []
+        self._metals: list[Metal] = []
         # The same for the next invocation, which may then take over from a dead one at once.
         who = f"{getpass.getuser()}@{socket.gethostname()}"
         self._owner = f"campaign '{campaign}' ({group}) of {who} in {study.root}"
@@ -35,7 +37,29 @@ class Fleet(ExitStack):
             self.callback(site.close)
             return site
 
+        if spec.guest:
+            return self.metal(spec.guest.metal).site_of(spec)
         return self.once(spec, connect)
+
+    def metal(self, spec: HostSpec) -> Metal:
+        """The host as a place for guests, which end before it is let go."""
+
+        def make() -> Metal:
+            self._metals.append(self.enter_context(Metal(self.site(spec))))
+            return self._metals[-1]
+
+        return self.once(("metal", spec), make)
+
+    def check_guests(self, comparison: Comparison) -> None:
+        """Raises unless all of them can start, and starts none."""
+        for spec in reversed(comparison.guests):
+            if spec.guest:
+                self.metal(spec.guest.metal).guest(spec)
+
+    def keep_guests(self, wanted: Collection[HostSpec]) -> None:
+        """Shuts down all others, since each holds its memory."""
+        for metal in self._metals:
+            metal.keep(wanted)
 
     def sites(self, target: TargetSpec) -> Sites:
         return Sites({role: self.site(host) for role, host in target.hosts.items()})
@@ -43,7 +67,7 @@ class Fleet(ExitStack):
     def hold(self, specs: Iterable[HostSpec]) -> None:
         """Locks each machine that answers. The others fail later, where they are needed."""
         sites = []
-        for spec in specs:
+        for spec in {one.guest.metal if one.guest else one for one in specs}:
             with suppress(TeecostError):
                 sites.append(self.site(spec))
         # Every campaign locks in this order, so no two wait for each other.

@@ -135,6 +135,7 @@ def _entry(
             if role != SERVER
         },
         "teecost": project_state(),
+        **sites[SERVER].host.provenance(),
     }
     return replace(entry, draft=draft)
 

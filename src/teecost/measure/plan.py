@@ -3,10 +3,21 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from teecost.config.model import Comparison, Config, Precision, Scale, TargetSpec
+from teecost.config.model import Comparison, Config, GuestSpec, Precision, Scale, TargetSpec
 from teecost.experiments import EXPERIMENTS
 from teecost.experiments.base import Case, Experiment
 from teecost.files import digest
+
+
+def _guest(guest: GuestSpec) -> dict[str, Any]:
+    """All that makes it another machine to measure."""
+    always = ("size", "vcpus", "memory", "image", "emulated")
+    if_set = ("kernel", "initrd", "append", "firmware", "firmware_variables", "qemu", "cpu")
+    return {
+        "host": guest.metal.name,
+        **{key: getattr(guest, key) for key in always},
+        **{key: value for key in if_set if (value := getattr(guest, key))},
+    }
 
 
 def identity(target: TargetSpec) -> dict[str, Any]:
@@ -18,6 +29,7 @@ def identity(target: TargetSpec) -> dict[str, Any]:
         "roles": roles,
         "address": host.address if roles else None,
         "overridden": bool(target.override),
+        "guest": host.guest and _guest(host.guest),
     }
     return found | {key: value for key, value in more.items() if value}
 
@@ -70,7 +82,7 @@ def plan(config: Config) -> list[Series]:
             precision=config.precision.get(name),
         )
         for name, pairs in config.experiments.items()
-        for comparison in config.comparisons
+        for comparison in config.comparisons_of(name)
         for case in experiments[name].grid(config.scale, comparison)
     ]
 

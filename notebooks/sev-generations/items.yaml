@@ -29,14 +29,14 @@ items:
     notebook: testbed
   fig04:
     title: CPU topology of the host
-    caption: Each socket holds several dies of cores around one I/O die. Memory is slower to reach from another die, and slower still from the other socket.
+    caption: Each socket holds several dies of cores around one I/O die. Memory is slower to reach from another die, and slower still from the other socket. The machines of your campaign follow, with the places of their guests.
     section: "III-A"
     notebook: testbed
     diagram: true
   table2:
     called: Table II
     title: VM sizes
-    caption: The paper's three VMs and the dies that they are pinned to, beside the machines of your campaign.
+    caption: The paper's three VMs and the dies that they are pinned to, beside the guests or the machines of your campaign.
     section: "III-A"
     notebook: testbed
   fig05:
@@ -48,9 +48,10 @@ items:
   table3:
     called: Table III
     title: Boot time
-    caption: Seconds from the QEMU command until the guest has started all its services, by VM size and generation.
+    caption: Seconds from the QEMU command until the guest has started all its services, and the memory that QEMU then holds on the host, by VM size and generation.
     section: "III-B"
     notebook: testbed
+    experiment: boot
   fig06:
     title: Overhead of CPU-bound work
     caption: The share of a General VM's rate that Sysbench's prime test and 7-Zip's LZMA benchmark lose under each generation.

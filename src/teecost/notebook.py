@@ -4,7 +4,7 @@ from IPython.display import Markdown, display
 
 from teecost.analysis.operators import BY_MEMORY, operators, with_operator_memory
 from teecost.analysis.plan_flips import sweep_findings, sweep_points
-from teecost.analysis.points import Results
+from teecost.analysis.points import Results, fact_points
 from teecost.analysis.slowdowns import slowdowns
 from teecost.analysis.split import with_split
 from teecost.analysis.stats import overheads, reading
@@ -27,6 +27,7 @@ from teecost.drawing.marks import (
 from teecost.drawing.sheet import Sheet
 from teecost.drawing.stated import spell
 from teecost.drawing.tables import markdown_text, publish_table
+from teecost.hosts.cpu_list import ranges
 
 __all__ = [
     "BY_MEMORY",
@@ -37,6 +38,7 @@ __all__ = [
     "boxes",
     "byte_axis",
     "cache_marks",
+    "fact_points",
     "finish_bars",
     "finish_lines",
     "gain",
@@ -49,6 +51,7 @@ __all__ = [
     "overheads",
     "printed_data",
     "publish_table",
+    "ranges",
     "reading",
     "say",
     "share",

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from teecost import catalog
-from teecost.analysis import side_by_side
+from teecost.analysis import side_by_side, testbed
 from teecost.analysis.cautions import overrides, stamps
 from teecost.analysis.stats import (
     MIN_PAIRS,
@@ -134,20 +134,26 @@ class Results:
         """The same for one panel's points. It is empty for a paper's."""
         return self._caches.get(points["source"].iloc[0], {})
 
+    def machines(self) -> list[testbed.Machine]:
+        return testbed.machines(run.manifest for run in self._counted(None))
+
     def hosts(self) -> pd.DataFrame:
         """The campaign's machines as points: a `series` for each, with a fact's `text` by `x`."""
-        counted = self._counted(None)
-        records = {run.manifest["target"]["host"]: run.manifest["host"] for run in counted}
-        waived = {run.manifest["target"]["host"] for run in counted if run.manifest.get("override")}
-        marks = {name: OVERRIDDEN if name in waived else "" for name in records}
         rows = [
-            {"origin": "measured", "form": "text", "x": fact, "text": text}
-            | {"series": f"Your host {name}{marks[name]}", "hardware": hardware(record)}
-            | {"source": f"Measured: host {name}{marks[name]}"}
-            for name, record in sorted(records.items())
-            for fact, text in describe(record).items()
+            row
+            for one in self.machines()
+            for row in fact_points(one, f"Your host {one.name}", describe(one.record))
         ]
         return pd.DataFrame(rows, columns=COLUMNS)
+
+
+def fact_points(
+    machine: testbed.Machine, series: str, facts: dict[str, str]
+) -> list[dict[str, Any]]:
+    mark = OVERRIDDEN if machine.overridden else ""
+    shared = {"origin": "measured", "form": "text", "hardware": hardware(machine.record)}
+    shared |= {"series": series + mark, "source": f"Measured: host {machine.name}{mark}"}
+    return [shared | {"x": fact, "text": text} for fact, text in facts.items()]
 
 
 def _spread(rows: pd.DataFrame, boxes: bool) -> dict[str, Any]:

@@ -97,7 +97,8 @@ class Diagram:
         place: dict[str, Any] = {"bbox_to_anchor": (x, y), "bbox_transform": self.ax.transData}
         self.ax.legend(handles=handles, loc="center", ncols=len(handles), **place)
 
-    def publish(self, note: str = "") -> None:
+    def publish(self, note: str = "", measured: bool = False) -> None:
+        """`measured` says that a part of it shows the campaign's own machines."""
         origin = f"Our own drawing, from the text of the paper's section {self.item.section}."
         lines = canvas.note_lines([f"{origin} {note}"])
         foot = canvas.NOTE_LINE_INCHES * len(lines) + 0.1
@@ -107,4 +108,5 @@ class Diagram:
         self.figure.text(
             0.01, 0.04 / total, "\n".join(lines), va="bottom", size=canvas.NOTE_SIZE, color="0.25"
         )
-        canvas.save(self.figure, self.item, output.Facts(["printed"], ""))
+        origins = ["printed", "measured"] if measured else ["printed"]
+        canvas.save(self.figure, self.item, output.Facts(origins, ""))

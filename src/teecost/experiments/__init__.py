@@ -1,6 +1,7 @@
 """Workloads, each with its grid, its command, its parser and the check of its answer."""
 
 from teecost.experiments.base import Experiment
+from teecost.experiments.boot import Boot
 from teecost.experiments.cpu import Cpu
 from teecost.experiments.fio import Fio
 from teecost.experiments.histogram import Histogram
@@ -21,6 +22,7 @@ from teecost.experiments.ycsb import Ycsb
 EXPERIMENTS: dict[str, Experiment] = {
     experiment.name: experiment
     for experiment in (
+        Boot(),
         Cpu(),
         Fio(),
         Histogram(),

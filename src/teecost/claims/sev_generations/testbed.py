@@ -4,6 +4,10 @@ from teecost.claims.claim import Claim, Computation, Data
 from teecost.claims.stated import Stated, about, at_most, between, exactly, spans
 
 SMALLER = ("Small", "Medium")
+RESIDENT = (
+    "The memory of the QEMU process in /proc/PID/status, with the guest idle. A campaign reads it "
+    "when the boot ends, in units of 2³⁰ bytes."
+)
 AS_TOTAL = "We read this as the whole boot time, not as the time added to a General VM's."
 
 
@@ -15,6 +19,10 @@ def _cores(data: Data) -> float:
 def _distance(cpu: str) -> Computation:
     series = "NUMA distance from CPU 0"
     return lambda data: data.value("text", series, cpu) / data.value("text", series, "CPU 7")
+
+
+def _footprint(setting: str, *sizes: str) -> Computation:
+    return lambda data: [data.value("text", setting, size, "Host memory") for size in sizes]
 
 
 def _boot(
@@ -132,21 +140,27 @@ CLAIMS = [
         "III-B",
         "An idle General VM takes 1.28 GB of the host's memory if Small, and 1.49 GB if Medium.",
         spans("1.28", "1.49", "GB"),
-        how="The memory of the QEMU process in /proc/PID/status, with the guest idle.",
+        item="table3",
+        how=RESIDENT,
+        compute=_footprint("General VM", *SMALLER),
     ),
     Claim(
         "footprint-general-large",
         "III-B",
         "An idle Large General VM takes about 4 GB of the host's memory.",
         about("4", "GB"),
-        how="The memory of the QEMU process in /proc/PID/status, with the guest idle.",
+        item="table3",
+        how=RESIDENT,
+        compute=_footprint("General VM", "Large"),
     ),
     Claim(
         "footprint-sev",
         "III-B",
         "Idle SEV VMs of the three sizes take 4.03, 14.05 and 120.08 GB of the host's memory.",
         spans("4.03", "120.08", "GB"),
-        how="The memory of the QEMU process in /proc/PID/status, with the guest idle.",
+        item="table3",
+        how=RESIDENT,
+        compute=_footprint("SEV", *SMALLER, "Large"),
         note="Each is just above the VM's whole memory in Table II.",
     ),
     Claim(

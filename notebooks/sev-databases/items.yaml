@@ -8,41 +8,48 @@ items:
     caption: One thread of sysbench tests numbers for primality, up to four limits. Its data stay in the processor.
     section: "5.1"
     notebook: microbenchmarks
+    experiment: cpu
+    side_by_side: true
   fig01:
     title: Memory throughput
     caption: The throughput that sysbench loses under SEV, on a buffer that fits in the L3 cache and on one that does not.
     section: "5.2"
     notebook: microbenchmarks
     missing: The paper's text gives no exact overhead and no simulated miss rate.
-    by_hand: >-
-      in each VM, sysbench memory --memory-block-size=64M --memory-oper=read --memory-access-mode=rnd run
-      (also 1M, write, seq). For misses, run it under valgrind --tool=cachegrind --cache-sim=yes
+    experiment: memory
+    side_by_side: true
   table2:
     title: Persistent SSDs
     caption: fio on persistent disks of two sizes, beside the limits that the cloud sets for them.
     section: "5.3"
     notebook: microbenchmarks
+    experiment: fio
+    side_by_side: true
+    any_panel: true
   table3:
     title: Local SSDs
     caption: fio on the largest number of local NVMe disks that the machine type allows, beside their documented limits.
     section: "5.3"
     notebook: microbenchmarks
+    experiment: fio
+    side_by_side: true
+    any_panel: true
   fig02:
     title: Network latency
     caption: TCP round trips between two confidential VMs, against those between two regular VMs, within a zone and across regions.
     section: "5.4"
     notebook: microbenchmarks
     missing: The paper's text gives no latency, and no overhead across regions.
-    by_hand: >-
-      start netserver on one VM of each pair, and on the other run
-      netperf -H PEER -t TCP_RR -j -- -o mean_latency,p99_latency
+    experiment: netperf
+    side_by_side: true
   fig03:
     title: Network throughput
     caption: A TCP stream between two confidential VMs, against one between two regular VMs, within a zone and across regions.
     section: "5.4"
     notebook: microbenchmarks
     missing: The paper's text gives no throughput, and no overhead across regions.
-    by_hand: start netserver on one VM of each pair, and on the other run netperf -H PEER -t TCP_STREAM
+    experiment: netperf
+    side_by_side: true
   fig04:
     title: TPC-C on a cluster
     caption: New-Order transactions per minute, and the most warehouses at which response times pass. The paper has three CockroachDB nodes, each in its own VM.

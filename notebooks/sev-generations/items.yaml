@@ -58,32 +58,32 @@ items:
     section: "III-D"
     notebook: benchmarks
     missing: The text gives only upper bounds.
-    by_hand: in each VM, sysbench cpu --threads=$(nproc) --time=30 run; 7z b
+    experiment: cpu,sevenzip
   fig07:
     title: Overhead of STREAM
     caption: The share of a General VM's memory bandwidth that each kernel loses, in the Medium and the Large VM.
     section: "III-E"
     notebook: benchmarks
     missing: The text gives one bound, and none for Copy or the Large VM.
-    by_hand: in each VM, gcc -O3 -fopenmp stream.c -o stream && ./stream
+    experiment: stream
   fig08:
     title: Overhead of Redis
     caption: The share of a General VM's requests per second that a Redis server in the Small VM loses. Its clients run on a second machine.
     section: "III-E"
     notebook: benchmarks
     missing: The text bounds SEV-ES and SEV-SNP together, and gives no value for either.
-    by_hand: on a second machine, redis-benchmark -h GUEST -d 8 -P 24 -t set -n 20000000, and again with -t get -n 50000000
+    experiment: redis
   fig09:
     title: Overhead of disk and network I/O
     caption: The share of a General VM's disk operations and network throughput that the Medium VM loses. The traffic crosses a bridge on the host, and no physical link.
     section: "III-F"
     notebook: benchmarks
     missing: The text gives no disk value for SEV or SEV-SNP, and no network value by generation.
-    by_hand: in each VM, fio --name=mix --size=4G --ioengine=libaio --direct=1 --rw=randrw --rwmixread=75 --bs=4k --iodepth=128 --runtime=30 --time_based, then iperf3 -s; on the host, iperf3 -c GUEST, and again with -u -b 0
+    experiment: fio,iperf3
   fig10:
     title: Overhead of the NAS Parallel Benchmarks
     caption: Six OpenMP benchmarks of class D in the Large VM. The text puts no number on them, except on a trial without pinned vCPUs.
     section: "III-G"
     notebook: benchmarks
     missing: The text gives no value for any bar, and names only one of the benchmarks.
-    by_hand: in each VM, in NPB3.4-OMP, cp config/make.def.template config/make.def && make ua CLASS=D && bin/ua.D.x
+    experiment: npb

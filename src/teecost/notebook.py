@@ -24,6 +24,7 @@ from teecost.drawing.marks import (
     log_axis,
     slots,
 )
+from teecost.drawing.overheads import bar_panel, packed
 from teecost.drawing.sheet import Sheet
 from teecost.drawing.stated import spell
 from teecost.drawing.tables import markdown_text, publish_table
@@ -34,6 +35,7 @@ __all__ = [
     "Diagram",
     "Results",
     "Sheet",
+    "bar_panel",
     "bars",
     "boxes",
     "byte_axis",
@@ -49,6 +51,7 @@ __all__ = [
     "loss",
     "operators",
     "overheads",
+    "packed",
     "printed_data",
     "publish_table",
     "ranges",

@@ -7,6 +7,7 @@ import pandas as pd
 from teecost.drawing.theme import SHADES
 from teecost.targets.confidential import KINDS
 
+SIZES = {"small": 0, "medium": 1, "large": 2}
 PLACE = ["panel", "suffix", "x"]
 
 
@@ -42,7 +43,7 @@ def _fit(one: pd.DataFrame, other: pd.DataFrame) -> bool:
 def groups(views: Sequence[pd.DataFrame]) -> list[list[pd.DataFrame]]:
     """Each view is in the first group that it fits, and each group in the order of generations."""
     found: list[list[pd.DataFrame]] = []
-    for view in sorted(views, key=_rank):
+    for view in sorted(views, key=lambda view: (_rank(view), SIZES.get(_size(view), len(SIZES)))):
         group = next((one for one in found if all(_fit(view, other) for other in one)), None)
         if group is None:
             found.append([view])

@@ -43,6 +43,13 @@ class Data:
         self.used += rows[["item", "panel", "series", "x"]].itertuples(index=False, name=None)
         return rows
 
+    def names(self, item: str, column: str, **wanted: X) -> list[str]:
+        """The panels, series or x that there are, for a computation that picks among them."""
+        rows = self._items[item]
+        for name, value in wanted.items():
+            rows = rows[rows[name] == x_text(value)]
+        return list(rows[column].unique())
+
     def value(
         self,
         item: str,

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import pandas as pd
@@ -52,6 +52,7 @@ class Sheet:
     `columns` panels stand side by side (by default all), each row of them `height` inches high.
     `widths` gives a panel's share of its row by name; `sharey` joins the y axes within a source.
     `heights` gives the multiple of `height` for a row that begins with the named panel.
+    With `rows`, a function from a source's points to the panels of each row, rows may differ.
     """
 
     def __init__(
@@ -64,6 +65,7 @@ class Sheet:
         widths: dict[str, float] | None = None,
         heights: dict[str, float] | None = None,
         sharey: bool = False,
+        rows: Callable[[pd.DataFrame], list[list[str]]] | None = None,
     ) -> None:
         theme.apply()
         self.item = catalog.item(name)
@@ -74,30 +76,45 @@ class Sheet:
         sources = [part for _, part in points.groupby("source", sort=False)]
         if not sources:
             return
+        if rows:
+            self._lay_out([(part, rows(part)) for part in sources], height)
+            return
         across = [min(columns or math.inf, part["panel"].nunique()) for part in sources]
         down = [
             [(heights or {}).get(panel, 1) for panel in part["panel"].unique()[:: int(count)]]
             for part, count in zip(sources, across, strict=True)
         ]
-        inches = [sum(rows) * height + LEGEND_HEIGHT for rows in down]
+        inches = [sum(own) * height + LEGEND_HEIGHT for own in down]
         self.figure.set_figheight(sum(inches))
         blocks = self.figure.subfigures(len(sources), 1, squeeze=False, height_ratios=inches)
-        for block, part, rows, count in zip(blocks.flat, sources, down, across, strict=True):
+        for block, part, shares, count in zip(blocks.flat, sources, down, across, strict=True):
             panels = dict(list(part.groupby("panel", sort=False)))
             ratios = [(widths or {}).get(panel, 1) for panel in panels][: int(count)]
             axes = block.subplots(
-                len(rows),
+                len(shares),
                 int(count),
                 squeeze=False,
                 sharey=sharey,
                 width_ratios=ratios,
-                height_ratios=rows,
+                height_ratios=shares,
             )
             for ax in axes.flat[len(panels) :]:
                 ax.remove()
             for ax, (panel, own) in zip(axes.flat, panels.items(), strict=False):
                 ax.set_title(panel)
                 self._panels.append((ax, _typed(own)))
+            self._blocks.append((block, part))
+
+    def _lay_out(self, sources: list[tuple[pd.DataFrame, list[list[str]]]], height: float) -> None:
+        inches = [len(rows) * height + LEGEND_HEIGHT for _, rows in sources]
+        self.figure.set_figheight(sum(inches))
+        blocks = self.figure.subfigures(len(sources), 1, squeeze=False, height_ratios=inches)
+        for block, (part, rows) in zip(blocks.flat, sources, strict=True):
+            across = math.lcm(*map(len, rows))
+            mosaic: Any = [[one for one in row for _ in range(across // len(row))] for row in rows]
+            for panel, ax in block.subplot_mosaic(mosaic).items():
+                ax.set_title(str(panel))
+                self._panels.append((ax, _typed(part[part["panel"] == panel])))
             self._blocks.append((block, part))
 
     def panels(self) -> Iterator[tuple[Axes, pd.DataFrame]]:

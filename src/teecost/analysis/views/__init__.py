@@ -23,10 +23,12 @@ A module lists its views in a VIEWS of its own, by item.
 """
 
 from teecost.analysis.views import (
+    sev_databases_micro,
     sev_databases_olap,
     sev_databases_tpcc,
     sev_databases_ycsb,
     sev_generations_boot,
+    sev_generations_benchmarks,
     sgx_histogram,
     sgx_joins,
     sgx_memory,
@@ -40,10 +42,12 @@ from teecost.analysis.views.sgx_histogram import histogram_by_bins, histogram_by
 __all__ = ["OVERHEAD", "VIEWS", "histogram_by_bins", "histogram_by_factor", "tpch_by_query"]
 
 VIEWS: dict[str, View] = {
+    **sev_databases_micro.VIEWS,
     **sev_databases_olap.VIEWS,
     **sev_databases_tpcc.VIEWS,
     **sev_databases_ycsb.VIEWS,
     **sev_generations_boot.VIEWS,
+    **sev_generations_benchmarks.VIEWS,
     **sgx_histogram.VIEWS,
     **sgx_joins.VIEWS,
     **sgx_memory.VIEWS,

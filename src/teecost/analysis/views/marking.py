@@ -1,6 +1,6 @@
 """What views share: the marks that they put on rows, and what follows from those."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import pandas as pd
 
@@ -27,6 +27,12 @@ def with_setting(rows: pd.DataFrame, text: str | pd.Series) -> pd.DataFrame:
 
 def for_claims(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.assign(drawn=False)
+
+
+def in_order(rows: pd.DataFrame, column: str, first: Iterable[str]) -> pd.DataFrame:
+    """Sorted by a column's place in `first`. Other values come last."""
+    ranks = {value: rank for rank, value in enumerate(first)}
+    return rows.sort_values(column, key=lambda values: values.map(ranks), kind="stable")
 
 
 def in_ms(runs: pd.DataFrame) -> pd.DataFrame:

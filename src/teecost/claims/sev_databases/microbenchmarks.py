@@ -1,7 +1,10 @@
 """Section 5: CPU, memory, disks and network."""
 
 from collections.abc import Iterator
+from itertools import product
 
+from teecost.analysis.views import OVERHEAD
+from teecost.analysis.views.sev_databases_micro import LOCAL, PERSISTENT, is_disk
 from teecost.claims.claim import Claim, Computation, Data, loss, share
 from teecost.claims.sev_databases.places import CONFIDENTIAL, REGULAR, overheads
 from teecost.claims.stated import about, at_least, at_most, exactly, spans
@@ -10,6 +13,7 @@ from teecost.claims.stated import about, at_least, at_most, exactly, spans
 CPU_OVERHEADS = {5000: "0.18", 10000: "0.19", 20000: "0.06", 50000: "0.12"}
 CPU_NOTES = {20000: "Both rates are printed as whole numbers, and they differ by one."}
 PERSISTENT_DISKS = ("500 GB", "2500 GB")
+LOCAL_DISKS = "24 × 375 GB"
 SEQUENTIAL = ("Sequential read", "Sequential write")
 RANDOM = ("Random read", "Random write")
 
@@ -26,15 +30,24 @@ def _memory(buffer: str, *orders: str) -> Computation:
     return overheads("fig01", *cases)
 
 
+def _disks(data: Data, item: str, word: str) -> list[str]:
+    """The paper's disks, or those of a campaign whose names say that they are of that sort."""
+    panels = [panel for panel in data.names(item, "panel") if panel != OVERHEAD]
+    return [one for one in panels if one in (*PERSISTENT_DISKS, LOCAL_DISKS) or is_disk(one, word)]
+
+
 def _persistent_losses(data: Data) -> Iterator[float]:
-    for disk in PERSISTENT_DISKS:
-        for x in SEQUENTIAL + RANDOM:
-            yield loss(*(data.value("table2", side, x, disk) for side in (CONFIDENTIAL, REGULAR)))
+    for disk, x in product(_disks(data, "table2", PERSISTENT), SEQUENTIAL + RANDOM):
+        yield loss(*(data.value("table2", side, x, disk) for side in (CONFIDENTIAL, REGULAR)))
+
+
+def _local_iops(data: Data, side: str = CONFIDENTIAL) -> list[float]:
+    places = product(_disks(data, "table3", LOCAL), RANDOM)
+    return [data.value("table3", side, x, disk) for disk, x in places]
 
 
 def _local_iops_kept(data: Data) -> Iterator[float]:
-    for x in RANDOM:
-        yield share(data.value("table3", CONFIDENTIAL, x), data.value("table3", REGULAR, x))
+    return map(share, _local_iops(data), _local_iops(data, REGULAR))
 
 
 def _shares_of_limit(item: str, disks: tuple[str, ...], xs: tuple[str, ...]) -> Computation:
@@ -125,7 +138,7 @@ CLAIMS = [
         spans("757", "827", "kIO/s"),
         "table3",
         "The confidential VM's rates of random writes and of random reads.",
-        compute=lambda data: [data.value("table3", CONFIDENTIAL, x) for x in RANDOM],
+        compute=_local_iops,
     ),
     Claim(
         "local-ssd-half",
@@ -144,7 +157,7 @@ CLAIMS = [
         at_least("100", "%"),
         "table3",
         "The smallest sequential throughput as a share of its limit, over both VMs.",
-        arithmetic=_shares_of_limit("table3", ("24 × 375 GB",), SEQUENTIAL),
+        arithmetic=_shares_of_limit("table3", (LOCAL_DISKS,), SEQUENTIAL),
     ),
     Claim(
         "network-latency",

@@ -1,28 +1,71 @@
 """Sections III-D to III-G: CPU, memory, I/O and the NAS Parallel Benchmarks."""
 
-from contextlib import suppress
-from itertools import product
+from collections.abc import Callable, Iterator
 
-from teecost.claims.claim import Claim, Computation, Data, NoData
+import pandas as pd
+
+from teecost.analysis.views import OVERHEAD
+from teecost.analysis.views.sev_generations_benchmarks import BRIDGE, KERNELS
+from teecost.claims.claim import Claim, Computation, Data
 from teecost.claims.stated import about, at_least, at_most, between, exactly, up_to
 
 GENERATIONS = ("SEV", "SEV-ES", "SEV-SNP")
 LATER = GENERATIONS[1:]
-SEVEN_ZIP = ("7-Zip, Medium VM", "7-Zip, Large VM")
-STREAM = ("Scale, Medium VM", "Add, Medium VM", "Triad, Medium VM")
+# Whether an x is one that a claim speaks of.
+Places = Callable[[str], bool]
 
 
-def _overheads(item: str, generations: tuple[str, ...], *places: str) -> Computation:
-    """Those of the bars that are there: a measured comparison holds one generation only."""
+def _at(*names: str, sizes: tuple[str, ...]) -> Places:
+    """In a guest of one of the paper's sizes for it, or in a VM that teecost did not launch."""
+    return {*names, *(f"{name}, {size} VM" for name in names for size in sizes)}.__contains__
 
-    def found(data: Data) -> list[float]:
-        values = []
-        for generation, x in product(generations, places):
-            with suppress(NoData):
-                values.append(data.value(item, generation, x))
-        return values
 
-    return found
+def _mix(*directions: str) -> Places:
+    """On any disk."""
+    return lambda x: (
+        x.split(", ")[:2] in [["fio", one] for one in directions]
+        and (x.endswith(", Medium VM") or not x.endswith(" VM"))
+    )
+
+
+def _bridge(protocol: str) -> Places:
+    """The first is the paper's own x. A measured one always has its link."""
+    return _at(f"iPerf, {protocol}", f"iPerf, {protocol}, {BRIDGE}", sizes=("Medium",))
+
+
+SYSBENCH = _at("Sysbench", sizes=("Medium", "Large"))
+SEVEN_ZIP = _at("7-Zip", sizes=("Medium", "Large"))
+STREAM = _at(*KERNELS, sizes=("Medium", "Large"))
+MEDIUM_STREAM = {f"{kernel}, Medium VM" for kernel in KERNELS[1:]}.__contains__
+SET, GET = (_at(command, sizes=("Small",)) for command in ("Write (SET)", "Read (GET)"))
+
+
+def _found(item: str, panel: str, series: tuple[str, ...], places: Places) -> Computation:
+    """Those of the values that are there: a campaign need not have every generation and size."""
+    return lambda data: [
+        data.value(item, name, x, panel)
+        for name in series
+        for x in filter(places, data.names(item, "x", series=name, panel=panel))
+    ]
+
+
+def _overheads(item: str, generations: tuple[str, ...], places: Places) -> Computation:
+    return _found(item, OVERHEAD, generations, places)
+
+
+def _general(panel: str, printed: str, places: Places) -> Computation:
+    """An absolute value of the General VM, which the paper has in its text alone."""
+    return _found("text", panel, ("General VM",), lambda x: x == printed or places(x))
+
+
+def _large_over_medium(data: Data) -> Iterator[float]:
+    panel = "STREAM bandwidth"
+    for x in data.names("text", "x", panel=panel):
+        if x == "Large over Medium":
+            yield data.value("text", x=x, panel=panel)
+        elif x.endswith(", Large VM"):
+            medium = x.replace("Large", "Medium")
+            yield data.value("text", x=x, panel=panel) / data.value("text", x=medium, panel=panel)
 
 
 def _writes_from_reads(data: Data) -> float:
@@ -31,8 +74,9 @@ def _writes_from_reads(data: Data) -> float:
 
 
 def _share_where_snp_is_worst(data: Data) -> float:
-    sev, es, snp = (data.values("fig10", generation, "Overhead") for generation in GENERATIONS)
-    return float(100 * (snp.gt(sev) & snp.gt(es)).mean())
+    """Of the benchmarks that ran in all three generations."""
+    table = pd.DataFrame({one: data.values("fig10", one, OVERHEAD) for one in GENERATIONS}).dropna()
+    return float(100 * (table["SEV-SNP"] > table[["SEV", "SEV-ES"]].max(axis=1)).mean())
 
 
 CLAIMS = [
@@ -43,7 +87,7 @@ CLAIMS = [
         at_most("1", "%"),
         item="fig06",
         how="The largest loss of events per second, over generations and sizes.",
-        compute=_overheads("fig06", GENERATIONS, "Sysbench, Medium VM", "Sysbench, Large VM"),
+        compute=_overheads("fig06", GENERATIONS, SYSBENCH),
     ),
     Claim(
         "7-zip-sev",
@@ -52,7 +96,7 @@ CLAIMS = [
         up_to("1.5", "%"),
         item="fig06",
         how="The larger loss of instructions per second, of the two sizes.",
-        compute=_overheads("fig06", ("SEV",), *SEVEN_ZIP),
+        compute=_overheads("fig06", ("SEV",), SEVEN_ZIP),
     ),
     Claim(
         "7-zip-later",
@@ -61,7 +105,7 @@ CLAIMS = [
         up_to("2.5", "%"),
         item="fig06",
         how="The largest loss of instructions per second, over both generations and sizes.",
-        compute=_overheads("fig06", LATER, *SEVEN_ZIP),
+        compute=_overheads("fig06", LATER, SEVEN_ZIP),
     ),
     Claim(
         "stream",
@@ -70,7 +114,7 @@ CLAIMS = [
         up_to("4.3", "%"),
         item="fig07",
         how="The largest loss of bandwidth, over the three kernels and generations.",
-        compute=_overheads("fig07", GENERATIONS, *STREAM),
+        compute=_overheads("fig07", GENERATIONS, MEDIUM_STREAM),
     ),
     Claim(
         "stream-introduction",
@@ -79,7 +123,7 @@ CLAIMS = [
         up_to("4.5", "%"),
         item="fig07",
         how="The largest loss of bandwidth; of printed numbers, the bound in section III-E.",
-        compute=lambda data: data.values("fig07", panel="Overhead"),
+        compute=_overheads("fig07", GENERATIONS, STREAM),
         arithmetic=lambda data: data.values("fig07", stat="high").dropna(),
         note="The abstract and section III-E give 4.3 %.",
     ),
@@ -89,7 +133,8 @@ CLAIMS = [
         "STREAM runs about three times as fast in the Large VM as in the Medium VM.",
         about("3", "×"),
         item="fig07",
-        how="The Large VM's bandwidth over the Medium VM's. The paper prints neither.",
+        how="A Large General VM's bandwidth over a Medium one's. The paper prints neither.",
+        compute=_large_over_medium,
     ),
     Claim(
         "redis-write-sev",
@@ -98,7 +143,7 @@ CLAIMS = [
         about("9", "%"),
         item="fig08",
         how="The loss of SET requests per second.",
-        compute=_overheads("fig08", ("SEV",), "Write (SET)"),
+        compute=_overheads("fig08", ("SEV",), SET),
     ),
     Claim(
         "redis-read-sev",
@@ -107,7 +152,7 @@ CLAIMS = [
         about("8", "%"),
         item="fig08",
         how="The loss of GET requests per second.",
-        compute=_overheads("fig08", ("SEV",), "Read (GET)"),
+        compute=_overheads("fig08", ("SEV",), GET),
     ),
     Claim(
         "redis-write-later",
@@ -116,7 +161,7 @@ CLAIMS = [
         up_to("14", "%"),
         item="fig08",
         how="The larger loss of SET requests per second, of the two generations.",
-        compute=_overheads("fig08", LATER, "Write (SET)"),
+        compute=_overheads("fig08", LATER, SET),
     ),
     Claim(
         "redis-read-later",
@@ -125,7 +170,7 @@ CLAIMS = [
         up_to("12", "%"),
         item="fig08",
         how="The larger loss of GET requests per second, of the two generations.",
-        compute=_overheads("fig08", LATER, "Read (GET)"),
+        compute=_overheads("fig08", LATER, GET),
     ),
     Claim(
         "disk-general-reads",
@@ -134,6 +179,7 @@ CLAIMS = [
         exactly("143.6", "kops/s"),
         item="fig09",
         how="The read rate that fio reports in the General VM.",
+        compute=_general("Disk", "Read", _mix("read")),
     ),
     Claim(
         "disk-general-writes",
@@ -142,6 +188,7 @@ CLAIMS = [
         exactly("47.9", "kops/s"),
         item="fig09",
         how="The read rate × the job's share of writes / its share of reads.",
+        compute=_general("Disk", "Write", _mix("write")),
         arithmetic=_writes_from_reads,
     ),
     Claim(
@@ -151,7 +198,7 @@ CLAIMS = [
         exactly("56", "%"),
         item="fig09",
         how="The loss of reads per second and of writes per second under SEV-ES.",
-        compute=_overheads("fig09", ("SEV-ES",), "fio, read", "fio, write"),
+        compute=_overheads("fig09", ("SEV-ES",), _mix("read", "write")),
     ),
     Claim(
         "link-tcp",
@@ -174,6 +221,7 @@ CLAIMS = [
         exactly("65.13", "Gbit/s"),
         item="fig09",
         how="iPerf's TCP throughput over the host's bridge.",
+        compute=_general("Host bridge", "TCP", _bridge("TCP")),
     ),
     Claim(
         "bridge-general-udp",
@@ -182,6 +230,7 @@ CLAIMS = [
         exactly("5.36", "Gbit/s"),
         item="fig09",
         how="iPerf's UDP throughput over the host's bridge.",
+        compute=_general("Host bridge", "UDP", _bridge("UDP")),
     ),
     Claim(
         "tcp",
@@ -190,7 +239,7 @@ CLAIMS = [
         about("36", "%"),
         item="fig09",
         how="The loss of TCP throughput in each generation.",
-        compute=_overheads("fig09", GENERATIONS, "iPerf, TCP"),
+        compute=_overheads("fig09", GENERATIONS, _bridge("TCP")),
     ),
     Claim(
         "udp",
@@ -199,7 +248,7 @@ CLAIMS = [
         between("3", "4", "%"),
         item="fig09",
         how="The loss of UDP throughput in each generation.",
-        compute=_overheads("fig09", GENERATIONS, "iPerf, UDP"),
+        compute=_overheads("fig09", GENERATIONS, _bridge("UDP")),
     ),
     Claim(
         "npb-duration",
@@ -208,6 +257,12 @@ CLAIMS = [
         between("20", "45", "min"),
         item="fig10",
         how="The run time of each of the six benchmarks.",
+        compute=_found(
+            "text",
+            "NPB duration",
+            ("Any setting",),
+            lambda x: x == "Large" or x.endswith("class D, Large VM"),
+        ),
     ),
     Claim(
         "npb-sev-snp-worst",

@@ -1,0 +1,96 @@
+"""Tables 1 to 3 and Figures 1 to 3 of the sev-databases paper."""
+
+from collections.abc import Callable
+
+import pandas as pd
+
+from teecost.analysis.views.marking import OVERHEAD, View, in_order
+
+ACCESS = {"seq": "seq.", "rnd": "random"}
+MISSES = {
+    "LL miss rate": "Last-level misses, simulated by Cachegrind",
+    "D1 miss rate": "First-level data misses, simulated by Cachegrind",
+}
+# In the paper's order: the column, and the metric and direction that fill it.
+JOBS = {
+    "read_throughput": ("Sequential read", "throughput", "read"),
+    "read_iops": ("Random read", "iops", "read"),
+    "write_throughput": ("Sequential write", "throughput", "write"),
+    "write_iops": ("Random write", "iops", "write"),
+}
+UNITS = {"throughput": ("MiB/s", 2**20), "iops": ("kIO/s", 1000)}
+# Only the user knows what a disk is, and says so by a word in its name.
+PERSISTENT, LOCAL = "persistent", "local"
+# Any other link keeps its own name, and so judges no claim.
+LINKS = {"same zone": "Same zone", "other region": "Across regions", "loopback": "Loopback"}
+STATISTICS = {"mean": "", "p50": ", P50", "p90": ", P90", "p99": ", P99"}
+
+
+def _with_overhead(rows: pd.DataFrame, panel: str) -> pd.DataFrame:
+    return pd.concat([rows.assign(panel=OVERHEAD), rows.assign(panel=panel)])
+
+
+def cpu_by_limit(runs: pd.DataFrame) -> pd.DataFrame:
+    runs = runs[(runs["metric"] == "throughput") & (runs["cpus"] == "one")]
+    runs = runs.assign(x=runs["prime_limit"])
+    return pd.concat([runs.assign(panel="Rate"), runs.assign(panel=OVERHEAD)])
+
+
+def memory_by_pattern(runs: pd.DataFrame) -> pd.DataFrame:
+    runs = in_order(runs, "access", ACCESS).sort_values("block_bytes", kind="stable")
+    buffers = (runs["block_bytes"] / 2**20).map("{:g} MB ".format)
+    runs = runs.assign(x=buffers + runs["access"].map(ACCESS) + " " + runs["operation"])
+    rates = runs[runs["metric"] == "throughput"]
+    last, first = (runs[runs["metric"] == name].assign(panel=MISSES[name]) for name in MISSES)
+    return pd.concat([rates.assign(panel=OVERHEAD), last, rates.assign(panel="Throughput"), first])
+
+
+def is_disk(name: str, word: str) -> bool:
+    return word in name.lower()
+
+
+def _disks(word: str, other: str) -> Callable[[pd.DataFrame], pd.DataFrame]:
+    """A disk whose name has neither word is in both tables."""
+
+    def view(runs: pd.DataFrame) -> pd.DataFrame:
+        names = [one for one in runs["disk"].unique() if is_disk(one, word) >= is_disk(one, other)]
+        parts = []
+        for job, (x, metric, direction) in JOBS.items():
+            wanted = (runs["job"] == job) & (runs["metric"] == metric) & runs["disk"].isin(names)
+            rows, (unit, size) = runs[wanted & (runs["direction"] == direction)], UNITS[metric]
+            rows = rows.assign(value=rows["value"] / size, unit=unit)
+            parts += [
+                rows.assign(panel=[f"Disk {disk}" for disk in rows["disk"]], x=x),
+                rows.assign(panel=OVERHEAD, x=[f"Disk {disk}, {x}" for disk in rows["disk"]]),
+            ]
+        return pd.concat(parts)
+
+    return view
+
+
+def _by_link(runs: pd.DataFrame, test: str, metric: str) -> pd.DataFrame:
+    runs = in_order(runs[(runs["test"] == test) & (runs["metric"] == metric)], "link", LINKS)
+    return runs.assign(x=[LINKS.get(link.lower(), link) for link in runs["link"]])
+
+
+def latency_by_link(runs: pd.DataFrame) -> pd.DataFrame:
+    if "statistic" not in runs:
+        return runs.head(0)
+    runs = in_order(runs[runs["statistic"].isin(STATISTICS)], "statistic", STATISTICS)
+    runs = _by_link(runs, "TCP_RR", "latency")
+    places = [x + STATISTICS[one] for x, one in zip(runs["x"], runs["statistic"], strict=True)]
+    return _with_overhead(runs.assign(x=places, unit="µs"), "Latency")
+
+
+def throughput_by_link(runs: pd.DataFrame) -> pd.DataFrame:
+    return _with_overhead(_by_link(runs, "TCP_STREAM", "throughput"), "Throughput")
+
+
+VIEWS: dict[str, View] = {
+    "sev-databases/table1": cpu_by_limit,
+    "sev-databases/fig01": memory_by_pattern,
+    "sev-databases/table2": _disks(PERSISTENT, LOCAL),
+    "sev-databases/table3": _disks(LOCAL, PERSISTENT),
+    "sev-databases/fig02": latency_by_link,
+    "sev-databases/fig03": throughput_by_link,
+}

@@ -1,0 +1,104 @@
+"""Figures 6 to 10 of the sev-generations paper.
+
+An x is the paper's name of the benchmark, then what else tells it apart, and last the guest's size,
+with commas between them.
+"""
+
+import pandas as pd
+
+from teecost.analysis.views.marking import OVERHEAD, View, for_claims, in_order
+
+KERNELS = ("Copy", "Scale", "Add", "Triad")
+# The part of x that marks STREAM's other size.
+CACHE_RULE = "cache rule"
+COMMANDS = {"SET": "Write (SET)", "GET": "Read (GET)"}
+LOOPBACK = "loopback"
+# The link between a guest and its own host, which is the one in Figure 9.
+BRIDGE = "host bridge"
+
+
+def _rows(runs: pd.DataFrame, **wanted: str) -> pd.DataFrame:
+    """A campaign may lack one of an item's experiments, and so that one's columns."""
+    runs = runs.reindex(columns=list(dict.fromkeys([*runs, *wanted])))
+    return runs[(runs[list(wanted)] == list(wanted.values())).all(axis=1)]
+
+
+def _placed(rows: pd.DataFrame, *parts: str | pd.Series) -> pd.DataFrame:
+    sizes = rows.get("guest_size", pd.Series("", rows.index)).fillna("")
+    vms = [size and f"{size[:1].upper()}{size[1:]} VM" for size in sizes]
+    words = pd.DataFrame(dict(enumerate([*parts, vms])), rows.index).fillna("")
+    return rows.assign(x=[", ".join(filter(None, row)) for row in words.to_numpy()])
+
+
+def _figure(panels: dict[str, pd.DataFrame], *others: pd.DataFrame) -> pd.DataFrame:
+    """All overheads in one panel, then a panel for each kind of absolute value."""
+    overheads = [rows.assign(panel=OVERHEAD) for rows in panels.values()]
+    absolute = [rows.assign(panel=panel) for panel, rows in panels.items()]
+    return pd.concat([*overheads, *absolute, *others])
+
+
+def cpu_work(runs: pd.DataFrame) -> pd.DataFrame:
+    primes = _rows(runs, experiment="cpu", metric="throughput", cpus="all")
+    lzma = _rows(runs, experiment="sevenzip", metric="rating", direction="total")
+    return _figure({"Sysbench": _placed(primes, "Sysbench"), "7-Zip": _placed(lzma, "7-Zip")})
+
+
+def stream_by_kernel(runs: pd.DataFrame) -> pd.DataFrame:
+    runs = in_order(_rows(runs, metric="bandwidth"), "kernel", KERNELS)
+    runs = runs.assign(value=runs["value"] / 1000, unit="GB/s").sort_values("size", kind="stable")
+    runs = _placed(runs, runs["kernel"], runs["size"].map({"paper": "", "rule": CACHE_RULE}))
+    claimed = for_claims(runs[runs["size"] == "paper"]).assign(panel="STREAM bandwidth")
+    return _figure({"Bandwidth": runs}, claimed)
+
+
+def redis_by_command(runs: pd.DataFrame) -> pd.DataFrame:
+    runs = in_order(_rows(runs, metric="throughput"), "command", COMMANDS)
+    runs = runs.assign(value=runs["value"] / 1000, unit="k requests/s")
+    links = runs["link"].where(runs["link"] == LOOPBACK, "") if "link" in runs else ""
+    return _figure({"Redis": _placed(runs, runs["command"].map(COMMANDS), links)})
+
+
+def _disk(runs: pd.DataFrame) -> pd.DataFrame:
+    rows = _rows(runs, experiment="fio", metric="iops", job="mix").reset_index(drop=True)
+    if rows.empty:
+        return rows
+    rows = rows.assign(value=rows["value"] / 1000, unit="kops/s")
+    disks = rows["disk"].mask(rows["disk"] == "scratch", "")
+    return _placed(rows, "fio", rows["direction"], disks)
+
+
+def _network(runs: pd.DataFrame, **wanted: str) -> pd.DataFrame:
+    rows = _rows(runs, experiment="iperf3", **wanted)
+    if rows.empty:
+        return rows
+    return _placed(rows, "iPerf", rows["protocol"].str.upper(), rows["link"])
+
+
+def disk_and_network(runs: pd.DataFrame) -> pd.DataFrame:
+    disk, rates = _disk(runs), _network(runs, metric="throughput")
+    rates = rates.assign(value=rates["value"] / 1e9, unit="Gbit/s")
+    return _figure(
+        {"Disk": disk, "Network, as received": rates},
+        _network(runs, metric="loss", protocol="udp").assign(panel="UDP datagrams lost"),
+        for_claims(disk).assign(panel="Disk"),
+        for_claims(rates).assign(panel="Host bridge"),
+    )
+
+
+def npb_by_benchmark(runs: pd.DataFrame) -> pd.DataFrame:
+    runs = _placed(runs, runs["benchmark"].str.upper(), "class " + runs["class"])
+    times = _rows(runs, metric="time")
+    return _figure(
+        {"Throughput": _rows(runs, metric="throughput")},
+        times.assign(panel="Time"),
+        for_claims(times).assign(panel="NPB duration", value=times["value"] / 60, unit="min"),
+    )
+
+
+VIEWS: dict[str, View] = {
+    "sev-generations/fig06": cpu_work,
+    "sev-generations/fig07": stream_by_kernel,
+    "sev-generations/fig08": redis_by_command,
+    "sev-generations/fig09": disk_and_network,
+    "sev-generations/fig10": npb_by_benchmark,
+}

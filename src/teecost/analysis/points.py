@@ -38,6 +38,8 @@ COLUMNS = [
 ]
 # Ends the `source`, which is the title above a figure's panels.
 OVERRIDDEN = " [OVERRIDE]"
+# Of one experiment, in a figure's note.
+MOST_GAPS = 3
 
 
 class Results:
@@ -63,7 +65,9 @@ class Results:
         if experiment not in self._lacking:
             pairs = self._config.experiments.get(experiment, MIN_PAIRS)
             found = gaps(self.study, replace(self._config, experiments={experiment: pairs}))
-            texts = (f"Incomplete: {shorten(gap.text, 260)}" for gap in found)
+            texts = [f"Incomplete: {shorten(gap.text, 260)}" for gap in found[:MOST_GAPS]]
+            if more := len(found[MOST_GAPS:]):
+                texts.append(f"The report names {more} more gaps in {experiment}.")
             self._lacking[experiment] = " ".join(texts)
         return self._lacking[experiment]
 

@@ -3,13 +3,16 @@
 import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from textwrap import shorten
 from typing import Any
 
 import pandas as pd
 
 from teecost.catalog import Item
 from teecost.config import options
+from teecost.config.load import load_config
 from teecost.files import write_json
+from teecost.measure.gaps import refusals
 from teecost.study import Study
 
 # The key in a cell output's metadata by which the report finds an item.
@@ -23,13 +26,23 @@ class Facts:
     missing: str
 
 
+def _refusals(item: Item) -> list[str]:
+    study = Study.find()
+    if not item.experiments or not (study.derived / "measured").is_dir():
+        return []
+    found = refusals(study, load_config(*options.current()), item.experiments)
+    return [f"{shorten(text, 400).rstrip('.')}." for text in found]
+
+
 def facts_of(item: Item, points: pd.DataFrame) -> Facts:
     present = points[points["form"] != "missing"]
     absent = item.missing or ("" if len(present) else "This campaign has no data for it.")
     command = item.by_hand or (item.experiment and options.measuring_command(item.experiment))
-    how = f"To measure it: {command}" if absent and command else ""
     shortfalls = present.query("origin == 'measured' and form == 'point'")["text"].dropna().unique()
-    missing = " ".join(filter(None, [*shortfalls, absent, how]))
+    # Measured points carry these reasons themselves.
+    refused = [] if (present["origin"] == "measured").any() else _refusals(item)
+    how = f"To measure it: {command}" if (absent or refused) and command else ""
+    missing = " ".join(filter(None, [*shortfalls, absent, *refused, how]))
     return Facts(list(present["origin"].unique()), missing)
 
 

@@ -1,7 +1,8 @@
 """What the config asks for and the store does not hold, and why."""
 
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 
 from teecost.config.model import Config
 from teecost.measure import notices, precision
@@ -15,6 +16,16 @@ from teecost.study import Study
 class Gap:
     text: str
     failed: bool
+
+
+def refusals(study: Study, config: Config, experiments: Collection[str]) -> list[str]:
+    """Why these did not run when they were last tried, such as a tool that a host lacks."""
+    known = notices.read(study, config.campaign)
+    wanted = {name: config.experiments.get(name, 1) for name in experiments}
+    tried = plan(replace(config, experiments=wanted)) if known else []
+    # One reason for each is enough for the foot of a figure. The report has them all.
+    first = {one.experiment.name: known[one.key] for one in reversed(tried) if one.key in known}
+    return [f"{name} did not run: {first[name].reason}" for name in wanted if name in first]
 
 
 def gaps(study: Study, config: Config) -> list[Gap]:

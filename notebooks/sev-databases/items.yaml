@@ -25,7 +25,6 @@ items:
     notebook: microbenchmarks
     experiment: fio
     side_by_side: true
-    any_panel: true
   table3:
     title: Local SSDs
     caption: fio on the largest number of local NVMe disks that the machine type allows, beside their documented limits.
@@ -33,7 +32,6 @@ items:
     notebook: microbenchmarks
     experiment: fio
     side_by_side: true
-    any_panel: true
   fig02:
     title: Network latency
     caption: TCP round trips between two confidential VMs, against those between two regular VMs, within a zone and across regions.

@@ -34,8 +34,6 @@ class Item:
     # Comparisons of several generations and guest sizes share its panels. In a paper on several
     # kinds of target, every item is.
     side_by_side: bool = False
-    # Its measured panels are named by the user, so its claims see all of them.
-    any_panel: bool = False
     # Where the paper's own name for it is not "Figure 3" or "Table 3".
     called: str = ""
 

@@ -53,7 +53,7 @@ def guests(kinds=GENERATIONS, sizes=("",)):
     return [(kind, size, f"plain-{size}".strip("-")) for kind, size in product(kinds, sizes)]
 
 
-def campaign(comparisons, experiments=MICRO, scale="paper", noise=0, **varied):
+def campaign(comparisons, experiments=MICRO, scale="paper", noise=0, client="metal", **varied):
     """`varied` gives other values of a parameter by experiment: `fio={"disk": ["a", "b"]}`."""
     rng, results = np.random.default_rng(1), Results(scale=scale)
     for name in EXPERIMENTS:
@@ -66,7 +66,9 @@ def campaign(comparisons, experiments=MICRO, scale="paper", noise=0, **varied):
             kind = target if side == "target" else "plain"
             shared = {"experiment": name, "comparison": "{target}-vs-{baseline}".format(**names)}
             shared |= {"side": side}
-            manifest = shared | {"host": {}, "target": {"name": names[side], "kind": "plain"}}
+            where = {"guest": {"host": "metal"}, "roles": {"client": [client]}} if size else {}
+            own = {"name": names[side], "kind": "plain"} | where
+            manifest = shared | {"host": {}, "target": own}
             shown.append(SimpleNamespace(manifest=manifest, stdout=""))
             shared |= {"campaign": "c", "scale": scale, "target": names[side], "kind": kind}
             shared |= {"host": "h", "hardware": "constructed", "override": "", "cpus_busy": 1}

@@ -11,6 +11,7 @@ import pandas as pd
 from teecost import catalog
 from teecost.analysis import side_by_side, testbed
 from teecost.analysis.cautions import overrides, stamps
+from teecost.analysis.guests import client_is_own_host, without_emulated
 from teecost.analysis.stats import (
     MIN_PAIRS,
     are_facts,
@@ -58,7 +59,8 @@ class Results:
         self._caches: dict[str, dict[str, int]] = {}
 
     def _counted(self, experiment: str | None) -> list[Run]:
-        return holdings(self.study, self.campaign, experiment, self._config.comparisons).counted
+        held = holdings(self.study, self.campaign, experiment, self._config.comparisons)
+        return without_emulated(held.counted)
 
     def _shortfall(self, experiment: str) -> str:
         """What the campaign lacks of an experiment, and why."""
@@ -72,7 +74,7 @@ class Results:
         return self._lacking[experiment]
 
     def runs(self, experiment: str) -> pd.DataFrame:
-        """The experiment's rows of the tidy table, at one scale."""
+        """The experiment's rows of the tidy table, at one scale and without emulated runs."""
         if experiment not in self._runs:
             self._shown[experiment] = at_scale(self._counted(experiment), self.scale)
             self._runs[experiment] = tabulate(self.study, self._shown[experiment])
@@ -87,6 +89,10 @@ class Results:
         cases = (case for one in experiments for case in EXPERIMENTS[one].cases(self.scale))
         table = pd.concat(tables, ignore_index=True)
         table = table.reindex(columns=list(dict.fromkeys(chain(table, *cases))))
+        if "link" in table:
+            shown = (run for one in experiments for run in self._shown[one])
+            inside = {run.manifest["comparison"] for run in shown if client_is_own_host(run)}
+            table["own_host"] = table["comparison"].isin(inside)
         views = (VIEWS[name](runs) for _, runs in table.groupby("comparison"))
         return [completed(view) for view in views if len(view)]
 

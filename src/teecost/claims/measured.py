@@ -40,8 +40,6 @@ def _rows(item: catalog.Item, view: pd.DataFrame) -> pd.DataFrame:
         rows, on = rows.assign(series=own.map(names).astype(object)), ["item", "panel", "series"]
     else:
         rows, on = rows.drop(columns="series"), ["item", "panel", "style"]
-    if item.any_panel:
-        known, on = known.drop(columns="panel"), [one for one in on if one != "panel"]
     rows = rows.merge(known.drop_duplicates(on), on=on)
     return rows[[*KEY, "pair", "value", "unit", "side", "comparison"]]
 

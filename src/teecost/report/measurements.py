@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from teecost.analysis.cautions import cautions
+from teecost.analysis.guests import without_emulated
 from teecost.analysis.stats import overheads
 from teecost.analysis.suites import Stability, write_suites
 from teecost.analysis.table import Holdings, at_scale, holdings, tabulate
@@ -36,6 +37,8 @@ class Measurements:
     sections: list[Section]
     cautions: list[str]
     hosts: dict[str, dict[str, str]]
+    # How many of the runs that count are left out for that reason.
+    emulated: int
 
 
 def _overheads(runs: pd.DataFrame) -> tuple[list[Any], list[Any]]:
@@ -51,8 +54,9 @@ def derive(study: Study, config: Config) -> Measurements:
     """Also writes the campaign's tidy table and its pyperf suites into data/derived."""
     held = holdings(study, config.campaign, comparisons=config.comparisons)
     write_csv(tabulate(study, held.counted), study.derived / "results" / f"{config.campaign}.csv")
-    stability = write_suites(held.counted, study.derived / "pyperf" / config.campaign)
-    shown = at_scale(held.counted, config.scale)
+    real = without_emulated(held.counted)
+    stability = write_suites(real, study.derived / "pyperf" / config.campaign)
+    shown = at_scale(real, config.scale)
     sections = [
         Section(
             experiment,
@@ -71,4 +75,4 @@ def derive(study: Study, config: Config) -> Measurements:
         )
     ]
     hosts = {run.manifest["target"]["host"]: run.manifest["host"] for run in shown}
-    return Measurements(held, sections, cautions(shown), hosts)
+    return Measurements(held, sections, cautions(shown), hosts, len(held.counted) - len(real))

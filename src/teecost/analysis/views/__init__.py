@@ -7,6 +7,8 @@ the item's `unit`. A run may be in several points. Points are drawn in the order
 rows, the baseline's series first. Use the panels and x of the published points wherever the same
 thing was measured: the claims find the runs by them.
 
+Where a case has a `link`, `own_host` says whether the client ran on the machine of the guest.
+
 A series is one side of the comparison. These functions of `marking` say more about some rows:
 
     as_series(rows, "O")   a further series of each side, with a suffix from SUFFIXES

@@ -1,7 +1,5 @@
 """Tables 1 to 3 and Figures 1 to 3 of the sev-databases paper."""
 
-from collections.abc import Callable
-
 import pandas as pd
 
 from teecost.analysis.views.marking import OVERHEAD, View, in_order
@@ -19,8 +17,7 @@ JOBS = {
     "write_iops": ("Random write", "iops", "write"),
 }
 UNITS = {"throughput": ("MiB/s", 2**20), "iops": ("kIO/s", 1000)}
-# Only the user knows what a disk is, and says so by a word in its name.
-PERSISTENT, LOCAL = "persistent", "local"
+PERSISTENT_DISKS, LOCAL_DISKS = ("500 GB", "2500 GB"), "24 × 375 GB"
 # Any other link keeps its own name, and so judges no claim.
 LINKS = {"same zone": "Same zone", "other region": "Across regions", "loopback": "Loopback"}
 STATISTICS = {"mean": "", "p50": ", P50", "p90": ", P90", "p99": ", P99"}
@@ -45,24 +42,22 @@ def memory_by_pattern(runs: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([rates.assign(panel=OVERHEAD), last, rates.assign(panel="Throughput"), first])
 
 
-def is_disk(name: str, word: str) -> bool:
-    return word in name.lower()
-
-
-def _disks(word: str, other: str) -> Callable[[pd.DataFrame], pd.DataFrame]:
-    """A disk whose name has neither word is in both tables."""
+def _disks(*papers: str) -> View:
+    """A disk that the config sets beside none of the paper's is in both tables."""
 
     def view(runs: pd.DataFrame) -> pd.DataFrame:
-        names = [one for one in runs["disk"].unique() if is_disk(one, word) >= is_disk(one, other)]
+        runs = runs[runs["paper_disk"].isin([*papers, ""])]
+        own = [f"Disk {disk}" for disk in runs["disk"]]
+        runs = runs.assign(panel=runs["paper_disk"].where(runs["paper_disk"] != "", own))
         parts = []
         for job, (x, metric, direction) in JOBS.items():
-            wanted = (runs["job"] == job) & (runs["metric"] == metric) & runs["disk"].isin(names)
-            rows, (unit, size) = runs[wanted & (runs["direction"] == direction)], UNITS[metric]
-            rows = rows.assign(value=rows["value"] / size, unit=unit)
-            parts += [
-                rows.assign(panel=[f"Disk {disk}" for disk in rows["disk"]], x=x),
-                rows.assign(panel=OVERHEAD, x=[f"Disk {disk}, {x}" for disk in rows["disk"]]),
-            ]
+            rows, (unit, size) = (
+                runs[(runs["job"] == job) & (runs["metric"] == metric)],
+                UNITS[metric],
+            )
+            rows = rows[rows["direction"] == direction]
+            rows = rows.assign(value=rows["value"] / size, unit=unit, x=x)
+            parts += [rows, rows.assign(panel=OVERHEAD, x=[f"{one}, {x}" for one in rows["panel"]])]
         return pd.concat(parts)
 
     return view
@@ -89,8 +84,8 @@ def throughput_by_link(runs: pd.DataFrame) -> pd.DataFrame:
 VIEWS: dict[str, View] = {
     "sev-databases/table1": cpu_by_limit,
     "sev-databases/fig01": memory_by_pattern,
-    "sev-databases/table2": _disks(PERSISTENT, LOCAL),
-    "sev-databases/table3": _disks(LOCAL, PERSISTENT),
+    "sev-databases/table2": _disks(*PERSISTENT_DISKS),
+    "sev-databases/table3": _disks(LOCAL_DISKS),
     "sev-databases/fig02": latency_by_link,
     "sev-databases/fig03": throughput_by_link,
 }

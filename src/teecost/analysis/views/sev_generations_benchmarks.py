@@ -71,7 +71,8 @@ def _network(runs: pd.DataFrame, **wanted: str) -> pd.DataFrame:
     rows = _rows(runs, experiment="iperf3", **wanted)
     if rows.empty:
         return rows
-    return _placed(rows, "iPerf", rows["protocol"].str.upper(), rows["link"])
+    links = rows["link"].mask(rows["own_host"] & (rows["link"] != LOOPBACK), BRIDGE)
+    return _placed(rows, "iPerf", rows["protocol"].str.upper(), links)
 
 
 def disk_and_network(runs: pd.DataFrame) -> pd.DataFrame:

@@ -1,10 +1,8 @@
 """Section 5: CPU, memory, disks and network."""
 
 from collections.abc import Iterator
-from itertools import product
 
-from teecost.analysis.views import OVERHEAD
-from teecost.analysis.views.sev_databases_micro import LOCAL, PERSISTENT, is_disk
+from teecost.analysis.views.sev_databases_micro import LOCAL_DISKS, PERSISTENT_DISKS
 from teecost.claims.claim import Claim, Computation, Data, loss, share
 from teecost.claims.sev_databases.places import CONFIDENTIAL, REGULAR, overheads
 from teecost.claims.stated import about, at_least, at_most, exactly, spans
@@ -12,8 +10,6 @@ from teecost.claims.stated import about, at_least, at_most, exactly, spans
 # Table 1's overheads, by the limit of the prime search.
 CPU_OVERHEADS = {5000: "0.18", 10000: "0.19", 20000: "0.06", 50000: "0.12"}
 CPU_NOTES = {20000: "Both rates are printed as whole numbers, and they differ by one."}
-PERSISTENT_DISKS = ("500 GB", "2500 GB")
-LOCAL_DISKS = "24 × 375 GB"
 SEQUENTIAL = ("Sequential read", "Sequential write")
 RANDOM = ("Random read", "Random write")
 
@@ -30,20 +26,15 @@ def _memory(buffer: str, *orders: str) -> Computation:
     return overheads("fig01", *cases)
 
 
-def _disks(data: Data, item: str, word: str) -> list[str]:
-    """The paper's disks, or those of a campaign whose names say that they are of that sort."""
-    panels = [panel for panel in data.names(item, "panel") if panel != OVERHEAD]
-    return [one for one in panels if one in (*PERSISTENT_DISKS, LOCAL_DISKS) or is_disk(one, word)]
-
-
 def _persistent_losses(data: Data) -> Iterator[float]:
-    for disk, x in product(_disks(data, "table2", PERSISTENT), SEQUENTIAL + RANDOM):
-        yield loss(*(data.value("table2", side, x, disk) for side in (CONFIDENTIAL, REGULAR)))
+    """On those of the two disks that are there."""
+    for disk in (one for one in data.names("table2", "panel") if one in PERSISTENT_DISKS):
+        for x in SEQUENTIAL + RANDOM:
+            yield loss(*(data.value("table2", side, x, disk) for side in (CONFIDENTIAL, REGULAR)))
 
 
 def _local_iops(data: Data, side: str = CONFIDENTIAL) -> list[float]:
-    places = product(_disks(data, "table3", LOCAL), RANDOM)
-    return [data.value("table3", side, x, disk) for disk, x in places]
+    return [data.value("table3", side, x, LOCAL_DISKS) for x in RANDOM]
 
 
 def _local_iops_kept(data: Data) -> Iterator[float]:

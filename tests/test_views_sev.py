@@ -4,6 +4,7 @@ from functools import cache
 from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from support.generations import GENERATIONS, LOSSES, campaign, guests
@@ -164,6 +165,16 @@ def test_ssbd_is_drawn_and_decides_nothing(study):
         assert set(verdicts(results, paper, DATABASES + BENCHMARKS).values()) == {"not measured"}
     ratings = overheads(results.runs("sevenzip").query("direction == 'total'"), [])
     assert ratings["overhead"].item() == pytest.approx(9)
+
+
+def test_of_two_cases_in_one_place_the_newer_is_drawn(study):
+    results = campaign(guests(["sev"]), ["fio"], fio={"disk_path": ["/new", "/old"]})
+    runs = results.runs("fio")
+    new = runs["disk_path"] == "/new"
+    runs["started"] = pd.to_datetime(new.astype(int), unit="s", utc=True)
+    runs.loc[new, "value"] *= 2
+    disk = own(results, BENCHMARKS[3]).query("panel == 'Disk' and series == 'plain'")
+    assert disk["value"].tolist() == pytest.approx([200, 200])
 
 
 def test_an_emulated_run_takes_its_whole_series_out():

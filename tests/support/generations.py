@@ -60,7 +60,8 @@ def campaign(comparisons, experiments=MICRO, scale="paper", noise=0, client="met
         rows, shown = [], []
         cases = EXPERIMENTS[name].cases(scale) if name in experiments else []
         for key, values in varied.get(name, {}).items():
-            cases = [case | {key: value} for value in values for case in cases]
+            others = [case | {key: value} for value in values for case in cases]
+            cases = list({case_name(case): case for case in others}.values())
         for (target, size, baseline), side in product(comparisons, ("baseline", "target")):
             names = {"baseline": baseline, "target": f"{target}-{size}".strip("-")}
             kind = target if side == "target" else "plain"

@@ -35,6 +35,19 @@ def in_order(rows: pd.DataFrame, column: str, first: Iterable[str]) -> pd.DataFr
     return rows.sort_values(column, key=lambda values: values.map(ranks), kind="stable")
 
 
+def newest(view: View) -> View:
+    """Where settings changed within a campaign, several cases have one place. The last stays."""
+
+    def latest(runs: pd.DataFrame) -> pd.DataFrame:
+        rows = view(runs).reset_index(drop=True)
+        if rows.empty:
+            return rows
+        places = rows.sort_values("started", kind="stable").groupby(["panel", "x"])
+        return rows[rows["case"] == places["case"].transform("last").sort_index()]
+
+    return latest
+
+
 def in_ms(runs: pd.DataFrame) -> pd.DataFrame:
     return runs.assign(value=runs["value"] * 1000, unit="ms")
 

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from teecost.analysis.views.marking import OVERHEAD, View, in_order
+from teecost.analysis.views.marking import OVERHEAD, View, in_order, newest
 
 ACCESS = {"seq": "seq.", "rnd": "random"}
 MISSES = {
@@ -82,10 +82,10 @@ def throughput_by_link(runs: pd.DataFrame) -> pd.DataFrame:
 
 
 VIEWS: dict[str, View] = {
-    "sev-databases/table1": cpu_by_limit,
-    "sev-databases/fig01": memory_by_pattern,
-    "sev-databases/table2": _disks(*PERSISTENT_DISKS),
-    "sev-databases/table3": _disks(LOCAL_DISKS),
-    "sev-databases/fig02": latency_by_link,
-    "sev-databases/fig03": throughput_by_link,
+    "sev-databases/table1": newest(cpu_by_limit),
+    "sev-databases/fig01": newest(memory_by_pattern),
+    "sev-databases/table2": newest(_disks(*PERSISTENT_DISKS)),
+    "sev-databases/table3": newest(_disks(LOCAL_DISKS)),
+    "sev-databases/fig02": newest(latency_by_link),
+    "sev-databases/fig03": newest(throughput_by_link),
 }

@@ -6,7 +6,7 @@ with commas between them.
 
 import pandas as pd
 
-from teecost.analysis.views.marking import OVERHEAD, View, for_claims, in_order
+from teecost.analysis.views.marking import OVERHEAD, View, for_claims, in_order, newest
 
 KERNELS = ("Copy", "Scale", "Add", "Triad")
 # The part of x that marks STREAM's other size.
@@ -97,9 +97,9 @@ def npb_by_benchmark(runs: pd.DataFrame) -> pd.DataFrame:
 
 
 VIEWS: dict[str, View] = {
-    "sev-generations/fig06": cpu_work,
-    "sev-generations/fig07": stream_by_kernel,
-    "sev-generations/fig08": redis_by_command,
-    "sev-generations/fig09": disk_and_network,
-    "sev-generations/fig10": npb_by_benchmark,
+    "sev-generations/fig06": newest(cpu_work),
+    "sev-generations/fig07": newest(stream_by_kernel),
+    "sev-generations/fig08": newest(redis_by_command),
+    "sev-generations/fig09": newest(disk_and_network),
+    "sev-generations/fig10": newest(npb_by_benchmark),
 }

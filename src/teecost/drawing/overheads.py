@@ -1,6 +1,9 @@
 """Bars of overheads and absolute values, for any number of generations and places."""
 
 import textwrap
+from collections.abc import Sequence
+from itertools import groupby
+from typing import Any
 
 import pandas as pd
 import seaborn as sns
@@ -11,40 +14,64 @@ from teecost.drawing.theme import INK, WIDTH
 
 # Of a tick label's character, for each point of its size.
 CHARACTER_INCHES = 0.0083
-# Absolute values that span more than this factor get a logarithmic axis.
+# Rates and times that span more than this factor get a logarithmic axis.
 SPAN = 30
 # A panel of a whole row has room for at least this many groups, so few bars stay narrow.
 FEWEST = 4
-# And for at most this many beside another panel.
-ACROSS = 10
+# What a y axis takes with its labels.
+AXIS_INCHES = 0.65
 
 
-def packed(points: pd.DataFrame) -> list[list[str]]:
-    """For `Sheet(rows=...)`: a panel shares its row with the next ones while all have room."""
+def packed(points: pd.DataFrame, across: int = 10) -> list[list[str]]:
+    """For `Sheet(rows=...)`: a panel shares its row with the next, up to `across` places in all."""
     rows: list[list[str]] = []
     places = points.groupby("panel", sort=False)["x"].nunique()
     for panel in places.index:
         row = [*rows[-1], panel] if rows else []
-        if 0 < len(row) <= 3 and places[row].max() * len(row) <= ACROSS:
+        if 0 < len(row) <= 2 and places[row].max() * len(row) <= across:
             rows[-1] = row
         else:
             rows.append([panel])
     return rows
 
 
-def _ticks(ax: Axes, places: list[str], inches: float) -> None:
-    """A line for each part of a name. The type shrinks, and at last turns, until they fit."""
-    room = inches / len(places)
+def _sizes(ax: Axes, sizes: Sequence[str], lines: int) -> None:
+    """Names each guest size once, below its places."""
+    groups = [[n for n, _ in run] for _, run in groupby(enumerate(sizes), key=lambda one: one[1])]
+    ax.xaxis.remove_overlapping_locs = False
+    names = [sizes[group[0]] for group in groups]
+    ax.set_xticks([sum(group) / len(group) for group in groups], names, minor=True, style="italic")
+    ax.tick_params("x", which="minor", length=0, pad=9 + 9 * lines)
+    for group in groups[1:]:
+        ax.axvline(group[0] - 0.5, color="0.7", linewidth=0.6)
+
+
+def _ticks(ax: Axes, places: Sequence[str], room: float) -> int:
+    """Gives the lines that they take. The type shrinks, and at last turns, to fit `room` inches."""
     longest = max(len(word) for place in places for word in place.replace(",", "").split())
     size = min(7.5, room / (longest + 0.7) / CHARACTER_INCHES)
-    if size < 5.5:
+    if size < 5:
         ax.set_xticks(range(len(places)), places, size=6, rotation=90)
-        return
+        return max(map(len, places)) // 2
     width = max(longest, int(room / size / CHARACTER_INCHES) - 1)
-    lines = (
+    lines = [
         [line for part in x.split(", ") for line in textwrap.wrap(part, width)] for x in places
-    )
+    ]
     ax.set_xticks(range(len(places)), map("\n".join, lines), size=size)
+    return max(map(len, lines))
+
+
+def _label_places(ax: Axes, places: Sequence[str]) -> None:
+    spec: Any = ax.get_subplotspec()
+    share = len(spec.colspan) / spec.get_gridspec().ncols
+    spare = max(0, (FEWEST if share == 1 else 2) - len(places)) / 2
+    ax.set_xlim(-0.6 - spare, len(places) - 0.4 + spare)
+    room = (share * WIDTH - AXIS_INCHES) / (len(places) + 2 * spare)
+    names, _, sizes = zip(*(x.rpartition(", ") for x in places), strict=True)
+    if all(names) and all(one.endswith(" VM") for one in sizes) and len(set(sizes)) < len(sizes):
+        _sizes(ax, sizes, _ticks(ax, names, room))
+    else:
+        _ticks(ax, places, room)
 
 
 def bar_panel(ax: Axes, points: pd.DataFrame, label: str = "") -> None:
@@ -52,17 +79,14 @@ def bar_panel(ax: Axes, points: pd.DataFrame, label: str = "") -> None:
     points = points.assign(x=points["x"].astype(str))
     sns.barplot(points, x="x", y="value", ax=ax, **bars(points))
     finish_bars(ax, points)
-    places, share = list(points["x"].unique()), ax.get_position().width
-    spare = max(0, (FEWEST if share > 0.6 else 2) - len(places)) / 2
-    ax.set_xlim(-0.6 - spare, len(places) - 0.4 + spare)
-    _ticks(ax, places, share * WIDTH * len(places) / (len(places) + 2 * spare))
+    _label_places(ax, list(points["x"].unique()))
     unit, values = points["unit"].iloc[0], points["value"].astype(float)
     ax.set(xlabel="", ylabel=f"{label} (%)" if label and unit == "%" else unit)
     if points["origin"].iloc[0] != "measured":
         return
     if points["panel"].iloc[0].startswith("Overhead"):
         ax.axhline(0, color=INK, linewidth=0.6)
-    elif unit != "%" and values.max() > SPAN * values.min():
+    elif unit.endswith("s") and values.max() > SPAN * values.min() > 0:
         log_axis(ax, "y")
         ax.set_ylim(bottom=values.min() / 4)
         ax.set_ylabel(f"{unit}, log scale")

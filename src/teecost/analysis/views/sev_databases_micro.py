@@ -6,8 +6,9 @@ from teecost.analysis.views.marking import OVERHEAD, View, in_order, newest
 
 ACCESS = {"seq": "seq.", "rnd": "random"}
 MISSES = {
-    "LL miss rate": "Last-level misses, simulated by Cachegrind",
-    "D1 miss rate": "First-level data misses, simulated by Cachegrind",
+    "LL miss rate": "Last-level miss rate, simulated by Cachegrind",
+    "LL misses": "Last-level misses, simulated by Cachegrind",
+    "D1 miss rate": "First-level miss rate, simulated by Cachegrind",
 }
 # In the paper's order: the column, and the metric and direction that fill it.
 JOBS = {
@@ -38,8 +39,8 @@ def memory_by_pattern(runs: pd.DataFrame) -> pd.DataFrame:
     buffers = (runs["block_bytes"] / 2**20).map("{:g} MB ".format)
     runs = runs.assign(x=buffers + runs["access"].map(ACCESS) + " " + runs["operation"])
     rates = runs[runs["metric"] == "throughput"]
-    last, first = (runs[runs["metric"] == name].assign(panel=MISSES[name]) for name in MISSES)
-    return pd.concat([rates.assign(panel=OVERHEAD), last, rates.assign(panel="Throughput"), first])
+    misses = (runs[runs["metric"] == name].assign(panel=MISSES[name]) for name in MISSES)
+    return pd.concat([rates.assign(panel=OVERHEAD), *misses, rates.assign(panel="Throughput")])
 
 
 def _disks(*papers: str) -> View:

@@ -87,7 +87,7 @@ def disk_and_network(runs: pd.DataFrame) -> pd.DataFrame:
 
 
 def npb_by_benchmark(runs: pd.DataFrame) -> pd.DataFrame:
-    runs = _placed(runs, runs["benchmark"].str.upper(), "class " + runs["class"])
+    runs = _placed(runs, runs["benchmark"].str.upper() + "." + runs["class"])
     times = _rows(runs, metric="time")
     return _figure(
         {"Throughput": _rows(runs, metric="throughput")},

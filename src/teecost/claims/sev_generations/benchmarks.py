@@ -261,7 +261,7 @@ CLAIMS = [
             "text",
             "NPB duration",
             ("Any setting",),
-            lambda x: x == "Large" or x.endswith("class D, Large VM"),
+            lambda x: x == "Large" or x.endswith(".D, Large VM"),
         ),
     ),
     Claim(

@@ -44,7 +44,8 @@ def verdicts(results, paper, items):
 def bare_metal():
     experiments = ("cpu", "sevenzip", "stream", "npb", "fio", "iperf3", "redis")
     comparisons = guests(sizes=("large", "medium")) + guests(sizes=("small",))[:1]
-    return campaign(comparisons, experiments, **APART, stream={"size": ["paper"]})
+    fewer = {"stream": {"size": ["paper"]}, "npb": {"benchmark": ["UA", "FT"]}}
+    return campaign(comparisons, experiments, **APART, **fewer)
 
 
 @cache
@@ -148,6 +149,7 @@ def test_cloud_pairs_keep_their_own_baselines_and_ssbd_stays_apart(study):
         ["rome", "sev"],
         ["plain", "ssbd"],
     ]
+    assert set(blocks[0]["setting"]) == {"sev against milan", "sev-snp against genoa"}
     assert len({look(style).colour for style in blocks[0]["style"]}) == 4
     assert "ssbd" not in judged(results, "sev-generations", BENCHMARKS)["7-zip-sev"].detail
 

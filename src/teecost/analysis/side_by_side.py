@@ -65,4 +65,7 @@ def joined(group: Sequence[pd.DataFrame]) -> pd.DataFrame:
         shade = {name: shades[n % len(shades)] for n, name in enumerate(names.unique())}
         view.loc[baseline, "series"] = names
         view.loc[baseline, "style"] = view.loc[baseline, "kind"] + names.map(shade)
+        sides = view.sort_values("side", ascending=False).groupby("comparison")["target"].unique()
+        pairs = view["comparison"].map(sides.map(" against ".join))
+        view["setting"] = (view["setting"] + ", " + pairs).str.removeprefix(", ")
     return view

@@ -13,7 +13,7 @@ from teecost.drawing.marks import bars, finish_bars, log_axis
 from teecost.drawing.theme import INK, WIDTH
 
 # Of a tick label's character, for each point of its size.
-CHARACTER_INCHES = 0.0083
+CHARACTER_INCHES = 0.009
 # Rates and times that span more than this factor get a logarithmic axis.
 SPAN = 30
 # A panel of a whole row has room for at least this many groups, so few bars stay narrow.

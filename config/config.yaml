@@ -18,11 +18,14 @@ experiments:
   - cpu
   - fio
   - histogram
+  - iperf3
   - join
   - memory
+  - netperf
   - plans
   - query
   - random
+  - redis
   - scan
   - sevenzip
   - stream

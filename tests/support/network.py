@@ -26,7 +26,8 @@ def ip(*commands, enter=()):
 def leave_network():
     """Moves this thread to a new namespace, which has only loopback."""
     assert libc.unshare(NEW_NETWORK) == 0, os.strerror(ctypes.get_errno())
-    ip("link set lo up")
+    # netperf resolves no address on a host that has none but 127.0.0.1.
+    ip("link set lo up", "addr add 127.0.0.2/8 dev lo")
 
 
 def processes():

@@ -164,8 +164,8 @@ $defs:
     description: "hosts by role, as in `{client: c}`"
     type: object
     propertyNames:
-      description: client, or node and a number
-      pattern: '^(client|node[0-9]{1,3})$(?!\n)'
+      description: client, node and a number, or peer_ and a label as in peer_same_zone
+      pattern: '^(client|node[0-9]{1,3}|peer(?!_loopback$)(_[a-z0-9]{1,20}){1,4})$(?!\n)'
     additionalProperties: {type: string, description: the name of a host}
   size:
     description: up to 32 letters, digits and dashes, starting with a letter

@@ -24,6 +24,8 @@ class Server:
     # By a name for one of its own processes, a shell command that prints that /proc/PID/status.
     # Each runs once the server is ready, and is judged as the launch is.
     processes: dict[str, str] = field(default_factory=dict)
+    # Those that it opens later, which have to be free as well.
+    more_ports: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -67,14 +69,24 @@ def unwrapped(command: list[str], evidence: str) -> list[str]:
     return command
 
 
+def _listens(port: int) -> str:
+    return f"cat /proc/net/tcp /proc/net/tcp6 2>/dev/null | grep -q ':{port:04X} [0-9A-F]*:0000 0A'"
+
+
+def listening(port: int) -> list[str]:
+    """A `ready` that does not connect, for a server that would take that for a client."""
+    return ["/bin/sh", "-c", _listens(port)]
+
+
 def refusing_busy_port(server: Server) -> str:
-    if server.port is None:
-        return ""
-    listening = f":{server.port:04X} [0-9A-F]*:0000 0A"
-    return f"""if cat /proc/net/tcp /proc/net/tcp6 2>/dev/null | grep -q '{listening}'; then
-    echo "port {server.port} is busy; end what listens there" >&2; exit 1
+    return "".join(
+        f"""if {_listens(port)}; then
+    echo "port {port} is busy; end what listens there" >&2; exit 1
 fi
 """
+        for port in (server.port, *server.more_ports)
+        if port is not None
+    )
 
 
 def witnessing(server: Server, folder: str) -> str:

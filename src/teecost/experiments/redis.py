@@ -1,0 +1,146 @@
+"""Redis under redis-benchmark: the sev-generations paper, section III-E."""
+
+import re
+import secrets
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from hashlib import sha256
+from shlex import join
+
+from teecost.config.model import Scale
+from teecost.errors import BadRun, Unavailable
+from teecost.experiments import links, load_generator
+from teecost.experiments.base import Case, Sample
+from teecost.hosts.job import CLIENT, SERVER, Job, Server, listening
+from teecost.hosts.packages import Tool, require
+from teecost.hosts.site import Site
+from teecost.study import Study
+from teecost.tools import redis_benchmark
+
+PORT = 26380
+REQUESTS = {
+    "smoke": {"SET": 96_000, "GET": 96_000},
+    "quick": {"SET": 360_000, "GET": 480_000},
+    "paper": {"SET": 20_000_000, "GET": 50_000_000},
+}
+# The paper turns the server's threads on, and names no number. Small machines lack the cores.
+IO_THREADS = {"smoke": 1, "quick": 1, "paper": 4}
+# redis-benchmark's own number of clients and its own single key.
+CLIENTS, KEY = 50, "key:__rand_int__"
+# All that the password allows. The last is what redis-benchmark asks first.
+ALLOWED = ("+ping", "+get", "+set", "+info", "+config|get")
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    address: str
+    port: int = PORT
+    # Of no use once the campaign's process has ended, so a manifest may hold it.
+    password: str = field(default_factory=lambda: secrets.token_hex(16))
+
+    @property
+    def options(self) -> list[str]:
+        return ["-h", self.address, "-p", str(self.port), "-a", self.password]
+
+
+def server_tool(site: Site) -> Tool:
+    tool = require(site, "redis", "redis-server")
+    if re.search(r" v=[1-5]\.", version := tool.identity["redis-server"]):
+        raise Unavailable(f"host {site.name} has {version}. Install Redis 6 or later there.")
+    return tool
+
+
+def server_command(program: str, at: Endpoint, io_threads: int = 1) -> list[str]:
+    """In the foreground, and with nothing on disk."""
+    secret = f"#{sha256(at.password.encode()).hexdigest()}"
+    return [
+        *(program, "--bind", at.address, "--port", str(at.port), "--daemonize", "no"),
+        *("--save", "", "--appendonly", "no", "--io-threads", str(io_threads)),
+        *("--user", "default", "on", secret, "~*", "-@all", *ALLOWED),
+    ]
+
+
+def benchmark_command(
+    program: str, at: Endpoint, words: list[str], requests: int, pipeline: int, clients: int
+) -> list[str]:
+    """`words` are a Redis command. With -t, the key and the value would depend on the version."""
+    sizes = ["-n", str(requests), "-P", str(pipeline), "-c", str(clients)]
+    return [program, *at.options, *sizes, "--csv", *words]
+
+
+def cli_command(program: str, at: Endpoint, *words: str) -> list[str]:
+    return [program, *at.options, "--no-auth-warning", "--raw", *words]
+
+
+def _value(case: Case) -> str:
+    return "".join(chr(ord("a") + place % 26) for place in range(case["value_bytes"]))
+
+
+def _count(pattern: str, stdout: str) -> int:
+    """From INFO, which has no line for a command that was never called."""
+    found = re.search(rf"^{pattern}(\d+)", stdout, re.M)
+    return int(found[1]) if found else 0
+
+
+class Redis(links.ClientExperiment):
+    name = "redis"
+    needs = ("redis",)
+
+    def over(self, link: str, scale: Scale) -> list[Case]:
+        shared = {"value_bytes": 8, "pipeline": 24, "io_threads": IO_THREADS[scale]}
+        return [
+            {"command": command, "link": link, "requests": count} | shared
+            for command, count in REQUESTS[scale].items()
+        ]
+
+    def rough_seconds(self, case: Case) -> float:
+        return float(0.2 + case["requests"] / 1e6)
+
+    def prepare_roles(self, site: Callable[[str], Site], case: Case) -> Job:
+        at = Endpoint(links.address(case["link"], CLIENT, site(SERVER), site(CLIENT)))
+        server = server_tool(site(SERVER))
+        benchmark = require(site(CLIENT), "redis", "redis-benchmark")
+        cli = require(site(CLIENT), "redis", "redis-cli").path
+        store, fetch = ["SET", KEY, _value(case)], ["GET", KEY]
+        reads = case["command"] == "GET"
+        load = benchmark_command(
+            benchmark.path,
+            at,
+            fetch if reads else store,
+            case["requests"],
+            case["pipeline"],
+            CLIENTS,
+        )
+        script = f"""set -e
+echo requests:{case["requests"]}
+{join(cli_command(cli, at, *store)) if reads else ""}
+{join(load_generator.watched(load, 1))}
+{join(cli_command(cli, at, "INFO", "all"))}
+stored=$({join(cli_command(cli, at, *fetch))})
+echo "stored:$stored"
+"""
+        serve = server_command(server.path, at, case["io_threads"])
+        return Job(
+            ["/bin/sh", "-c", script],
+            tools=server.identity | benchmark.identity,
+            role=CLIENT,
+            services={SERVER: Server(serve, listening(PORT), PORT, site(SERVER).host.workdir)},
+        )
+
+    def parse(self, stdout: str) -> list[Sample]:
+        (rate, *_) = redis_benchmark.parse(stdout, _count("requests:", stdout))
+        if not re.search(r"^stored:.*\n", stdout, re.M):
+            raise BadRun("its output is cut short")
+        return [Sample(rate.metric, rate.unit, rate.values)]
+
+    def check(self, study: Study, case: Case, stdout: str) -> None:
+        """Some versions of redis-benchmark count an error as a request, and all count a miss."""
+        command, wanted = case["command"], case["requests"]
+        calls = _count(f"cmdstat_{command.lower()}:calls=", stdout)
+        # Each client may have one more pipeline under way when the count is reached.
+        if not wanted <= calls <= wanted + CLIENTS * case["pipeline"]:
+            raise BadRun(f"the server counted {calls} calls of {command}, and {wanted} were asked")
+        if command == "GET" and (hits := _count("keyspace_hits:", stdout)) != calls:
+            raise BadRun(f"GET found its key in {hits} of {calls} calls")
+        if f"\nstored:{_value(case)}\n" not in stdout:
+            raise BadRun(f"the server does not hold the value '{_value(case)}' that was set")

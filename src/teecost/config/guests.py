@@ -84,6 +84,12 @@ def _target(
         (role, hosts[layers.refer((*path, role), "host", on, hosts)])
         for role, on in sorted(own.get("roles", given.get("roles", {})).items())
     )
+    if guest.kind != "plain" and (twinned := [role for role, _ in roles if role != "client"]):
+        layers.fail(
+            (*path, twinned[0]),
+            f"the role {twinned[0]} needs a host of each guest's own kind, and one guest runs at a "
+            "time. Remove it: guests take only a `client`.",
+        )
     if roles and not guest.bridge:
         layers.fail(
             path,

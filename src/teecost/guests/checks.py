@@ -5,7 +5,7 @@ from shlex import quote
 
 from teecost.config.model import GuestSpec
 from teecost.errors import HostError
-from teecost.guests.qemu import OBJECTS, Platform
+from teecost.guests.qemu import CPU_MODELS, OBJECTS, Platform
 from teecost.hosts import packages
 from teecost.hosts.base import quote_path
 from teecost.hosts.site import Site
@@ -19,8 +19,12 @@ for name in kvm sev; do
 done
 echo "user=$(id -u)"; echo "memlock_kib=$(ulimit -H -l)"
 """
-# Whole images, as -bios takes them: Debian's and Ubuntu's, then Fedora's.
-FIRMWARE = ("/usr/share/ovmf/OVMF.fd", "/usr/share/edk2/ovmf/OVMF.amdsev.fd")
+# Whole images, as -bios takes them: Ubuntu's and Fedora's builds for SEV, then the general one.
+FIRMWARE = (
+    "/usr/share/ovmf/OVMF.amdsev.fd",
+    "/usr/share/edk2/ovmf/OVMF.amdsev.fd",
+    "/usr/share/ovmf/OVMF.fd",
+)
 ENABLING = {
     "sev": "Enable SMEE in the BIOS of a bare-metal AMD EPYC, and load kvm_amd with sev=1.",
     "sev-es": "In the BIOS, set the SEV-ES ASID limit above 1, and load kvm_amd with sev_es=1.",
@@ -78,7 +82,12 @@ def _firmware(metal: Site, guest: GuestSpec) -> str:
         return file(metal, "firmware", guest.firmware)
     if found := next(filter(metal.host.exists, FIRMWARE), None):
         return found
-    raise HostError(f"it has no {FIRMWARE[0]}. Install ovmf there, or set `firmware:`.")
+    raise HostError(f"it has no {FIRMWARE[-1]}. Install ovmf there, or set `firmware:`.")
+
+
+def _cpu_model(metal: Site, qemu: str) -> str:
+    known = metal.once(("cpus", qemu), lambda: metal.host.run(f"{quote(qemu)} -cpu help").split())
+    return next((model for model in CPU_MODELS if model in known), CPU_MODELS[0])
 
 
 def platform(metal: Site, guest: GuestSpec) -> Platform:
@@ -114,4 +123,5 @@ def platform(metal: Site, guest: GuestSpec) -> Platform:
         guest.initrd and file(metal, "initrd", guest.initrd),
         cbitpos,
         "legacy-vm-type" in properties,
+        _cpu_model(metal, qemu),
     )

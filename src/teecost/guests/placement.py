@@ -1,7 +1,7 @@
 """The CPUs and the memory of a guest, with room for its twin."""
 
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from teecost.config.model import GuestSpec
 from teecost.errors import HostError, Unavailable
@@ -29,9 +29,8 @@ def _pinnings(topology: Topology, guest: GuestSpec) -> tuple[Pinning, Pinning]:
     own = pin(topology, guest.vcpus, guest.memory)
     if own != (both := pin(topology, guest.vcpus, 2 * guest.memory)):
         # The paper's sizes fill their nodes. A like place is nearer to it than far memory is.
-        rest = [domain for domain in topology.domains if not set(domain.nodes) & set(own.nodes)]
         with suppress(Unavailable):
-            other = pin(replace(topology, domains=rest), guest.vcpus, guest.memory)
+            other = pin(topology, guest.vcpus, guest.memory, avoid=own.nodes)
             room = sum(topology.memory[node] for node in other.nodes)
             if _shape(other) == _shape(own) and room >= guest.memory:
                 return other, own

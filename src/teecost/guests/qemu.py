@@ -12,21 +12,25 @@ POLICIES = {"sev": 0x1, "sev-es": 0x5, "sev-snp": 0x30000}
 OBJECTS = {"sev": "sev-guest", "sev-es": "sev-guest", "sev-snp": "sev-snp-guest"}
 # QEMU sets these by itself for a confidential guest. With them the plain one has the same devices.
 VIRTIO = "disable-legacy=on,iommu_platform=true"
+# Likewise: SNP turns off SMM, and every generation the merging of pages.
+MACHINE = "q35,vmport=off,smm=off,mem-merge=off,memory-backend=ram1"
+# The first that QEMU knows. Version 4 came with QEMU 8.1.
+CPU_MODELS = ("EPYC-v4", "EPYC-v3")
+# The first match counts.
 FIXES = {
     "cbitpos check failed": "QEMU and CPUID disagree on the C-bit. Use a bare-metal host.",
-    "Could not access KVM|failed to initialize kvm": "Load kvm_amd, and join the group kvm.",
     "/dev/sev": "Log in as root, or give your user read and write access to /dev/sev.",
-    "KVM_SEV_INIT2|legacy-vm-type|vm-type .* not supported": (
+    "KVM_SEV_INIT2|host kernel does not support|vm-type .* not supported": (
         "The host's kernel is too old for this QEMU. Use Linux 6.11 or later."
     ),
     "failed to register region|annot allocate memory": (
         "Free the host's memory, and raise your user's memlock limit in /etc/security/limits.conf."
     ),
-    "sev.*failed to initialize": (
+    "SEV-ES support unavailable|failed to initialize ret=": (
         "The host may have no ASID free for this kind. In its BIOS, raise the SEV-ES ASID limit."
     ),
-    "pflash": "Remove `firmware_variables:`, and name a whole OVMF.fd in `firmware:`.",
-    "OVMF|SEV information block|SNP metadata|reset vector": (
+    "pflash (?!rom)": "Remove `firmware_variables:`, and name a whole OVMF.fd in `firmware:`.",
+    "OVMF|SEV information block|SNP metadata|reset (vector|address)": (
         "Name an OVMF with support for this kind, and without SMM, in `firmware:`."
     ),
     "bridge": "Make the bridge, and allow it in /etc/qemu/bridge.conf.",
@@ -34,6 +38,8 @@ FIXES = {
     "unable to find CPU model": "Name one from `qemu-system-x86_64 -cpu help` in `cpu:`.",
     "network backend 'user'|'vvfat'": "Build QEMU with --enable-slirp and --enable-vvfat.",
     "UDP port": "End what listens on that port of the host's loopback.",
+    # QEMU adds the second line to every failure of SEV's set-up.
+    "Could not access KVM|failed to initialize kvm": "Load kvm_amd, and join the group kvm.",
 }
 
 
@@ -48,6 +54,7 @@ class Platform:
     cbitpos: int | None = None
     # Whether `sev-guest` has this property, without which a new QEMU refuses an old kernel.
     legacy_vm_type: bool = False
+    cpu: str = CPU_MODELS[0]
 
 
 def mac(guest: GuestSpec, interface: int) -> str:
@@ -101,9 +108,9 @@ def command(guest: GuestSpec, platform: Platform, nodes: list[int]) -> list[str]
     return [
         platform.qemu,
         *(("-accel", "tcg") if guest.emulated else ("-enable-kvm",)),
-        *("-cpu", guest.cpu or ("max" if guest.emulated else "EPYC-v4")),
+        *("-cpu", guest.cpu or ("max" if guest.emulated else platform.cpu)),
         *("-smp", str(guest.vcpus), "-m", f"{guest.memory >> 20}M"),
-        *("-machine", "q35,vmport=off,memory-backend=ram1", "-object", _memory(guest, nodes)),
+        *("-machine", MACHINE, "-object", _memory(guest, nodes)),
         *_encryption(guest, platform),
         *("-no-reboot", "-nodefaults", "-no-user-config", "-display", "none"),
         *("-serial", "file:console.log", "-qmp", "unix:qmp,server=on,wait=off"),

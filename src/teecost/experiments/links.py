@@ -61,19 +61,33 @@ def address(link: str, role: str, listener: Site, caller: Site) -> str:
     return listener.address
 
 
-class ClientExperiment(Experiment):
-    """A server on the target, and a client outside it: on the role `client`, if there is one."""
-
-    def cases(self, scale: Scale) -> list[Case]:
-        return self.over(LOOPBACK, scale)
+class LinkExperiment(Experiment):
+    """The same cases over each link that a comparison has."""
 
     @abstractmethod
     def over(self, link: str, scale: Scale) -> list[Case]: ...
 
+    @abstractmethod
+    def links_of(self, comparison: Comparison) -> list[str]: ...
+
+    def cases(self, scale: Scale) -> list[Case]:
+        return self.over(LOOPBACK, scale)
+
+    def suits(self, case: Case, kind: str) -> bool:
+        return kind not in ("sgx", "nitro")
+
     def grid(self, scale: Scale, comparison: Comparison) -> list[Case]:
+        cases = (case for link in self.links_of(comparison) for case in self.over(link, scale))
+        return [case for case in cases if self.suits(case, comparison.target.kind)]
+
+
+class ClientExperiment(LinkExperiment):
+    """A server on the target, and a client outside it: on the role `client`, if there is one."""
+
+    def links_of(self, comparison: Comparison) -> list[str]:
         sides = (comparison.target, comparison.baseline)
         apart = any(side.hosts.get(CLIENT, side.host) != side.host for side in sides)
-        return self.over(NETWORK if apart else LOOPBACK, scale)
+        return [NETWORK if apart else LOOPBACK]
 
     def needs_by_role(self, scale: Scale, comparison: Comparison) -> dict[str, set[str]]:
         return {role: set(self.needs) for role in (SERVER, CLIENT)}

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from teecost.config.model import Comparison, Scale
 from teecost.errors import BadRun, Unavailable
 from teecost.experiments import links
-from teecost.experiments.base import Case, Experiment, Sample
+from teecost.experiments.base import Case, Sample
 from teecost.hosts.job import SERVER, Job, Server, listening
 from teecost.hosts.packages import require
 from teecost.hosts.site import Site
@@ -20,34 +20,30 @@ COUNTS = {
     "quick": {"TCP_RR": {"round_trips": 10_000}, "TCP_STREAM": {"bytes": 1_000_000_000}},
 }
 # The paper names no duration, and ten seconds is netperf's own.
-SECONDS = {"quick": 1, "paper": 10}
+SECONDS = {"smoke": 1, "quick": 1, "paper": 10}
 COLUMNS = "THROUGHPUT,THROUGHPUT_UNITS,PROTOCOL,ELAPSED_TIME,REMOTE_BYTES_RECVD"
 LATENCIES = "MEAN_LATENCY,P50_LATENCY,P90_LATENCY,P99_LATENCY"
 # Both ask the resolver with AI_ADDRCONFIG, which gives nothing where there is only 127.0.0.1.
 RESOLVES = "! command -v getent || getent ahostsv4 127.0.0.1"
 
 
-def _over(link: str, scale: Scale) -> list[Case]:
-    # A count that suits the loopback would take minutes between regions.
-    counted = scale == "smoke" or (scale == "quick" and link == links.LOOPBACK)
-    return [
-        {"test": test, "link": link}
-        | (COUNTS[scale][test] if counted else {"seconds": SECONDS[scale]})
-        for test in ("TCP_RR", "TCP_STREAM")
-    ]
-
-
-class Netperf(Experiment):
+class Netperf(links.LinkExperiment):
     """The target wraps both ends: netperf on its own host, and netserver on the peer."""
 
     name = "netperf"
     needs = ("netperf",)
 
-    def cases(self, scale: Scale) -> list[Case]:
-        return _over(links.LOOPBACK, scale)
+    def over(self, link: str, scale: Scale) -> list[Case]:
+        # A count that suits the loopback would take minutes between regions.
+        counted = scale != "paper" and link == links.LOOPBACK
+        return [
+            {"test": test, "link": link}
+            | (COUNTS[scale][test] if counted else {"seconds": SECONDS[scale]})
+            for test in ("TCP_RR", "TCP_STREAM")
+        ]
 
-    def grid(self, scale: Scale, comparison: Comparison) -> list[Case]:
-        return [case for link in links.peer_links(comparison) for case in _over(link, scale)]
+    def links_of(self, comparison: Comparison) -> list[str]:
+        return links.peer_links(comparison)
 
     def needs_by_role(self, scale: Scale, comparison: Comparison) -> dict[str, set[str]]:
         roles = (SERVER, *map(links.peer_role, links.peer_links(comparison)))

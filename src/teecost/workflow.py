@@ -13,7 +13,7 @@ from teecost.config import options
 from teecost.config.load import load_config
 from teecost.errors import TeecostError
 from teecost.files import digest, tree_digest
-from teecost.measure.gaps import gaps
+from teecost.measure.gaps import gaps, unplanned
 from teecost.measure.plan import host_groups, identity
 from teecost.store import runs
 from teecost.study import PROJECT, Study
@@ -99,7 +99,7 @@ class Invocation:
             atexit.register(self._conclude)
 
     def _conclude(self) -> None:
-        found = gaps(self.study, self.config)
+        found = gaps(self.study, self.config) + unplanned(self.config)
         lines = [""]
         _, damaged = runs.scan(self.study, self.config.campaign)
         named = [f"{one.folder}: {one.cause}" for one in damaged[:5]]

@@ -1,18 +1,22 @@
 """What a reader should know before trusting a campaign's ratios."""
 
+import re
 from collections import defaultdict
+from typing import Any
 
 from teecost.experiments import EXPERIMENTS, load_generator
 from teecost.experiments.tpch.session import Output
 from teecost.hosts.job import CLIENT
 from teecost.hosts.record import TWIN_FACTS
 from teecost.store.runs import Run
-from teecost.targets.confidential import KINDS
+from teecost.targets.confidential import KINDS, unwatched
 
 # Steal time is high above this share of a host's CPU time. The kernel counts it in ticks, so a
 # small total says nothing.
 STEAL_SHARE = 0.02
 STEAL_SECONDS = 1.0
+# File systems, as `df -T` names them, that may take direct I/O and still serve it from a cache.
+CACHING = re.compile(r"zfs|nfs\d?|cifs|smb3|ceph|lustre|9p|virtiofs|fuse.*")
 
 
 def cautions(runs: list[Run]) -> list[str]:
@@ -31,7 +35,9 @@ def stamps(runs: list[Run]) -> list[str]:
     return [
         *overrides(runs),
         *_weak_evidence(runs),
+        *unwatched(run.manifest for run in runs),
         *_steal(runs),
+        *_cached_disks(runs),
         *_load_generator(runs),
         *_plans(runs),
     ]
@@ -77,6 +83,17 @@ def _steal(runs: list[Run]) -> list[str]:
         for key, seconds in stolen.items()
         if seconds >= STEAL_SECONDS and seconds > STEAL_SHARE * offered[key] > 0
     ]
+
+
+def _cached_disks(runs: list[Run]) -> list[str]:
+    found = [
+        f"The disk {manifest['parameters']['disk']} of {manifest['target']['name']} has the file "
+        f"system {system}, which can cache direct I/O, so fio may have measured that cache."
+        for manifest in (run.manifest for run in runs)
+        if manifest["experiment"] == "fio"
+        and CACHING.fullmatch(system := manifest["host"].get("file_system", ""))
+    ]
+    return list(dict.fromkeys(found))
 
 
 def _beside_server(run: Run) -> bool:
@@ -128,22 +145,24 @@ def _plans(runs: list[Run]) -> list[str]:
 
 
 def _between_sides(runs: list[Run]) -> list[str]:
-    sides = {run.manifest["side"]: run.manifest for run in runs}
-    if len(sides) < 2:
-        return []
-    baseline, target = sides["baseline"], sides["target"]
+    """Within a case, since each case of `fio` has the facts of its own disk."""
+    cases: dict[str, dict[str, Any]] = defaultdict(dict)
+    for run in runs:
+        cases[run.manifest.get("series", "")][run.manifest["side"]] = run.manifest
+    twins = [(sides["baseline"], sides["target"]) for sides in cases.values() if len(sides) == 2]
     found = [
         f"the sides differ in {fact} ({baseline['host'].get(fact)} against "
         f"{target['host'].get(fact)}), which the ratio includes."
-        for fact in TWIN_FACTS
+        for baseline, target in twins
+        for fact in (*TWIN_FACTS, "file_system")
         if baseline["host"].get(fact) != target["host"].get(fact)
     ]
-    if baseline["target"]["ssh"] != target["target"]["ssh"]:
+    if any(baseline["target"]["ssh"] != target["target"]["ssh"] for baseline, target in twins):
         found.append(
             "this is one pair of hosts. Its interval covers drift in time, not the difference "
             "between two machines; add comparisons on other hosts to see that."
         )
-    return found
+    return list(dict.fromkeys(found))
 
 
 def _between_pairs(runs: list[Run]) -> list[str]:

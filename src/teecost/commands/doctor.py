@@ -7,7 +7,9 @@ from teecost.commands.provision import lacking, needed, service_warning
 from teecost.config.model import Comparison, Config, HostSpec, TargetSpec
 from teecost.engines import ENGINES
 from teecost.errors import TeecostError, Unavailable
-from teecost.hosts import record
+from teecost.experiments import EXPERIMENTS
+from teecost.experiments.database import DatabaseExperiment
+from teecost.hosts import packages, record
 from teecost.hosts.job import CLIENT, SERVER
 from teecost.hosts.site import Site
 from teecost.measure import pair
@@ -96,9 +98,20 @@ class _Doctor:
             else:
                 self.versions[target.name, title][role] = version
                 self.say(OK, "tools", f"{title} {version}")
-        for need in lacking(site.host, needs).values():
-            programs = ", ".join(need["programs"])
-            self.say(FAIL, "tools", f"host {site.name} has no {programs}. Run: {fix}")
+        for name, need in lacking(site.host, needs).items():
+            users = [EXPERIMENTS[one] for one in sorted(self.needs[target.name, role][name])]
+            absent = f"host {site.name} has no {', '.join(need['programs'])}"
+            if any(isinstance(one, DatabaseExperiment) for one in users):
+                self.say(FAIL, "tools", f"{absent}. Run: {fix}")
+                continue
+            effects = " and ".join(
+                f"{one.name} runs without {one.optional[name]}"
+                if name in one.optional
+                else f"{one.name} is skipped"
+                for one in users
+            )
+            install = packages.how_to_install(name, packages.os_id(site.host))
+            self.say(WARN, "tools", f"{absent}, so {effects}. {install}")
 
     def nodes(self, target: TargetSpec) -> None:
         for (name, title), by_role in self.versions.items():

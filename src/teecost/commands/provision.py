@@ -4,6 +4,7 @@ import sys
 from collections import defaultdict
 from contextlib import closing
 from dataclasses import replace
+from itertools import product
 from shlex import join, quote
 from typing import Any
 
@@ -33,15 +34,17 @@ INSTALLED = {
 }
 
 
-def needed(config: Config) -> dict[tuple[str, str], set[str]]:
-    """What the config's experiments need, by the name of a target and one of its roles."""
-    found: dict[tuple[str, str], set[str]] = defaultdict(set)
+def needed(config: Config) -> dict[tuple[str, str], dict[str, set[str]]]:
+    """By a target's name and one of its roles: each need, with the experiments that have it."""
+    found: dict[tuple[str, str], dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
     for name in config.experiments:
         experiment = EXPERIMENTS[name].configured(config.settings.get(name, {}))
-        for comparison in config.comparisons:
+        for comparison in config.comparisons_of(name):
+            if not experiment.grid(config.scale, comparison):
+                continue
             for role, needs in experiment.needs_by_role(config.scale, comparison).items():
-                for target in (comparison.baseline, comparison.target):
-                    found[target.name, role if role in target.hosts else SERVER] |= needs
+                for target, need in product((comparison.baseline, comparison.target), needs):
+                    found[target.name, role if role in target.hosts else SERVER][need].add(name)
     return found
 
 
@@ -200,6 +203,6 @@ def provision(study: Study, config: Config, name: str, yes: bool) -> int:
     needs = needed(config)
     for target in targets:
         for role in (role for role, host in target.hosts.items() if host.name == name):
-            wanted |= needs[target.name, role]
+            wanted.update(needs[target.name, role])
     with closing(hosts.connect(replace(specs[name], patience=0), study)) as host:
         return _provide(host, wanted, yes)

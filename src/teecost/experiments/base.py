@@ -13,6 +13,8 @@ from teecost.study import Study
 
 # One point of an experiment's grid. Each key becomes a column of the tidy table.
 Case = dict[str, Any]
+# The kinds of target that are no whole machine with its disks and programs.
+ENCLAVES = ("sgx", "nitro")
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,10 @@ class Experiment(ABC):
     revision = 1
     # What it needs on a host, as keys of `needs` in envs/packages.yaml.
     needs: tuple[str, ...] = ()
+    # Those of `needs` that it can run without, each with what its results then lack.
+    optional: Mapping[str, str] = {}
+    # The kinds of target on which it has no case.
+    not_on: tuple[str, ...] = ()
     # Its own keys under `experiments: {NAME: ...}`, each with a schema as in config.schema.yaml,
     # and what the config gives for them. Numbers arrive as text. What changes the thing measured
     # has to go into the case, since `parse` and `check` see no settings.
@@ -56,7 +62,7 @@ class Experiment(ABC):
 
     def suits(self, case: Case, kind: str) -> bool:
         """Whether a comparison whose target is of this kind has the case, on both its sides."""
-        return True
+        return kind not in self.not_on
 
     def grid(self, scale: Scale, comparison: Comparison) -> list[Case]:
         """The cases of one comparison. Override it if they depend on the hosts that it has."""
@@ -85,6 +91,10 @@ class Experiment(ABC):
     def host_facts(self, stdout: str) -> dict[str, str]:
         """Facts of the host's record that differ for this run, such as its disk's interface."""
         return {}
+
+    def omission(self, stdout: str) -> str:
+        """What a good run lacks and why, for the summary. Usually nothing."""
+        return ""
 
     @abstractmethod
     def parse(self, stdout: str) -> list[Sample]:

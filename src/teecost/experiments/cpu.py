@@ -2,7 +2,7 @@
 
 from teecost.config.model import Scale
 from teecost.errors import BadRun
-from teecost.experiments.base import Case, Experiment, Sample
+from teecost.experiments.base import ENCLAVES, Case, Experiment, Sample
 from teecost.experiments.established import check_report, find_sysbench, threads_of
 from teecost.hosts.job import Job
 from teecost.hosts.site import Site
@@ -22,6 +22,7 @@ PAPER_SECONDS = {"one": 300, "all": 30}
 class Cpu(Experiment):
     name = "cpu"
     needs = ("sysbench",)
+    not_on = ENCLAVES
 
     def cases(self, scale: Scale) -> list[Case]:
         events = EVENTS["quick" if scale == "paper" else scale]

@@ -1,11 +1,12 @@
 """sysbench's reads and writes of a buffer, and their miss rates: sev-databases, section 5.2."""
 
+from collections.abc import Mapping
 from itertools import product
 
 from teecost.config.model import Scale
 from teecost.errors import BadRun
 from teecost.experiments import miss_rates
-from teecost.experiments.base import Case, Experiment, Sample
+from teecost.experiments.base import ENCLAVES, Case, Experiment, Sample
 from teecost.experiments.established import check_report, find_sysbench
 from teecost.hosts.job import Job
 from teecost.hosts.site import Site
@@ -37,6 +38,8 @@ def _command(program: str, block: int, total: int, access: str, operation: str) 
 class Memory(Experiment):
     name = "memory"
     needs = ("sysbench", "valgrind")
+    optional: Mapping[str, str] = {"valgrind": "miss rates"}
+    not_on = ENCLAVES
 
     def cases(self, scale: Scale) -> list[Case]:
         return [
@@ -60,6 +63,10 @@ class Memory(Experiment):
             _command(tool.path, block, 1, "seq", "read"),
         )
         return Job(command, tools=tool.identity)
+
+    def omission(self, stdout: str) -> str:
+        missing = miss_rates.split(stdout)[1]
+        return missing and f"only its miss rates are left out: {missing}"
 
     def parse(self, stdout: str) -> list[Sample]:
         counts, missing, text = miss_rates.split(stdout)

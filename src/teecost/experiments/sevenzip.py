@@ -2,7 +2,7 @@
 
 from teecost.config.model import Scale
 from teecost.errors import Unavailable
-from teecost.experiments.base import Case, Experiment, Sample
+from teecost.experiments.base import ENCLAVES, Case, Experiment, Sample
 from teecost.experiments.established import check_report, threads_of
 from teecost.experiments.machine import machine
 from teecost.hosts.job import Job
@@ -25,6 +25,7 @@ DICTIONARIES_PER_THREAD = 7
 class SevenZip(Experiment):
     name = "sevenzip"
     needs = ("7zip",)
+    not_on = ENCLAVES
 
     def cases(self, scale: Scale) -> list[Case]:
         return [dict(CASES[scale])]

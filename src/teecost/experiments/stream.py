@@ -6,7 +6,7 @@ from dataclasses import replace
 from teecost.config.model import Scale
 from teecost.console import say
 from teecost.errors import Unavailable
-from teecost.experiments.base import Case, Sample
+from teecost.experiments.base import ENCLAVES, Case, Sample
 from teecost.experiments.kernel import KernelExperiment, Line, check_lines
 from teecost.experiments.machine import last_level_cache, machine
 from teecost.hosts.job import Footprint, Job
@@ -35,15 +35,13 @@ class Stream(KernelExperiment):
     """A run has a `bandwidth` for each `kernel`, whose `cache_rule` says if its size obeyed."""
 
     name = "stream"
+    not_on = ENCLAVES
 
     def cases(self, scale: Scale) -> list[Case]:
         return [
             {"size": size, "iterations": ITERATIONS[scale], **LIMITS[scale]}
             for size in SIZES[scale]
         ]
-
-    def suits(self, case: Case, kind: str) -> bool:
-        return kind not in ("sgx", "nitro")
 
     def rough_seconds(self, case: Case) -> float:
         moved = sum(stream.KERNELS.values()) * elements(case, 256 * MIB)

@@ -30,6 +30,10 @@ def how_to_install(need: str, os_id: str) -> str:
     return f"Install it there with: {command}{note}"
 
 
+def os_id(host: Host) -> str:
+    return host.execute('. /etc/os-release; echo "$ID"').stdout.decode().strip()
+
+
 def locate(host: Host, program: str) -> str:
     """Its path on the host under any of its names, or nothing."""
     names = [program, *catalogue()["aliases"].get(program, ())]
@@ -49,8 +53,8 @@ def require(site: Site, need: str, program: str, version: str | None = "--versio
 
     def find() -> Tool:
         if not (path := locate(site.host, program)):
-            os_id = site.host.execute('. /etc/os-release; echo "$ID"').stdout.decode().strip()
-            raise Unavailable(f"host {site.name} lacks {program}. {how_to_install(need, os_id)}")
+            fix = how_to_install(need, os_id(site.host))
+            raise Unavailable(f"host {site.name} lacks {program}. {fix}")
         identity = {f"{program} binary": site.checksum(path)}
         if version is not None:
             printed = site.host.execute(f"{quote(path)} {version} </dev/null 2>&1").stdout

@@ -28,6 +28,15 @@ def refusals(study: Study, config: Config, experiments: Collection[str]) -> list
     return [f"{name} did not run: {first[name].reason}" for name in wanted if name in first]
 
 
+def unplanned(config: Config) -> list[Gap]:
+    planned = {series.experiment.name for series in plan(config)}
+    return [
+        Gap(f"{name}: it has no case for the targets of this config.", False)
+        for name in config.experiments
+        if name not in planned
+    ]
+
+
 def gaps(study: Study, config: Config) -> list[Gap]:
     scans = (runs.scan(study, config.campaign, name)[0] for name in config.experiments)
     stored = whole_pairs(run for scan in scans for run in scan)
@@ -39,6 +48,9 @@ def gaps(study: Study, config: Config) -> list[Gap]:
         cases[what] += 1
         pairs = stored.get(series.key, [])
         if len(pairs) >= series.pairs and precision.reached(series, pairs):
+            omitted = (series.experiment.omission(run.stdout) for pair in pairs for run in pair)
+            if reason := next(filter(None, omitted), None):
+                lacking[what, reason, False] += 1
             continue
         if notice := known.get(series.key):
             lacking[what, notice.reason, notice.failed] += 1

@@ -17,7 +17,7 @@ from teecost import catalog
 from teecost.claims.ledger import VERDICTS
 from teecost.config.model import Config
 from teecost.drawing import output
-from teecost.measure.gaps import gaps
+from teecost.measure.gaps import gaps, unplanned
 from teecost.published import authors
 from teecost.report import measurements
 from teecost.study import PROJECT, Study
@@ -120,6 +120,6 @@ def write_report(study: Study, config: Config) -> None:
         claims=claims,
         verdicts=VERDICTS,
         bodies=bodies,
-        gaps=gaps(study, config),
+        gaps=gaps(study, config) + unplanned(config),
         measured=measurements.derive(study, config),
     )

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from teecost.config.model import Scale
 from teecost.errors import BadRun, Unavailable, last_lines
-from teecost.experiments.base import Case, Experiment, Sample
+from teecost.experiments.base import ENCLAVES, Case, Experiment, Sample
 from teecost.experiments.fio import disks
 from teecost.hosts.job import Job
 from teecost.hosts.packages import require
@@ -82,6 +82,7 @@ def options(case: Case) -> list[str]:
 class Fio(Experiment):
     name = "fio"
     needs = ("fio",)
+    not_on = ENCLAVES
     setting_schemas: Mapping[str, Any] = {
         "disks": disks.SCHEMA,
         "jobs": {
@@ -116,9 +117,6 @@ class Fio(Experiment):
             for name, disk in disks.configured(self.settings).items()
             for job in self.settings.get("jobs", ["mix"] if scale == "smoke" else JOBS)
         ]
-
-    def suits(self, case: Case, kind: str) -> bool:
-        return kind not in ("sgx", "nitro")
 
     def rough_seconds(self, case: Case) -> float:
         return float(0.3 + case["ramp_seconds"] + case["runtime_ms"] / 1000)

@@ -7,7 +7,7 @@ from typing import Any
 
 from teecost.config.model import Scale
 from teecost.errors import BadRun, ConfigError, Unavailable
-from teecost.experiments.base import Case, Experiment, Sample
+from teecost.experiments.base import ENCLAVES, Case, Experiment, Sample
 from teecost.experiments.machine import machine
 from teecost.experiments.npb import building, sources
 from teecost.hosts.job import Job
@@ -32,6 +32,7 @@ class Npb(Experiment):
 
     name = "npb"
     needs = ("fortran",)
+    not_on = ENCLAVES
     setting_schemas: Mapping[str, Any] = {
         "tarball": {
             "description": "the path of NASA's archive on this machine, such as `NPB3.4.3.tar.gz`",
@@ -59,9 +60,6 @@ class Npb(Experiment):
             {"benchmark": name.upper(), **shared}
             for name in self.settings.get("benchmarks", benchmarks)
         ]
-
-    def suits(self, case: Case, kind: str) -> bool:
-        return kind not in ("sgx", "nitro")
 
     def rough_seconds(self, case: Case) -> float:
         return CLASSES[case["class"]]

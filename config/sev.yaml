@@ -44,7 +44,8 @@ experiments:
   netperf:
   iperf3:
   redis:
-  npb: {tarball: ~/NPB3.4.3.tar.gz, class: C}  # on this machine; the paper ran D on 112 vCPUs
+  # The tarball is on this machine. The paper ran class D, on 112 vCPUs. A class holds at every scale.
+  npb: {tarball: ~/NPB3.4.3.tar.gz, class: C}
   tpcc:
   ycsb:
   tpch:

@@ -32,6 +32,23 @@ REPORT = """ UA Benchmark Completed.
  Verification    =               SUCCESSFUL
  Version         =                    3.4.3
 """
+# The end of a real run, as the manual of the Yoltla cluster shows it.
+REAL = """Result verification successful
+class = C
+
+FT Benchmark Completed.
+Class           =                        C
+Size            =            512x 512x 512
+Iterations      =                       20
+Time in seconds =                    19.07
+Total threads   =                       16
+Avail threads   =                       16
+Mop/s total     =                 20785.44
+Mop/s/thread    =                  1299.09
+Operation type  =           floating point
+Verification    =               SUCCESSFUL
+Version         =                    3.4.2
+"""
 compiles = pytest.mark.skipif(not shutil.which("gfortran"), reason="gfortran is not installed")
 
 
@@ -69,6 +86,14 @@ def test_real_mpi_output_is_read_whole_or_not_at_all():
     for end in range(len(text)):
         with suppress(BadRun):
             assert values(text[:end]) == whole
+
+
+def test_real_openmp_output_is_read_whole_or_not_at_all():
+    whole = {"throughput": 20785.44, "time": 19.07, "threads": 16}
+    assert values(REAL) == whole
+    for end in range(len(REAL)):
+        with suppress(BadRun):
+            assert values(REAL[:end]) == whole
 
 
 def test_a_time_that_rounds_to_zero_is_left_out():
@@ -125,8 +150,8 @@ def test_what_cannot_be_built_is_named(site, study):
     with pytest.raises(ConfigError, match=r"there is no file .*absent\.tgz"):
         prepare(site, tarball="absent.tgz")
     write_tarball(study.root / TARBALL)
-    with pytest.raises(ConfigError, match="UA has no class E"):
-        prepare(site, benchmarks=["ua"], **{"class": "E"})
+    with pytest.raises(ConfigError, match="UA has no class F"):
+        prepare(site, benchmarks=["ua"], **{"class": "F"})
     with pytest.raises(ConfigError, match=f"no folder {ROOT}/MG"):
         prepare(site, benchmarks=["mg"])
     with pytest.raises(HostError, match=r"building FT of class S failed.*Error.*make\.log"):

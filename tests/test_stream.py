@@ -28,6 +28,24 @@ Add:            12000.0     0.021000     0.020000     0.022000
 Triad:           6000.0     0.041000     0.040000     0.042000
 Solution Validates: avg error less than 1.000000e-13 on all three arrays
 """
+# The end of a real run, from a public report.
+REAL = """   (= 56318 clock ticks)
+Increase the size of the arrays if this shows that
+you are not getting at least 20 clock ticks per test.
+-------------------------------------------------------------
+WARNING -- The above is only a rough guideline.
+For best results, please be sure you know the
+precision of your system timer.
+-------------------------------------------------------------
+Function    Best Rate MB/s  Avg time     Min time     Max time
+Copy:           28061.6     0.045808     0.045614     0.046849
+Scale:          28122.0     0.045844     0.045516     0.049271
+Add:            31367.5     0.061685     0.061210     0.062947
+Triad:          31334.8     0.061489     0.061274     0.062979
+-------------------------------------------------------------
+Solution Validates: avg error less than 1.000000e-13 on all three arrays
+-------------------------------------------------------------
+"""
 OLD = ORIGINAL.replace("Best Rate MB/s", "Rate (MB/s)").replace(".0 ", ".0000 ").split(": avg")[0]
 
 
@@ -38,6 +56,10 @@ def rates(text):
 @pytest.mark.parametrize("text", [ORIGINAL, OLD, ORIGINAL.replace("\n", "\r\n")])
 def test_the_original_is_read(text):
     assert rates(text) == {"Copy": 16000, "Scale": 8000, "Add": 12000, "Triad": 6000}
+
+
+def test_real_output_of_the_original_is_read():
+    assert rates(REAL) == {"Copy": 28061.6, "Scale": 28122.0, "Add": 31367.5, "Triad": 31334.8}
 
 
 def test_our_rate_is_the_counted_bytes_over_the_best_time():
@@ -74,7 +96,7 @@ def test_a_bad_run_gives_no_number(text, cause):
         stream.parse(text)
 
 
-@pytest.mark.parametrize("text", [ORIGINAL, OLD, VARIANT], ids=["5.10", "5.9", "variant"])
+@pytest.mark.parametrize("text", [REAL, OLD, VARIANT], ids=["5.10", "5.9", "variant"])
 def test_no_truncation_gives_another_number(text):
     for end in range(len(text)):
         with suppress(BadRun):

@@ -19,7 +19,7 @@ from teecost.tools import npb
 CLASSES = {"S": 0.2, "W": 3, "A": 15, "B": 100, "C": 400, "D": 2000, "E": 20_000, "F": 200_000}
 BENCHMARKS = ["bt", "cg", "dc", "ep", "ft", "is", "lu", "mg", "sp", "ua"]
 # The classes of those that lack some, as of NPB 3.4.
-DEFINED = {"DC": "SWAB", "IS": "SWABCDE", "UA": "SWABCD"}
+DEFINED = {"DC": "SWAB", "IS": "SWABCDE", "UA": "SWABCDE"}
 # The paper ran six and its text names only UA. The others here are the suite's five kernels.
 SIX = ["cg", "ep", "ft", "is", "mg", "ua"]
 DEFAULTS = {"smoke": (["cg"], "S"), "quick": (SIX, "W"), "paper": (SIX, "D")}

@@ -19,8 +19,8 @@ from teecost.tools import redis_benchmark
 
 PORT = 26380
 REQUESTS = {
-    "smoke": {"SET": 96_000, "GET": 96_000},
-    "quick": {"SET": 360_000, "GET": 480_000},
+    "smoke": {"SET": 60_000, "GET": 72_000},
+    "quick": {"SET": 192_000, "GET": 288_000},
     "paper": {"SET": 20_000_000, "GET": 50_000_000},
 }
 # The paper turns the server's threads on, and names no number. Small machines lack the cores.

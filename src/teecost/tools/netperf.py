@@ -1,7 +1,7 @@
 """netperf's classic tables, and its selected columns as CSV (-o) or as keys (-k)."""
 
 import re
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from teecost.errors import BadRun
 from teecost.experiments.base import Sample
@@ -10,7 +10,7 @@ BANNER = re.compile(r"^(?:MIGRATED )?(\w+) ([\w/| ]+?) TEST\b.*\n", re.M)
 FAILED = re.compile(
     r"^(?:netperf: .*|establish.control.*|resolve_host: .*|recv_response.*|.*error:? \d+.*)", re.M
 )
-NUMBER = r"\d+(?:\.\d+)?"
+ROW = re.compile(r"\s*\d+(\.\d+)?( +[-\d.]+)*\s*")
 # The CSV heading of each column that we read, and its key.
 KEYS = {
     "Throughput": "THROUGHPUT",
@@ -30,13 +30,18 @@ RECEIVED = ("REMOTE_RECV_THROUGHPUT", "REMOTE_BYTES_RECVD", "REMOTE_RECV_CALLS")
 MEGABITS = {f"10^{power}bits": 10.0 ** (power - 6) for power in (0, 3, 6, 9)} | {
     f"{prefix}Bytes": 8e-6 * 1024**power for power, prefix in enumerate(("", "K", "M", "G"))
 }
-CUT = "netperf printed no whole result: it failed, or its output is cut short"
+CUT = (
+    "netperf printed no whole result: it failed, its output is cut short, or it ran with -P 0, "
+    "-v 0 or -O"
+)
 
 
 def _classic(protocol: str, test: str, lines: list[str]) -> dict[str, str]:
     """The columns with -c and -C follow the rate, so they change nothing here."""
-    rows = [line.split() for line in lines if re.fullmatch(rf"\s*({NUMBER})( +[-\d.]+)*\s*", line)]
-    unit = re.search(r"(10\^\dbits|[KMG]?Bytes)/s", "\n".join(lines))
+    rows = [line.split() for line in lines if ROW.fullmatch(line)]
+    # With -v 2 more tables follow, which have other units.
+    heading = "\n".join(takewhile(lambda line: not ROW.fullmatch(line), lines))
+    unit = re.search(r"Trans(?=\.)|10\^\dbits|[KMG]Bytes|Bytes(?= */s)", heading)
     if "REQUEST/RESPONSE" in test.upper():
         row, time, rate = 0, 4, 5
     elif protocol == "UDP":
@@ -44,10 +49,10 @@ def _classic(protocol: str, test: str, lines: list[str]) -> dict[str, str]:
         row, time, rate = 1, 1, 3
     else:
         row, time, rate = 0, 3, 4
-    if len(rows) <= row or len(rows[row]) <= rate:
+    if len(rows) <= row or len(rows[row]) <= rate or not unit:
         raise BadRun(CUT)
     return {
-        "THROUGHPUT_UNITS": unit[1] if unit else "Trans",
+        "THROUGHPUT_UNITS": unit[0],
         "ELAPSED_TIME": rows[row][time],
         "THROUGHPUT": rows[row][rate],
     } | ({"REMOTE_RECV_THROUGHPUT": rows[row][rate]} if row else {})

@@ -43,8 +43,8 @@ def parse(text: str, requests: int | None = None) -> list[Sample]:
         raise BadRun(f"redis-benchmark failed: {failed[0]}")
     samples = []
     for name, printed in _rows(text):
-        # It divides by a time of zero.
-        if printed.lstrip("-") in ("inf", "nan"):
+        # What the versions print for a time of zero.
+        if printed.lstrip("-") in ("inf", "nan", "0.00"):
             raise BadRun(f"the run of {name} {SHORT}")
         if not re.fullmatch(r"\d{1,20}(\.\d+)?", printed) or not (rate := float(printed)):
             raise BadRun(f"redis-benchmark printed a rate of '{printed}' for {name}")

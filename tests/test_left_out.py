@@ -16,7 +16,7 @@ from teecost.measure.campaign import measure
 from teecost.measure.gaps import gaps, unplanned
 from teecost.measure.plan import plan
 
-MICRO = ["cpu", "memory", "sevenzip", "stream", "fio", "npb"]
+MICRO = ["cpu", "memory", "sevenzip", "stream", "fio", "npb", "netperf", "iperf3", "redis"]
 TWINS = [
     "targets={a: {host: local, kind: plain}, b: {host: local, kind: plain}}",
     "comparisons=[{target: b, baseline: a}]",

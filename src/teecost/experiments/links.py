@@ -4,7 +4,7 @@ from abc import abstractmethod
 
 from teecost.config.model import Comparison, Scale
 from teecost.errors import ConfigError, Unavailable
-from teecost.experiments.base import Case, Experiment
+from teecost.experiments.base import ENCLAVES, Case, Experiment
 from teecost.hosts.job import CLIENT, SERVER
 from teecost.hosts.site import Site
 
@@ -64,6 +64,8 @@ def address(link: str, role: str, listener: Site, caller: Site) -> str:
 class LinkExperiment(Experiment):
     """The same cases over each link that a comparison has."""
 
+    not_on = ENCLAVES
+
     @abstractmethod
     def over(self, link: str, scale: Scale) -> list[Case]: ...
 
@@ -72,9 +74,6 @@ class LinkExperiment(Experiment):
 
     def cases(self, scale: Scale) -> list[Case]:
         return self.over(LOOPBACK, scale)
-
-    def suits(self, case: Case, kind: str) -> bool:
-        return kind not in ("sgx", "nitro")
 
     def grid(self, scale: Scale, comparison: Comparison) -> list[Case]:
         cases = (case for link in self.links_of(comparison) for case in self.over(link, scale))

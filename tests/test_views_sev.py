@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from support.generations import GENERATIONS, LOSSES, campaign, guests
+from support.generations import GENERATIONS, LOSSES, campaign, campaign_of, guests
 from teecost import catalog
 from teecost.analysis.guests import without_emulated
 from teecost.analysis.points import Results
@@ -19,11 +19,12 @@ from teecost.drawing.output import facts_of
 from teecost.drawing.theme import look
 from teecost.measure import notices
 from teecost.measure.plan import plan
+from teecost.study import PROJECT
 
 DATABASES = [f"sev-databases/{name}" for name in ("table1", "table2", "table3")]
 DATABASES += [f"sev-databases/fig0{number}" for number in (1, 2, 3)]
 BENCHMARKS = [f"sev-generations/fig{number:02}" for number in range(6, 11)]
-APART = {"iperf3": {"link": ["network"]}, "redis": {"link": ["network"]}}
+APART = {"client": "other"}
 
 
 def own(results, item):
@@ -44,17 +45,16 @@ def verdicts(results, paper, items):
 def bare_metal():
     experiments = ("cpu", "sevenzip", "stream", "npb", "fio", "iperf3", "redis")
     comparisons = guests(sizes=("large", "medium")) + guests(sizes=("small",))[:1]
-    fewer = {"stream": {"size": ["paper"]}, "npb": {"benchmark": ["UA", "FT"]}}
-    return campaign(comparisons, experiments, **APART, **fewer)
+    fewer = {"fio": {"jobs": ["mix"]}, "npb": {"benchmarks": ["ua", "ft"]}}
+    return campaign(comparisons, experiments, roles={"client": "metal"}, **fewer)
 
 
 @cache
 def cloud():
-    return campaign(
-        guests(["sev"]),
-        fio={"paper_disk": ["500 GB", "24 × 375 GB"]},
-        netperf={"link": ["same zone", "other region"]},
-    )
+    example = load_config([str(PROJECT / "config/sev.yaml")], [])
+    roles = {role: host.name for role, host in example.comparisons[0].target.roles}
+    disks = {"slow": {"beside": "pd-ssd-500"}, "fast": {"beside": "local-ssd"}}
+    return campaign(guests(["sev"]), roles=roles, fio={"disks": disks})
 
 
 @pytest.mark.parametrize("item", BENCHMARKS)
@@ -116,6 +116,11 @@ def test_claims_see_generations_and_sizes_at_once(study):
     assert ": 9 to 14 %" in found["tcp"].detail.replace(".00", "").replace(".0", "")
 
 
+def test_the_example_of_launched_guests_judges_every_claim_on_its_figures(study):
+    found = verdicts(campaign_of("sev-guests.yaml"), "sev-generations", BENCHMARKS)
+    assert [name for name in found if found[name] == "not measured"] == ["npb-without-pinning"]
+
+
 def test_a_cloud_pair_judges_every_claim_of_section_5(study):
     found = verdicts(cloud(), "sev-databases", DATABASES)
     assert found.pop("network-throughput") != "not measured"
@@ -134,7 +139,7 @@ def test_loopback_and_an_unknown_disk_keep_their_names_and_judge_nothing(study):
 
 
 def test_a_client_on_another_machine_is_not_the_hosts_bridge(study):
-    results = campaign(guests(["sev"], ["medium"]), ["iperf3"], client="other", **APART)
+    results = campaign(guests(["sev"], ["medium"]), ["iperf3"], roles=APART)
     assert "iPerf, TCP, network, Medium VM" in set(own(results, BENCHMARKS[3])["x"])
     assert set(verdicts(results, "sev-generations", BENCHMARKS).values()) == {"not measured"}
 
@@ -149,7 +154,8 @@ def test_cloud_pairs_keep_their_own_baselines_and_ssbd_stays_apart(study):
         ["rome", "sev"],
         ["plain", "ssbd"],
     ]
-    assert set(blocks[0]["setting"]) == {"sev against milan", "sev-snp against genoa"}
+    pairings = blocks[0]["setting"].str.split(", ").str[-1]
+    assert set(pairings) == {"sev against milan", "sev-snp against genoa"}
     assert len({look(style).colour for style in blocks[0]["style"]}) == 4
     assert "ssbd" not in judged(results, "sev-generations", BENCHMARKS)["7-zip-sev"].detail
 
@@ -160,7 +166,7 @@ def test_sizes_that_an_item_does_not_tell_apart_get_a_block_each(study):
 
 
 def test_ssbd_is_drawn_and_decides_nothing(study):
-    results = campaign(guests(["ssbd"]), scale="smoke", **APART)
+    results = campaign(guests(["ssbd"]), scale="smoke", roles=APART)
     for item in (*BENCHMARKS, "sev-databases/fig01"):
         assert np.allclose(own(results, item).query("panel == 'Overhead'")["value"], 9)
     for paper in ("sev-databases", "sev-generations"):
@@ -169,9 +175,32 @@ def test_ssbd_is_drawn_and_decides_nothing(study):
     assert ratings["overhead"].item() == pytest.approx(9)
 
 
+@pytest.mark.parametrize(
+    ("scale", "copies", "sevenzip", "fio"),
+    [
+        ("smoke", {"Copy, small arrays"}, "one thread with a dictionary of 0.25", "2 MiB for 0.05"),
+        ("quick", {"Copy", "Copy, below the cache rule"}, "all threads", "8 MiB for 0.15 s"),
+    ],
+)
+def test_a_small_scale_is_not_labelled_as_the_papers(study, scale, copies, sevenzip, fio):
+    results = campaign(guests(["sev"]), ["stream", "sevenzip", "fio"], scale)
+    assert {x for x in own(results, BENCHMARKS[1])["x"] if x.startswith("Copy")} == copies
+    assert own(results, BENCHMARKS[0])["setting"].str.contains(sevenzip).all()
+    assert own(results, BENCHMARKS[3])["setting"].str.contains(fio).all()
+
+
+def test_redis_says_where_its_clients_ran(study):
+    assert own(bare_metal(), BENCHMARKS[2])["setting"].str.endswith("own host").all()
+    assert own(cloud(), BENCHMARKS[2])["setting"].isna().all()
+
+
 def test_of_two_cases_in_one_place_the_newer_is_drawn(study):
-    results = campaign(guests(["sev"]), ["fio"], fio={"disk_path": ["/new", "/old"]})
-    runs = results.runs("fio")
+    older, results = (
+        campaign(guests(["sev"]), ["fio"], fio={"disks": {"a": {"folder": path}}})
+        for path in ("/old", "/new")
+    )
+    runs = pd.concat([results.runs("fio"), older.runs("fio")], ignore_index=True)
+    results._runs["fio"] = runs
     new = runs["disk_path"] == "/new"
     runs["started"] = pd.to_datetime(new.astype(int), unit="s", utc=True)
     runs.loc[new, "value"] *= 2

@@ -2,6 +2,8 @@ title: Databases in confidential VMs
 citation: "Qiu, Taft, Shraer, Kollios: The Price of Privacy: A Performance Study of Confidential Virtual Machines for Database Systems. DaMoN 2024, doi:10.1145/3662010.3663440"
 hardware: Google Cloud n2d-standard-16 (AMD EPYC Milan)
 kinds: [sev]
+terms:
+  ssbd: a plain process with speculative store bypass disabled. It is no TEE, and says nothing about SEV
 items:
   table1:
     title: CPU speed

@@ -2,6 +2,8 @@ title: Three generations of AMD SEV
 citation: "Yan, Gopalan: Performance Overheads of Confidential Virtual Machines"
 hardware: 2 × AMD EPYC 7763
 kinds: [sev, sev-es, sev-snp]
+terms:
+  ssbd: a plain process with speculative store bypass disabled. It is no TEE, and says nothing about SEV
 items:
   fig01:
     title: Address translation under SEV

@@ -1,51 +1,56 @@
-"""Campaigns of the microbenchmarks with known values. They are never stored or published."""
+"""Campaigns of the microbenchmarks with known values. They are never stored or published.
+
+The cases come from each experiment's `grid`, and the metrics, units and labels from its `parse` on
+a tool's real output. Only the values are made up.
+"""
 
 from itertools import product
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 
 from teecost.analysis.points import Results
-from teecost.analysis.table import case_name, frame
+from teecost.analysis.table import frame, rows_of
+from teecost.config.load import load_config
 from teecost.experiments import EXPERIMENTS
-from teecost.experiments.base import Sample
+from teecost.experiments.fio import JOBS
+from teecost.measure.plan import identity, plan
+from teecost.study import PROJECT
 
-MICRO = ("cpu", "memory", "sevenzip", "stream", "npb", "fio", "netperf", "iperf3", "redis")
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+OUTPUTS = {
+    "cpu": "sysbench/1.0-cpu.txt",
+    "memory": "microbenchmarks/memory.txt",
+    "sevenzip": "sevenzip/26.02.txt",
+    "stream": "stream/variant.txt",
+    "npb": "microbenchmarks/npb.txt",
+    "fio": "fio/3.41-mix.txt",
+    "netperf": {"TCP_RR": "netperf/rr-keys.txt", "TCP_STREAM": "netperf/stream-classic.txt"},
+    "iperf3": {"tcp": "iperf3/3.12-tcp.json", "udp": "iperf3/3.12-udp-lossy.json"},
+    "redis": "microbenchmarks/redis.txt",
+}
+MICRO = tuple(OUTPUTS)
 # The share of a rate that each kind loses, and of a time that it adds.
 LOSSES = {"plain": 0, "ssbd": 0.09, "sev": 0.09, "sev-es": 0.12, "sev-snp": 0.14}
 GENERATIONS = ("sev", "sev-es", "sev-snp")
 SPEEDS = {"": 1, "small": 0.5, "medium": 1, "large": 3}
+# Of a plain guest, by unit.
+RATES = {"events/s": 4e3, "requests/s": 8e5, "MiB/s": 2e4, "MIPS": 3e4, "MB/s": 4e4, "Mop/s": 1e3}
+RATES |= {"B/s": 500 * 2**20, "IO/s": 1e5, "bit/s": 1e10, "Mbit/s": 1e4, "trans/s": 1.6e4}
+LATENCIES = {"mean": 60, "p50": 55, "p90": 70, "p99": 100}
 
 
-def _samples(name, case, rate, time):
-    if name in ("cpu", "redis"):
-        yield Sample("throughput", "events/s" if name == "cpu" else "requests/s", [4e3 * rate])
-    elif name == "memory":
-        yield Sample("throughput", "MiB/s", [rate * (2e4 if case["access"] == "seq" else 2e2)])
-        for level in ("D1", "LL"):
-            yield Sample(f"{level} miss rate", "%", [case["block_bytes"] >> 23], fact=True)
-    elif name == "sevenzip":
-        for direction, share in (("total", 1), ("compress", 0.5)):
-            yield Sample("rating", "MIPS", [3e4 * rate**share], {"direction": direction})
-    elif name == "stream":
-        for kernel in ("Copy", "Scale", "Add", "Triad"):
-            yield Sample("bandwidth", "MB/s", [4e4 * rate], {"kernel": kernel})
-    elif name == "npb":
-        yield from (Sample("throughput", "Mop/s", [1e3 * rate]), Sample("time", "s", [1800 / rate]))
-    elif name == "fio":
-        for way in ("read", "write") if case["job"] == "mix" else case["job"].split("_")[:1]:
-            yield Sample("throughput", "B/s", [500 * 2**20 * rate], {"direction": way})
-            yield Sample("iops", "IO/s", [1e5 * rate], {"direction": way})
-    elif name == "iperf3":
-        yield Sample("throughput", "bit/s", [1e10 * rate])
-        if case["protocol"] == "udp":
-            yield Sample("loss", "%", [20 * (time - 1)], fact=True)
-    elif case["test"] == "TCP_STREAM":
-        yield Sample("throughput", "Mbit/s", [1e4 * rate])
-    else:
-        far = 500 if case["link"] == "other region" else 1
-        for statistic, us in {"mean": 60, "p50": 55, "p90": 70, "p99": 100}.items():
-            yield Sample("latency", "us", [us * far * time], {"statistic": statistic})
+def _value(row):
+    loss = LOSSES[row["kind"]]
+    rate = SPEEDS[row["guest_size"]] * (1 - loss)
+    if row["unit"] in RATES:
+        return RATES[row["unit"]] * rate / (100 if row.get("access") == "rnd" else 1)
+    if row["metric"] == "latency":
+        return LATENCIES[row["statistic"]] * (1 + loss) * (500 if "region" in row["link"] else 1)
+    if "miss" in row["metric"]:
+        return row["block_bytes"] >> 23
+    return {"time": 1800 / rate, "loss": 20 * loss}.get(row["metric"], row["value"])
 
 
 def guests(kinds=GENERATIONS, sizes=("",)):
@@ -53,38 +58,71 @@ def guests(kinds=GENERATIONS, sizes=("",)):
     return [(kind, size, f"plain-{size}".strip("-")) for kind, size in product(kinds, sizes)]
 
 
-def campaign(comparisons, experiments=MICRO, scale="paper", noise=0, client="metal", **varied):
-    """`varied` gives other values of a parameter by experiment: `fio={"disk": ["a", "b"]}`."""
+def _run(study, experiment, scale, case, side, targets):
+    manifest = {
+        **{"campaign": "c", "scale": scale, "experiment": experiment, "side": side},
+        "comparison": "{target[name]}-vs-{baseline[name]}".format(**targets),
+        "target": targets[side],
+        "host": {"cpu": "Constructed", "cpus": "8"},
+        "parameters": case,
+        "pair": {"sides": list(targets)},
+        "usage": {"cpu_seconds": 1, "wall_seconds": 1},
+        "started": "2025-01-01T00:00:00+00:00",
+    }
+    output = OUTPUTS[experiment]
+    output = output if isinstance(output, str) else output[case.get("test") or case["protocol"]]
+    stdout = (FIXTURES / output).read_text()
+    return SimpleNamespace(manifest=manifest, stdout=stdout, folder=study.root)
+
+
+def _results(scale, planned, noise):
+    """`planned` has (experiment, case, targets by side)."""
     rng, results = np.random.default_rng(1), Results(scale=scale)
     for name in EXPERIMENTS:
-        rows, shown = [], []
-        cases = EXPERIMENTS[name].cases(scale) if name in experiments else []
-        for key, values in varied.get(name, {}).items():
-            others = [case | {key: value} for value in values for case in cases]
-            cases = list({case_name(case): case for case in others}.values())
-        for (target, size, baseline), side in product(comparisons, ("baseline", "target")):
-            names = {"baseline": baseline, "target": f"{target}-{size}".strip("-")}
-            kind = target if side == "target" else "plain"
-            shared = {"experiment": name, "comparison": "{target}-vs-{baseline}".format(**names)}
-            shared |= {"side": side}
-            where = {"guest": {"host": "metal"}, "roles": {"client": [client]}} if size else {}
-            own = {"name": names[side], "kind": "plain"} | where
-            manifest = shared | {"host": {}, "target": own}
-            shown.append(SimpleNamespace(manifest=manifest, stdout=""))
-            shared |= {"campaign": "c", "scale": scale, "target": names[side], "kind": kind}
-            shared |= {"host": "h", "hardware": "constructed", "override": "", "cpus_busy": 1}
-            shared |= {"guest_size": size, "emulated": False}
-            rate, time = SPEEDS[size] * (1 - LOSSES[kind]), 1 + LOSSES[kind]
-            rows += [
-                shared
-                | {"pair": pair, "metric": sample.metric, "unit": sample.unit, "fact": sample.fact}
-                | {"value": sample.values[0] * rng.lognormal(0, noise)}
-                | {"case": case_name(case | sample.labels)}
-                | case
-                | sample.labels
-                for case in cases
-                for sample in _samples(name, case, rate, time)
-                for pair in range(1, 7)
-            ]
-        results._runs[name], results._shown[name], results._lacking[name] = frame(rows), shown, ""
+        runs = [
+            _run(results.study, name, scale, case, side, targets)
+            for experiment, case, targets in planned
+            if experiment == name
+            for side in targets
+        ]
+        rows = [
+            row | {"pair": pair, "value": _value(row) * rng.lognormal(0, noise * (not row["fact"]))}
+            for run in runs
+            for row in rows_of(results.study, run, 1)
+            # The mix has both directions, and stands in for the jobs that have one.
+            if name != "fio" or row["direction"] in JOBS[row["job"]].directions
+            for pair in range(1, 7)
+        ]
+        for row in rows:
+            if "cache_rule" in row and row["size"] == "rule" and scale == "paper":
+                row["cache_rule"] = "obeyed"
+        results._runs[name], results._shown[name], results._lacking[name] = frame(rows), runs, ""
     return results
+
+
+def campaign(comparisons, experiments=MICRO, scale="paper", noise=0, roles=None, **settings):
+    """`roles` are hosts by role, and `settings` an experiment's own, as in a config."""
+    planned, roles = [], roles or {}
+    for (kind, size, baseline), name in product(comparisons, experiments):
+        shared = {"host": "h", "roles": {role: [host] for role, host in roles.items()}}
+        shared |= {"guest": {"host": "metal", "size": size}} if size else {}
+        targets = {
+            "baseline": shared | {"name": baseline, "kind": "plain"},
+            "target": shared | {"name": f"{kind}-{size}".strip("-"), "kind": kind},
+        }
+        spec = SimpleNamespace(kind=kind, host="h", hosts=roles)
+        experiment = EXPERIMENTS[name].configured(settings.get(name, {}))
+        cases = experiment.grid(scale, SimpleNamespace(target=spec, baseline=spec))
+        planned += [(name, case, targets) for case in cases]
+    return _results(scale, planned, noise)
+
+
+def campaign_of(example, noise=0):
+    """All microbenchmarks that a file in config/ plans."""
+    config, sides = load_config([str(PROJECT / "config" / example)], []), ("baseline", "target")
+    planned = [
+        (one.experiment.name, one.case, {s: identity(getattr(one.comparison, s)) for s in sides})
+        for one in plan(config)
+        if one.experiment.name in MICRO
+    ]
+    return _results(config.scale, planned, noise)

@@ -20,18 +20,23 @@ SPAN = 30
 FEWEST = 4
 # What a y axis takes with its labels.
 AXIS_INCHES = 0.65
+# Of a title above a whole row.
+TITLE_CHARACTERS = 94
 
 
 def packed(points: pd.DataFrame, across: int = 10) -> list[list[str]]:
-    """For `Sheet(rows=...)`: a panel shares its row with the next, up to `across` places in all."""
+    """For `Sheet(rows=...)`: two panels share a row, up to `across` places in all.
+
+    Of an odd number, the first has a row to itself, since it holds the overheads.
+    """
     rows: list[list[str]] = []
     places = points.groupby("panel", sort=False)["x"].nunique()
-    for panel in places.index:
-        row = [*rows[-1], panel] if rows else []
+    for panel in reversed(places.index):
+        row = [panel, *rows[0]] if rows else []
         if 0 < len(row) <= 2 and places[row].max() * len(row) <= across:
-            rows[-1] = row
+            rows[0] = row
         else:
-            rows.append([panel])
+            rows.insert(0, [panel])
     return rows
 
 
@@ -41,7 +46,7 @@ def _sizes(ax: Axes, sizes: Sequence[str], lines: int) -> None:
     ax.xaxis.remove_overlapping_locs = False
     names = [sizes[group[0]] for group in groups]
     ax.set_xticks([sum(group) / len(group) for group in groups], names, minor=True, style="italic")
-    ax.tick_params("x", which="minor", length=0, pad=9 + 9 * lines)
+    ax.tick_params("x", which="minor", length=0, pad=11 + 9.5 * lines)
     for group in groups[1:]:
         ax.axvline(group[0] - 0.5, color="0.7", linewidth=0.6)
 
@@ -49,7 +54,7 @@ def _sizes(ax: Axes, sizes: Sequence[str], lines: int) -> None:
 def _ticks(ax: Axes, places: Sequence[str], room: float) -> int:
     """Gives the lines that they take. The type shrinks, and at last turns, to fit `room` inches."""
     longest = max(len(word) for place in places for word in place.replace(",", "").split())
-    size = min(7.5, room / (longest + 0.7) / CHARACTER_INCHES)
+    size = min(7.5, room / (longest + 1.3) / CHARACTER_INCHES)
     if size < 5:
         ax.set_xticks(range(len(places)), places, size=6, rotation=90)
         return max(map(len, places)) // 2
@@ -64,6 +69,7 @@ def _ticks(ax: Axes, places: Sequence[str], room: float) -> int:
 def _label_places(ax: Axes, places: Sequence[str]) -> None:
     spec: Any = ax.get_subplotspec()
     share = len(spec.colspan) / spec.get_gridspec().ncols
+    ax.set_title(textwrap.fill(ax.get_title(), int(share * TITLE_CHARACTERS)))
     spare = max(0, (FEWEST if share == 1 else 2) - len(places)) / 2
     ax.set_xlim(-0.6 - spare, len(places) - 0.4 + spare)
     room = (share * WIDTH - AXIS_INCHES) / (len(places) + 2 * spare)

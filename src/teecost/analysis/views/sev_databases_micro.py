@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from teecost.analysis.views.marking import OVERHEAD, View, in_order, newest
+from teecost.analysis.views.marking import OVERHEAD, View, in_order, newest, with_setting
 
 ACCESS = {"seq": "seq.", "rnd": "random"}
 MISSES = {
@@ -43,11 +43,18 @@ def memory_by_pattern(runs: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([rates.assign(panel=OVERHEAD), *misses, rates.assign(panel="Throughput")])
 
 
+def with_fio_sizes(rows: pd.DataFrame) -> pd.DataFrame:
+    """A small file may stay in the disk's own cache, so the note gives its size."""
+    sizes = zip(rows["file_bytes"] / 2**20, rows["runtime_ms"] / 1000, strict=True)
+    texts = [f"fio on files of {mib:g} MiB for {seconds:g} s" for mib, seconds in sizes]
+    return with_setting(rows, pd.Series(texts, rows.index, dtype=object))
+
+
 def _disks(*papers: str) -> View:
     """A disk that the config sets beside none of the paper's is in both tables."""
 
     def view(runs: pd.DataFrame) -> pd.DataFrame:
-        runs = runs[runs["paper_disk"].isin([*papers, ""])]
+        runs = with_fio_sizes(runs[runs["paper_disk"].isin([*papers, ""])])
         own = [f"Disk {disk}" for disk in runs["disk"]]
         runs = runs.assign(panel=runs["paper_disk"].where(runs["paper_disk"] != "", own))
         parts = []

@@ -6,11 +6,21 @@ with commas between them.
 
 import pandas as pd
 
-from teecost.analysis.views.marking import OVERHEAD, View, for_claims, in_order, newest
+from teecost.analysis.views.marking import (
+    OVERHEAD,
+    View,
+    for_claims,
+    in_order,
+    newest,
+    with_setting,
+)
+from teecost.analysis.views.sev_databases_micro import with_fio_sizes
+from teecost.experiments.stream import PAPER_ELEMENTS
 
 KERNELS = ("Copy", "Scale", "Add", "Triad")
-# The part of x that marks STREAM's other size.
-CACHE_RULE = "cache rule"
+# The part of x that marks arrays of another size than the paper's. A small scale caps both sizes.
+SMALL, CACHE_RULE, BELOW_RULE = "small arrays", "cache rule", "below the cache rule"
+THREADS = {"one": "one thread", "all": "all threads"}
 COMMANDS = {"SET": "Write (SET)", "GET": "Read (GET)"}
 LOOPBACK = "loopback"
 # The link between a guest and its own host, which is the one in Figure 9.
@@ -40,21 +50,34 @@ def _figure(panels: dict[str, pd.DataFrame], *others: pd.DataFrame) -> pd.DataFr
 def cpu_work(runs: pd.DataFrame) -> pd.DataFrame:
     primes = _rows(runs, experiment="cpu", metric="throughput", cpus="all")
     lzma = _rows(runs, experiment="sevenzip", metric="rating", direction="total")
+    if len(lzma):
+        sizes = (lzma["dictionary_bytes"] / 2**20).map(" with a dictionary of {:g} MiB".format)
+        lzma = with_setting(lzma, "7-Zip on " + lzma["cpus"].map(THREADS) + sizes)
     return _figure({"Sysbench": _placed(primes, "Sysbench"), "7-Zip": _placed(lzma, "7-Zip")})
+
+
+def _arrays(runs: pd.DataFrame) -> pd.Series:
+    """What size the arrays had, which is not always the one that the case asked for."""
+    obeyed = (runs["cache_rule"] == "obeyed").groupby(runs["case"]).transform("all")
+    capped = runs.get("max_elements", pd.Series(PAPER_ELEMENTS, runs.index)) < PAPER_ELEMENTS
+    by_rule = obeyed.map({True: CACHE_RULE, False: BELOW_RULE})
+    return by_rule.where(runs["size"] == "rule", capped.map({True: SMALL, False: ""}))
 
 
 def stream_by_kernel(runs: pd.DataFrame) -> pd.DataFrame:
     runs = in_order(_rows(runs, metric="bandwidth"), "kernel", KERNELS)
     runs = runs.assign(value=runs["value"] / 1000, unit="GB/s").sort_values("size", kind="stable")
-    runs = _placed(runs, runs["kernel"], runs["size"].map({"paper": "", "rule": CACHE_RULE}))
-    claimed = for_claims(runs[runs["size"] == "paper"]).assign(panel="STREAM bandwidth")
+    runs = _placed(runs, runs["kernel"], arrays := _arrays(runs))
+    claimed = for_claims(runs[arrays == ""]).assign(panel="STREAM bandwidth")
     return _figure({"Bandwidth": runs}, claimed)
 
 
 def redis_by_command(runs: pd.DataFrame) -> pd.DataFrame:
     runs = in_order(_rows(runs, metric="throughput"), "command", COMMANDS)
     runs = runs.assign(value=runs["value"] / 1000, unit="k requests/s")
-    links = runs["link"].where(runs["link"] == LOOPBACK, "") if "link" in runs else ""
+    links = runs["link"].where(runs["link"] == LOOPBACK, "")
+    if (runs["own_host"] & (links == "")).any():
+        runs = with_setting(runs, "Redis's clients on the guest's own host")
     return _figure({"Redis": _placed(runs, runs["command"].map(COMMANDS), links)})
 
 
@@ -62,7 +85,7 @@ def _disk(runs: pd.DataFrame) -> pd.DataFrame:
     rows = _rows(runs, experiment="fio", metric="iops", job="mix").reset_index(drop=True)
     if rows.empty:
         return rows
-    rows = rows.assign(value=rows["value"] / 1000, unit="kops/s")
+    rows = with_fio_sizes(rows).assign(value=rows["value"] / 1000, unit="kops/s")
     disks = rows["disk"].mask(rows["disk"] == "scratch", "")
     return _placed(rows, "fio", rows["direction"], disks)
 

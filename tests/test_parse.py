@@ -90,6 +90,23 @@ def test_a_file_saved_on_windows_gives_the_same(encoding, tmp_path, capsys):
 
 
 @pytest.mark.parametrize(
+    ("old", "new"), [("\n", "\r"), (" ", "\xa0"), ("\n", "\x1b[0m\r\r\n\x1b[1;32m")]
+)
+def test_a_copy_from_a_terminal_or_a_page_gives_the_same(old, new, tmp_path, capsys):
+    text = (FIXTURES / "netperf/udp-classic.txt").read_text()
+    (tmp_path / "saved").write_bytes(text.replace(old, new).encode())
+    assert main(["parse", "netperf", str(tmp_path / "saved")]) == 0
+    assert json.loads(capsys.readouterr().out)[0]["value"] == 1579.21
+
+
+@pytest.mark.parametrize("name", ["netperf/rr-keys.txt", "pgbench/18-read.txt"])
+def test_a_last_line_without_an_end_is_named(name, tmp_path, capsys):
+    (tmp_path / "saved").write_text((FIXTURES / name).read_text().rstrip())
+    assert main(["parse", name.partition("/")[0], str(tmp_path / "saved")]) == 1
+    assert "add a newline" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
     ("tool", "name", "cause"),
     [
         ("sysbnch", "empty", "Did you mean 'sysbench'"),

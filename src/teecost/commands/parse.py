@@ -6,6 +6,7 @@ import json
 import re
 import statistics
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -40,7 +41,10 @@ def read_text(name: str) -> str:
         raise TeecostError(f"{name} is over {MOST_BYTES >> 20} MiB. Give the output of one run.")
     # PowerShell redirects output as UTF-16.
     wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return re.sub(r"\r+\n", "\n", data.decode("utf-16" if wide else "utf-8-sig", "replace"))
+    text = data.decode("utf-16" if wide else "utf-8-sig", "replace")
+    # A terminal's log has colours, and a copy from a web page has no-break spaces.
+    text = re.sub(r"\x1b\[[\d;]*[mK]", "", text).replace("\xa0", " ")
+    return re.sub(r"\r+\n?", "\n", text)
 
 
 def numbers(tool: str, text: str) -> list[dict[str, Any]]:
@@ -58,8 +62,14 @@ def numbers(tool: str, text: str) -> list[dict[str, Any]]:
 def parse(tool: str, name: str) -> int:
     if tool not in TOOLS:
         raise TeecostError(f"there is no parser for '{tool}'. {suggest(tool, TOOLS)}")
+    text = read_text(name)
     try:
-        print(json.dumps(numbers(tool, read_text(name)), indent=1))
+        print(json.dumps(numbers(tool, text), indent=1))
     except BadRun as error:
-        raise BadRun(f"{name} holds no result of {tool}: {error}") from None
+        cause = str(error)
+        # Only its user can tell a last line that lost its newline from one that lost digits.
+        with suppress(BadRun):
+            numbers(tool, text + "\n")
+            cause = "its last line has no end, and may be cut short. If it is whole, add a newline"
+        raise BadRun(f"{name} holds no result of {tool}: {cause}") from None
     return 0

@@ -67,7 +67,10 @@ def read(text: str) -> dict[str, str]:
         raise BadRun("this is the output of several runs of netperf; give one")
     protocol, test = banners[0] if banners else ("", "")
     # Only whole lines, so that half a number is none.
-    lines = [line for line in text.split("\n")[:-1] if line.strip()]
+    *whole, unfinished = text.split("\n")
+    if "=" in unfinished:
+        raise BadRun(CUT)
+    lines = [line for line in whole if line.strip()]
     found = dict(re.findall(r"^([A-Z][A-Z\d_]+)=(.*)$", "\n".join(lines), re.M))
     for heading, row in pairwise(lines):
         names, values = heading.split(","), row.split(",")

@@ -10,6 +10,7 @@ import pytest
 import teecost
 from support.campaigns import eventually
 from support.network import ip
+from teecost.analysis.table import holdings
 from teecost.config.load import load_config
 from teecost.config.model import Comparison, HostSpec, TargetSpec
 from teecost.errors import BadRun, ConfigError, Unavailable
@@ -17,7 +18,6 @@ from teecost.experiments import EXPERIMENTS, iperf3, links, redis
 from teecost.hosts import packages
 from teecost.measure.campaign import measure
 from teecost.measure.plan import Series, plan
-from teecost.store import runs
 
 NAMES = ("netperf", "iperf3", "redis")
 HERE = HostSpec("local")
@@ -40,7 +40,7 @@ def measured(study, planned):
     if lacking := [one.reason for one in notices if " lacks " in one.reason]:
         pytest.skip(lacking[0])
     assert notices == []
-    found = runs.scan(study, "default")[0]
+    found = holdings(study).counted
     assert len(found) == 2 * len(planned)
     return found
 

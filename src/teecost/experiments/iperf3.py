@@ -15,7 +15,7 @@ from teecost.tools import iperf3
 PORT = 25201
 # iperf3 takes whole seconds, so shorter runs go by a count.
 BYTES = {
-    "smoke": {"tcp": 50_000_000, "udp": 20_000_000},
+    "smoke": {"tcp": 30_000_000, "udp": 20_000_000},
     "quick": {"tcp": 1_000_000_000, "udp": 100_000_000},
 }
 # The paper names no duration, and ten seconds is iperf3's own.

@@ -17,7 +17,7 @@ PORT, DATA_PORT = 25865, 25866
 # netperf takes whole seconds, so shorter runs go by a count.
 COUNTS = {
     "smoke": {"TCP_RR": {"round_trips": 500}, "TCP_STREAM": {"bytes": 20_000_000}},
-    "quick": {"TCP_RR": {"round_trips": 10_000}, "TCP_STREAM": {"bytes": 750_000_000}},
+    "quick": {"TCP_RR": {"round_trips": 10_000}, "TCP_STREAM": {"bytes": 600_000_000}},
 }
 # The paper names no duration, and ten seconds is netperf's own.
 SECONDS = {"smoke": 1, "quick": 1, "paper": 10}

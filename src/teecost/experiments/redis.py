@@ -20,7 +20,7 @@ from teecost.tools import redis_benchmark
 PORT = 26380
 REQUESTS = {
     "smoke": {"SET": 60_000, "GET": 72_000},
-    "quick": {"SET": 192_000, "GET": 288_000},
+    "quick": {"SET": 144_000, "GET": 192_000},
     "paper": {"SET": 20_000_000, "GET": 50_000_000},
 }
 # The paper turns the server's threads on, and names no number. Small machines lack the cores.

@@ -41,11 +41,11 @@ def _run(*command):
     subprocess.run(command, check=True, env=os.environ | {"PATH": f"{os.environ['PATH']}:/sbin"})
 
 
-def _system(folder, programs):
+def _system(folder):
     system = initramfs.Initramfs(folder / "root")
     for module in MODULES:
         system.module(module)
-    for program in (*PROGRAMS, *programs):
+    for program in PROGRAMS:
         system.program(program)
     # Our native programs may link to any part of glibc.
     for library in ("libm.so.6", "libdl.so.2", "libpthread.so.0", "librt.so.1"):
@@ -63,14 +63,15 @@ def _system(folder, programs):
     return system, INIT.format(sshd=sshd)
 
 
-def build(folder, programs=()):
-    """The keys of `guests:` for an image in `folder` that also has these programs of this machine.
+def build(folder, add=lambda system: None):
+    """The keys of `guests:` for an image in `folder`. `add` may put more into its `Initramfs`.
 
     It needs 256 MiB. Only /var/lib/teecost lasts between boots.
     """
     initramfs.require("qemu-system-x86_64", "qemu-img")
     boot, raw, image = folder / "boot", folder / "disk.raw", folder / "guest.qcow2"
-    system, init = _system(folder, programs)
+    system, init = _system(folder)
+    add(system)
     for name in ("EFI/BOOT", "loader/entries"):
         (boot / name).mkdir(parents=True)
     (boot / "EFI/BOOT/BOOTX64.EFI").symlink_to(initramfs.FETCHED / "systemd-bootx64.efi")

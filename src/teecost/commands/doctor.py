@@ -1,4 +1,7 @@
-"""`teecost doctor`: what a campaign would find on each target. Takes no lock, loads no data."""
+"""`teecost doctor`: what a campaign would find on each target. Loads no data.
+
+It takes no lock, but for that of a host on which it has to boot guests.
+"""
 
 from collections import Counter, defaultdict
 from dataclasses import replace
@@ -50,8 +53,14 @@ def noise(sample: str, facts: record.Record) -> list[tuple[str, str]]:
 
 def _impatient(target: TargetSpec) -> TargetSpec:
     """Someone is waiting for the answer, so a dead host gets one try."""
-    roles = tuple((role, replace(host, patience=0)) for role, host in target.roles)
-    return replace(target, host=replace(target.host, patience=0), roles=roles)
+
+    def once(host: HostSpec) -> HostSpec:
+        if guest := host.guest:  # its sshd may be the last to start
+            return replace(host, guest=replace(guest, metal=once(guest.metal)))
+        return replace(host, patience=0)
+
+    roles = tuple((role, once(host)) for role, host in target.roles)
+    return replace(target, host=once(target.host), roles=roles)
 
 
 class _Doctor:
@@ -146,6 +155,7 @@ class _Doctor:
 
     def target(self, target: TargetSpec) -> None:
         print(f"target {target.name} ({target.kind})", flush=True)
+        self.fleet.keep_guests([target.host])
         whole = True
         for role, spec in target.hosts.items():
             try:

@@ -9,7 +9,7 @@ from shlex import join, quote
 from typing import Any
 
 from teecost import hosts
-from teecost.config.model import Config
+from teecost.config.model import Config, GuestSpec, HostSpec
 from teecost.engines.postgres_install import FIND
 from teecost.errors import ConfigError, HostError, Unavailable, last_lines, suggest
 from teecost.experiments import EXPERIMENTS
@@ -17,6 +17,7 @@ from teecost.hosts import programs, record
 from teecost.hosts.base import Host
 from teecost.hosts.job import SERVER
 from teecost.hosts.packages import catalogue, locate
+from teecost.measure.fleet import Fleet
 from teecost.study import Study
 
 STEP_SECONDS = 1800
@@ -194,8 +195,24 @@ def _provide(host: Host, wanted: set[str], yes: bool) -> int:
     return _conclude(host, foreign, wanted, "Next: teecost doctor")
 
 
+def _provide_guests(
+    fleet: Fleet, spec: HostSpec, guest: GuestSpec, wanted: set[str], yes: bool
+) -> int:
+    metal = fleet.metal(guest.metal)
+    host = metal.afresh(spec)
+    before = _unmet(host, False, wanted)
+    status = _provide(host, wanted, yes)
+    if _unmet(host, False, wanted) != before:
+        metal.adopt(spec)
+        print(f"All guests of {guest.image} now have these programs. That file is unchanged.")
+    metal.dismiss()
+    return status
+
+
 def provision(study: Study, config: Config, name: str, yes: bool) -> int:
     specs = {host.name: host for comparison in config.comparisons for host in comparison.hosts}
+    guests = [host.guest for host in specs.values() if host.guest]
+    specs |= {guest.metal.name: guest.metal for guest in guests}
     if name not in specs:
         raise ConfigError(f"no comparison uses a host '{name}'. {suggest(name, specs)}")
     targets = [side for one in config.comparisons for side in (one.baseline, one.target)]
@@ -204,5 +221,10 @@ def provision(study: Study, config: Config, name: str, yes: bool) -> int:
     for target in targets:
         for role in (role for role, host in target.hosts.items() if host.name == name):
             wanted.update(needs[target.name, role])
+    if any(guest.metal.name == name and not guest.qemu for guest in guests):
+        wanted.add("qemu")
+    if guest := specs[name].guest:
+        with Fleet(study, config.campaign, "teecost provision") as fleet:
+            return _provide_guests(fleet, specs[name], guest, wanted, yes)
     with closing(hosts.connect(replace(specs[name], patience=0), study)) as host:
         return _provide(host, wanted, yes)

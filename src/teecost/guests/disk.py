@@ -1,4 +1,8 @@
-"""A guest's folder on the bare-metal host: its overlay, its keys and its seed."""
+"""A guest's folder on the bare-metal host: its overlay, its keys and its seed.
+
+The user's image is only read. Once a guest has been provisioned, a copy of its disk takes the
+image's place under the overlays of all guests, so that they have the same programs.
+"""
 
 import io
 import json
@@ -12,7 +16,7 @@ from teecost.guests import checks, seed
 from teecost.hosts import packages
 from teecost.hosts.site import Site
 
-HASH_SECONDS = 3600
+IMAGE_SECONDS = 3600
 # Each file is renamed into place, so that an interrupted start leaves nothing half made.
 KEYS = """for key in login host; do
     if [ ! -e $key ]; then
@@ -27,7 +31,6 @@ done"""
 class Image:
     path: str
     format: str
-    size: int
     sha256: str
     qemu_img: str
 
@@ -40,10 +43,10 @@ def image(metal: Site, guest: GuestSpec) -> Image:
         )
         tool = beside if beside and metal.host.exists(beside) else _installed(metal)
         info = json.loads(metal.host.run(f"{quote(tool)} info --output=json {quote(path)}"))
-        checksum = metal.host.run(f"sha256sum <{quote(path)}", HASH_SECONDS)[:64]
+        checksum = metal.host.run(f"sha256sum <{quote(path)}", IMAGE_SECONDS)[:64]
         if not info["virtual-size"]:
             raise HostError(f"{path} is empty. Download the image again.")
-        return Image(path, info["format"], info["virtual-size"], checksum, tool)
+        return Image(path, info["format"], checksum, tool)
 
     return metal.once(("image", guest.image), inspect)
 
@@ -57,17 +60,40 @@ def folder_of(metal: Site, name: str, base: Image) -> str:
     return f"{metal.host.workdir}/guests/{name}-{digest([base.path, base.sha256])[:12]}"
 
 
+def _provisioned(metal: Site, base: Image) -> str:
+    return f"{folder_of(metal, 'provisioned', base)}.qcow2"
+
+
+def discard(metal: Site, name: str, base: Image) -> None:
+    """Of a guest that is down. Its console's log stays."""
+    metal.host.run(f"rm -f {quote(folder_of(metal, name, base))}/disk.qcow2", IMAGE_SECONDS)
+
+
+def adopt(metal: Site, name: str, base: Image) -> None:
+    """Makes this guest's disk the start of all. No guest may be up."""
+    before, _, after = folder_of(metal, "*", base).rpartition("*")
+    # The overlays go first, since they would be garbage on top of the new disk.
+    metal.host.run(
+        f"umask 077; cd {quote(folder_of(metal, name, base))}\n"
+        f"{quote(base.qemu_img)} convert -O qcow2 disk.qcow2 new.qcow2\n"
+        f"rm -f {quote(before)}*{quote(after)}/disk.qcow2\n"
+        f"mv new.qcow2 {quote(_provisioned(metal, base))}",
+        IMAGE_SECONDS,
+    )
+
+
 def furnish(metal: Site, name: str, guest: GuestSpec, base: Image) -> seed.Keys:
     """Makes what the folder lacks."""
     folder, tool = quote(folder_of(metal, name, base)), quote(base.qemu_img)
-    size = max(guest.disk, base.size)
+    under = _provisioned(metal, base)
+    under, form = (under, "qcow2") if metal.host.exists(under) else (base.path, base.format)
     script = f"""umask 077; mkdir -p {folder}/seed; cd {folder}
 if [ ! -e disk.qcow2 ]; then
-    {tool} create -q -f qcow2 -F {quote(base.format)} -b {quote(base.path)} new.qcow2 {size}
+    {tool} create -q -f qcow2 -F {quote(form)} -b {quote(under)} new.qcow2
     mv new.qcow2 disk.qcow2
 fi
 # It grows if the config asks for more, and this refuses to shrink it.
-{tool} resize -q disk.qcow2 {size} 2>/dev/null || true
+{tool} resize -q disk.qcow2 {guest.disk} 2>/dev/null || true
 """
     if guest.firmware_variables:
         variables = quote(checks.file(metal, "firmware_variables", guest.firmware_variables))

@@ -1,5 +1,6 @@
 """One guest's QEMU on the bare-metal host: started, confirmed, paused and ended."""
 
+import re
 from contextlib import suppress
 from dataclasses import asdict
 from shlex import join, quote
@@ -18,6 +19,8 @@ BOOT_SECONDS = 600
 # The supervisor's longest. The keeper ends QEMU long before, if the controller dies.
 LIFE_SECONDS = 365 * 86400
 LEAST_GRACE = 2
+# A terminal's escape sequences, and all control characters but the line's end.
+CONTROLS = re.compile(rb"\x1b\[[0-?]*[@-~]|[\x00-\x09\x0b-\x1f]")
 AVAILABLE = r"sed -n 's/^MemAvailable: *\([0-9]*\).*/\1/p' /proc/meminfo"
 
 
@@ -94,9 +97,8 @@ class Guest:
         if waited.status == 0:
             return waited.stdout.decode()
         log = f"{self.folder}/console.log"
-        console = f"Its console ({log}) ends: " + last_lines(
-            metal.host.execute(f"tail -c 2000 {quote(log)} | tr -d '\\000-\\011\\013-\\037'").stdout
-        )
+        tail = metal.host.execute(f"tail -c 2000 {quote(log)}").stdout
+        console = f"Its console ({log}) ends: {last_lines(CONTROLS.sub(b'', tail))}"
         if waited.status == 2:
             raise HostError(
                 f"it did not finish booting within {duration(BOOT_SECONDS)}. The image needs "

@@ -19,6 +19,7 @@ from teecost.hosts.ssh_config import Route
 
 POWER_OFF_SECONDS = 120
 SYNC_SECONDS = 1800
+HURRIED_SYNC_SECONDS = 5
 # Only its times are used.
 ROUTE = Route("127.0.0.1", 22, "root", "", [], [], False, [], None, 60, 15, 120)
 
@@ -105,6 +106,9 @@ class GuestHost(SshHost):
                 self.wake()
                 self._tell("sync; poweroff", SYNC_SECONDS)
                 wait = POWER_OFF_SECONDS
+            elif self._transport and self._transport.is_active() and not self.guest.paused:
+                # The next invocation may go on with this disk.
+                self._tell("sync", HURRIED_SYNC_SECONDS)
         finally:
             self.close()
             self.guest.end(wait)

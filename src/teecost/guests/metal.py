@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from teecost.config.model import HostSpec
 from teecost.errors import ConnectionLost, HostError, TeecostError
+from teecost.guests import disk
 from teecost.guests.guest import Guest
 from teecost.hosts.site import Memo, Site
 
@@ -73,6 +74,27 @@ class Metal(AbstractContextManager["Metal"]):
             if spec not in wanted:
                 with suppress(HostError):
                     host.shut_down(gently)
+
+    def dismiss(self) -> None:
+        """Ends all, and deletes their overlays, with the data that experiments have loaded."""
+        self.keep((), gently=False)
+        for spec, host in self._hosts.items():
+            if not host.guest.up:
+                with suppress(HostError):
+                    disk.discard(self.site, spec.name, host.guest.image)
+
+    def afresh(self, spec: HostSpec) -> "GuestHost":
+        """Without what an interrupted campaign has left on its disk."""
+        host = self.host_of(spec)
+        disk.discard(self.site, spec.name, host.guest.image)
+        host.persist(host.wake)
+        return host
+
+    def adopt(self, spec: HostSpec) -> None:
+        """From now on, every guest of its image starts from this one's disk."""
+        host = self.host_of(spec)
+        host.shut_down()
+        disk.adopt(self.site, spec.name, host.guest.image)
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         try:

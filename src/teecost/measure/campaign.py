@@ -220,6 +220,7 @@ def measure(study: Study, plan: list[Series], group: str = "") -> list[Notice]:
         campaign = _Campaign(study, plan, fleet)
         campaign.take_over()
         measured = [campaign.sit(sitting) for sitting in campaign.sittings()]
+        fleet.dismiss_guests()
         if not any(measured) and not campaign.notices:
             say(f"nothing to measure in campaign '{campaign.name}'; a new name measures afresh")
         return list(campaign.notices.values())

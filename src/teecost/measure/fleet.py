@@ -61,6 +61,11 @@ class Fleet(ExitStack):
         for metal in self._metals:
             metal.keep(wanted)
 
+    def dismiss_guests(self) -> None:
+        """Not after an interrupt: the next invocation then finds their data loaded."""
+        for metal in self._metals:
+            metal.dismiss()
+
     def sites(self, target: TargetSpec) -> Sites:
         return Sites({role: self.site(host) for role, host in target.hosts.items()})
 

@@ -1,5 +1,6 @@
 """The microbenchmarks' items and claims, on campaigns with known values."""
 
+import json
 from functools import cache
 from types import SimpleNamespace
 
@@ -8,13 +9,14 @@ import pandas as pd
 import pytest
 
 from support.generations import GENERATIONS, LOSSES, campaign, campaign_of, guests
-from teecost import catalog
+from teecost import catalog, notebook
 from teecost.analysis.guests import without_emulated
 from teecost.analysis.points import Results
 from teecost.analysis.stats import overheads
 from teecost.claims import measured
 from teecost.claims.ledger import claims
 from teecost.config.load import load_config
+from teecost.drawing import canvas
 from teecost.drawing.output import facts_of
 from teecost.drawing.theme import look
 from teecost.measure import notices
@@ -178,7 +180,7 @@ def test_ssbd_is_drawn_and_decides_nothing(study):
 @pytest.mark.parametrize(
     ("scale", "copies", "sevenzip", "fio"),
     [
-        ("smoke", {"Copy, small arrays"}, "one thread with a dictionary of 0.25", "2 MiB for 0.05"),
+        ("smoke", {"Copy, small arrays"}, "one thread, dictionary up to 0.25", "2 MiB for 0.05"),
         ("quick", {"Copy", "Copy, below the cache rule"}, "all threads", "8 MiB for 0.15 s"),
     ],
 )
@@ -206,6 +208,18 @@ def test_of_two_cases_in_one_place_the_newer_is_drawn(study):
     runs.loc[new, "value"] *= 2
     disk = own(results, BENCHMARKS[3]).query("panel == 'Disk' and series == 'plain'")
     assert disk["value"].tolist() == pytest.approx([200, 200])
+
+
+def test_a_table_says_what_ssbd_is_and_why_it_has_no_runs(study, monkeypatch):
+    results = campaign(guests(["ssbd"]), ["cpu", "fio"], "smoke")
+    monkeypatch.setattr(notebook, "Results", lambda *_: results)
+    monkeypatch.setattr(canvas, "save", lambda *_: None)
+    source = json.loads((catalog.NOTEBOOKS / "sev-databases/microbenchmarks.ipynb").read_text())
+    code = ("".join(one["source"]) for one in source["cells"] if one["cell_type"] == "code")
+    exec("\n".join(code), {})
+    cpu, *disks = ((study.figures / f"{item}.md").read_text() for item in DATABASES[:3])
+    assert "It is no TEE" in cpu and "no runs" not in cpu
+    assert all("the smoke scale leaves out" in text and "only=fio" in text for text in disks)
 
 
 def test_an_emulated_run_takes_its_whole_series_out():

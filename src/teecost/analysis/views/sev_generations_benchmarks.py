@@ -51,7 +51,7 @@ def cpu_work(runs: pd.DataFrame) -> pd.DataFrame:
     primes = _rows(runs, experiment="cpu", metric="throughput", cpus="all")
     lzma = _rows(runs, experiment="sevenzip", metric="rating", direction="total")
     if len(lzma):
-        sizes = (lzma["dictionary_bytes"] / 2**20).map(" with a dictionary of {:g} MiB".format)
+        sizes = (lzma["dictionary_bytes"] / 2**20).map(", dictionary up to {:g} MiB".format)
         lzma = with_setting(lzma, "7-Zip on " + lzma["cpus"].map(THREADS) + sizes)
     return _figure({"Sysbench": _placed(primes, "Sysbench"), "7-Zip": _placed(lzma, "7-Zip")})
 

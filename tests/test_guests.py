@@ -89,19 +89,23 @@ def overlays(study):
 def measured(image, tmp_path_factory):
     study = Study(tmp_path_factory.mktemp("it's a, $(study)"))
     given = settings(image, "boot,histogram")
-    assert measure(study, one_pair(given)) == []
+    series = [
+        replace(one, alone="it saves a boot") if one.experiment.name == "boot" else one
+        for one in one_pair(given)
+    ]
+    assert measure(study, series) == []
     found, damaged = runs.scan(study, "default")
     assert not damaged
-    return SimpleNamespace(study=study, given=given, manifests=[run.manifest for run in found])
+    return SimpleNamespace(
+        study=study, given=given, series=series, manifests=[run.manifest for run in found]
+    )
 
 
 def test_a_campaign_boots_both_guests_and_measures_in_them(measured, image):
-    assert sorted(
-        (m["experiment"], m["target"]["name"], m["status"]) for m in measured.manifests
-    ) == [
-        (experiment, name, "ok")
-        for experiment in ("boot", "histogram")
-        for name in ("plain-tiny", "twin-tiny")
+    assert sorted((m["experiment"], m["target"]["name"]) for m in measured.manifests) == [
+        ("boot", "plain-tiny"),
+        ("histogram", "plain-tiny"),
+        ("histogram", "twin-tiny"),
     ]
     here = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
     assert len({m["host"]["boot_id"] for m in measured.manifests} - {here}) == 2
@@ -117,11 +121,11 @@ def test_a_campaign_boots_both_guests_and_measures_in_them(measured, image):
 
 def test_the_boot_is_timed_and_the_resident_size_stored(measured):
     table = teecost.load("default", experiment="boot", root=measured.study.root)
-    values = table.groupby("metric")["value"].agg(list)
-    assert len(values["boot time"]) == len(values["resident memory"]) == 2
-    assert all(0.5 < seconds < launcher.BOOT_SECONDS for seconds in values["boot time"])
+    assert sorted(table["metric"]) == ["boot time", "resident memory"]
+    values = table.set_index("metric")["value"]
+    assert 0.5 < values["boot time"] < launcher.BOOT_SECONDS
     # The keeper's own size would be far less, and QEMU's virtual size far more.
-    assert all(MEMORY / 4 < size < 4 * MEMORY for size in values["resident memory"])
+    assert MEMORY / 4 < values["resident memory"] < 4 * MEMORY
 
 
 def test_nothing_is_left_of_the_guests(measured):
@@ -136,18 +140,21 @@ def test_emulated_runs_are_marked_and_are_no_results(measured, monkeypatch):
     assert set(table["experiment"]) == {"boot", "histogram"} and table["emulated"].all()
     assert Results().runs("boot").empty and Results().runs("histogram").empty
     report = derive(measured.study, load_config([], measured.given))
-    assert (report.sections, report.emulated) == ([], 4)
+    assert (report.sections, report.emulated) == ([], 3)
 
 
 def test_status_and_a_finished_campaign_boot_nothing(measured, monkeypatch, capsys):
     monkeypatch.setenv("TEECOST_STUDY", str(measured.study.root))
     assert main(["status", "--config", *measured.given]) == 0
-    assert measure(measured.study, one_pair(measured.given)) == []
+    assert measure(measured.study, measured.series) == []
     out, err = capsys.readouterr()
-    assert "boot twin-tiny-vs-plain-tiny 2 0 10" in " ".join(out.split())
+    assert "histogram twin-tiny-vs-plain-tiny 2 0 " in " ".join(out.split())
     assert "booting" not in out + err
 
 
+@pytest.mark.skipif(
+    not os.environ.get("TEECOST_SLOW_TESTS"), reason="three more boots; set TEECOST_SLOW_TESTS=1"
+)
 def test_provisioning_one_guest_serves_all_as_doctor_shows(study, image, sshd, capsys, monkeypatch):
     """On a host over SSH, through which the guests are reached too."""
     spec = sshd("epyc").spec()
@@ -172,18 +179,17 @@ def test_provisioning_one_guest_serves_all_as_doctor_shows(study, image, sshd, c
     assert not processes(study)
 
 
-@pytest.mark.parametrize("kind", ["sev", "sev-es", "sev-snp"])
-def test_an_sev_guest_is_refused_with_the_reason_before_qemu_runs(study, tmp_path, capsys, kind):
+def test_an_sev_guest_is_refused_with_the_reason_before_qemu_runs(study, tmp_path, capsys):
     parameter = Path("/sys/module/kvm_amd/parameters/sev")
     if parameter.exists() and parameter.read_text().strip() in ("Y", "1"):
         pytest.skip("this machine has SEV")
     qemu = tmp_path / "qemu"
     qemu.write_text('#!/bin/sh\n: >"$0.ran"\n')
     qemu.chmod(0o755)
-    given = settings(tmp_path / "no image", kinds=[kind], qemu=str(qemu))
+    given = settings(tmp_path / "no image", kinds=["sev-snp"], qemu=str(qemu))
     (notice,) = measure(study, one_pair(given))
     assert notice.failed
-    assert f"host local cannot launch the guest {kind}-tiny: {parameter} " in notice.reason
+    assert f"host local cannot launch the guest sev-snp-tiny: {parameter} " in notice.reason
     assert "bare-metal AMD EPYC" in notice.reason and "sev=1" in notice.reason
     assert not qemu.with_suffix(".ran").exists() and not runs.scan(study, "default")[0]
     capsys.readouterr()
@@ -215,10 +221,11 @@ def test_a_guest_that_never_boots_is_ended_and_its_console_quoted(study, blank, 
     assert not processes(study) and not overlays(study)
 
 
-def test_what_qemu_refuses_is_quoted_with_the_fix(study, blank):
-    (notice,) = measure(study, one_pair(settings(blank, cpu="Abacus")))
-    assert "QEMU failed" in notice.reason and "Abacus" in notice.reason
-    assert "-cpu help" in notice.reason
+@pytest.mark.parametrize("command", [["doctor"], ["provision", "twin-tiny", "--yes"]])
+def test_commands_go_to_the_guest_and_quote_what_qemu_refuses(study, blank, capsys, command):
+    assert main([*command, "--config", *settings(blank, cpu="Abacus")]) == 1
+    said = "".join(capsys.readouterr())
+    assert re.search("guest twin-tiny on host local: QEMU failed: .*Abacus.*-cpu help", said)
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])

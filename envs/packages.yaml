@@ -72,6 +72,14 @@ needs:
     programs: [redis-server, redis-benchmark, redis-cli]
     apt: [redis-server]
     dnf: [redis6]
+  socat:
+    programs: [socat]
+    apt: [socat]
+    dnf: [socat]
+  haproxy:
+    programs: [haproxy]
+    apt: [haproxy]
+    dnf: [haproxy]
   fortran:
     programs: [gfortran, gcc, make]
     apt: [gfortran, gcc, make]

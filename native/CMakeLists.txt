@@ -84,7 +84,31 @@ add_executable(teecost-guest launch/guest.cc)
 target_link_libraries(teecost-guest PRIVATE common)
 add_executable(teecost-probe probe/probe.cc)
 
-set(programs teecost-guest teecost-kernel teecost-launch teecost-lock teecost-probe teecost-supervise)
+file(GLOB sources CONFIGURE_DEPENDS net/*.cc proxy/*.cc)
+list(FILTER sources EXCLUDE REGEX "(_test|main)\\.cc$")
+add_library(net STATIC ${sources})
+target_link_libraries(net PUBLIC common Threads::Threads)
+add_executable(teecost-proxy proxy/main.cc)
+
+# These go into enclave images, which need not have a C library. An old static glibc has threads
+# only if all of libpthread is linked.
+set(standalone teecost-proxy)
+set(CMAKE_REQUIRED_LINK_OPTIONS -static)
+set(CMAKE_REQUIRED_LIBRARIES -Wl,--whole-archive -lpthread -Wl,--no-whole-archive)
+include(CheckCXXSourceCompiles)
+if(NOT TEECOST_SANITIZE)
+  check_cxx_source_compiles("int main() {}" TEECOST_STATIC)
+endif()
+foreach(program ${standalone})
+  target_link_libraries(${program} PRIVATE net)
+  if(TEECOST_STATIC)
+    target_link_libraries(${program} PRIVATE -static ${CMAKE_REQUIRED_LIBRARIES})
+    set_target_properties(${program} PROPERTIES INSTALL_RPATH "" SKIP_BUILD_RPATH ON)
+  endif()
+endforeach()
+
+set(programs teecost-guest teecost-kernel teecost-launch teecost-lock teecost-probe
+  teecost-supervise ${standalone})
 foreach(program ${programs})
   target_link_options(${program} PRIVATE -static-libstdc++ -static-libgcc
     -Wl,--gc-sections -Wl,--strip-debug)
@@ -104,7 +128,7 @@ if(TEECOST_TESTS)
     list(FILTER tests EXCLUDE REGEX "/(block_sort|histogram|options|random_access)_test\\.cc$")
   endif()
   add_executable(teecost-tests ${tests})
-  target_link_libraries(teecost-tests PRIVATE kernels GTest::gtest_main)
+  target_link_libraries(teecost-tests PRIVATE kernels net GTest::gtest_main)
   if(TEECOST_SANITIZE)
     # Parsing these is most of a small file's time. Other builds still notice a missing #include.
     set(headers <algorithm> <atomic> <chrono> <functional> <map> <mutex> <optional> <set> <span>

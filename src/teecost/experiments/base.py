@@ -10,6 +10,7 @@ from teecost.config.model import Comparison, Scale
 from teecost.hosts.job import SERVER, Job
 from teecost.hosts.site import Site
 from teecost.study import Study
+from teecost.targets.base import Target
 
 # One point of an experiment's grid. Each key becomes a column of the tidy table.
 Case = dict[str, Any]
@@ -87,6 +88,10 @@ class Experiment(ABC):
     def prepare_roles(self, site: Callable[[str], Site], case: Case) -> Job:
         """In place of `prepare`, for an experiment on several hosts. `site` gives each role's."""
         return self.prepare(site(SERVER), case)
+
+    def prepare_for(self, target: Target, site: Callable[[str], Site], case: Case) -> Job:
+        """In place of `prepare_roles`, if the job is another one on an isolated target."""
+        return self.prepare_roles(site, case)
 
     def host_facts(self, stdout: str) -> dict[str, str]:
         """Facts of the host's record that differ for this run, such as its disk's interface."""

@@ -1,6 +1,6 @@
 """What one run executes, and the scripts that do it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from shlex import join, quote
 
@@ -26,6 +26,8 @@ class Server:
     processes: dict[str, str] = field(default_factory=dict)
     # Those that it opens later, which have to be free as well.
     more_ports: tuple[int, ...] = ()
+    # Commands that run on a service's host as long as it does, outside the target: proxies.
+    outside: tuple[list[str], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,10 @@ class Job:
     services: dict[str, Server] = field(default_factory=dict)
     # Only where `command` is teecost-kernel.
     footprint: Footprint | None = None
+    # For an isolated target: the host's programs that the wrapped command runs, by their full
+    # paths, and in how many enclaves it runs at once. Our own programs are always there.
+    programs: tuple[str, ...] | None = None
+    instances: int = 1
     # Called before each run, and no part of its time or CPU use: it restores a database, say.
     reset: Callable[[], None] = field(default=lambda: None, compare=False)
 
@@ -98,9 +104,14 @@ def witnessing(server: Server, folder: str) -> str:
     )
 
 
+def beside(helpers: Iterable[list[str]], command: list[str]) -> str:
+    """A script that becomes `command`. The helpers end with the run, as all its processes do."""
+    return "".join(f"{join(helper)} &\n" for helper in helpers) + f"exec {join(command)}"
+
+
 def service_script(server: Server, wrap: Wrap, folder: str) -> str:
-    command = join(wrap(server.command, f"{folder}/evidence"))
-    return f"cd {quote(server.cwd)} || exit\n{refusing_busy_port(server)}exec {command}\n"
+    command = beside(server.outside, wrap(server.command, f"{folder}/evidence"))
+    return f"cd {quote(server.cwd)} || exit\n{refusing_busy_port(server)}{command}\n"
 
 
 def script(job: Job, wrap: Wrap, folder: str) -> str:

@@ -22,8 +22,19 @@ class Finding:
     fatal: bool = False
 
 
+@dataclass(frozen=True)
+class Door:
+    """The way into an isolated target, as addresses such as `teecost proxy` takes."""
+
+    # Where a server listens inside, and where the host reaches it.
+    listen: str
+    connect: str
+
+
 class Target(ABC):
     kind: str
+    # It has neither the host's network nor its files, only `doors`.
+    isolated = False
     # What the launch itself may add to a job's time limit.
     launch_seconds = 0
 
@@ -33,6 +44,10 @@ class Target(ABC):
 
     def findings(self, site: "Site") -> list[Finding]:
         """What the host has, and lacks, for this kind in particular."""
+        return []
+
+    def doors(self, site: "Site", port: int, instances: int = 1) -> list[Door]:
+        """Of an isolated target, one for each instance. All have the same `listen`."""
         return []
 
     def trial(self, programs: str) -> Job:

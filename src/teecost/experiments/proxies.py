@@ -1,0 +1,80 @@
+"""The proxies that a route can have, and their command lines."""
+
+from dataclasses import dataclass
+
+from teecost.errors import Unavailable
+from teecost.hosts.packages import Tool, require
+from teecost.hosts.site import Site
+
+OURS, SOCAT, TUNED_SOCAT, HAPROXY = "teecost", "socat", "socat tuned", "haproxy"
+# socat has the paper's options, with its default backlog of 5 and blocks of 8 KiB.
+NAMES = (OURS, SOCAT, TUNED_SOCAT, HAPROXY)
+HAPROXY_CONFIG = """global
+  nbthread 1
+  maxconn 2000
+defaults
+  mode tcp
+  maxconn 2000
+  option splice-auto
+  timeout connect 10s
+  timeout client 1h
+  timeout server 1h
+listen hop
+  bind {listen}
+  server only {connect}
+"""
+
+
+def _socat_address(address: str, listens: bool, tuned: bool) -> str:
+    family, _, place = address.partition(":")
+    if family == "vsock" and listens:
+        place = place.partition(":")[2]
+    elif family == "unix":
+        place = "".join(c if c.isalnum() or c in "/.-_" else f"\\{c}" for c in place)
+    elif listens:
+        host, _, port = place.rpartition(":")
+        family, place = "tcp6" if host.startswith("[") else "tcp", f"{port},bind={host}"
+    options = ["nonblock", *(["nodelay"] if family.startswith("tcp") else [])]
+    if listens:
+        options += ["fork", "reuseaddr", *(["backlog=4096"] if tuned else [])]
+    return ",".join([f"{family.upper()}-{'LISTEN' if listens else 'CONNECT'}:{place}", *options])
+
+
+@dataclass(frozen=True)
+class Proxy:
+    name: str
+    tool: Tool
+    busy_poll_us: int = 0
+
+    def command(self, listen: str, connect: str) -> list[str]:
+        """From and to addresses such as `teecost proxy` takes."""
+        if self.name == OURS:
+            polling = ["--busy-poll-us", str(self.busy_poll_us)] if self.busy_poll_us else []
+            return [self.tool.path, listen, connect, *polling]
+        if self.name == HAPROXY:
+            if not listen.startswith("tcp:") or not connect.startswith("tcp:"):
+                raise Unavailable("HAProxy has no VSOCK, so it cannot lead into an enclave.")
+            config = HAPROXY_CONFIG.format(listen=listen[4:], connect=connect[4:])
+            script = (
+                'printf %s "$1" >"haproxy-$$.cfg"; exec 3<"haproxy-$$.cfg"; rm "haproxy-$$.cfg"'
+            )
+            return [
+                "/bin/sh",
+                "-c",
+                f'{script}; exec "$0" -db -f /dev/fd/3',
+                self.tool.path,
+                config,
+            ]
+        tuned = self.name == TUNED_SOCAT
+        ends = _socat_address(listen, True, tuned), _socat_address(connect, False, tuned)
+        return [self.tool.path, *(["-b", "262144"] if tuned else []), *ends]
+
+
+def find(site: Site, name: str, busy_poll_us: int = 0) -> Proxy:
+    """Raises `Unavailable` with the command that installs it."""
+    if name == OURS:
+        path = f"{site.programs}/teecost-proxy"
+        return Proxy(name, Tool(path, {"teecost-proxy": site.checksum(path)}), busy_poll_us)
+    if name == HAPROXY:
+        return Proxy(name, require(site, "haproxy", "haproxy", "-v"))
+    return Proxy(name, require(site, "socat", "socat", None))

@@ -6,6 +6,7 @@ Its labels mean other paths in Figure 5 than in Figure 9, so each run prints its
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from shlex import join
 
 from teecost.errors import BadRun
@@ -86,7 +87,7 @@ def lay(
     else:
         ports = tuple(range(port, port + hops + 1))
         stops = [entry, *(tcp("127.0.0.1", one) for one in ports[1:])]
-        between = list(zip(stops, stops[1:], strict=False))
+        between = list(pairwise(stops))
         outer, inner, first, last = between[:1], between[1:], stops[0], stops[-1]
         setting = ("N" if far else "LL") + ("P" if hops else "")
     words = ["client", "network" if far else first.partition(":")[0]]

@@ -84,15 +84,16 @@ add_executable(teecost-guest launch/guest.cc)
 target_link_libraries(teecost-guest PRIVATE common)
 add_executable(teecost-probe probe/probe.cc)
 
-file(GLOB sources CONFIGURE_DEPENDS net/*.cc proxy/*.cc)
+file(GLOB sources CONFIGURE_DEPENDS net/*.cc netbench/*.cc proxy/*.cc)
 list(FILTER sources EXCLUDE REGEX "(_test|main)\\.cc$")
 add_library(net STATIC ${sources})
 target_link_libraries(net PUBLIC common Threads::Threads)
+add_executable(teecost-net netbench/main.cc)
 add_executable(teecost-proxy proxy/main.cc)
 
 # These go into enclave images, which need not have a C library. An old static glibc has threads
 # only if all of libpthread is linked.
-set(standalone teecost-proxy)
+set(standalone teecost-net teecost-proxy)
 set(CMAKE_REQUIRED_LINK_OPTIONS -static)
 set(CMAKE_REQUIRED_LIBRARIES -Wl,--whole-archive -lpthread -Wl,--no-whole-archive)
 include(CheckCXXSourceCompiles)

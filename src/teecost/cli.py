@@ -6,7 +6,7 @@ import sys
 from importlib.metadata import version
 
 from teecost import native
-from teecost.commands import parse
+from teecost.commands import parse, proxy
 from teecost.errors import TeecostError
 
 
@@ -72,6 +72,13 @@ def main(argv: list[str] | None = None) -> int:
         "options", metavar="OPTIONS", nargs=argparse.REMAINDER, help="see: NAME --help"
     )
     kernel.set_defaults(run=run_kernel)
+
+    # Without options of its own, so that all go to the program, --help too.
+    relay = commands.add_parser(
+        "proxy", help="relay between TCP, Unix sockets and VSOCK", add_help=False, prefix_chars="\0"
+    )
+    relay.add_argument("words", nargs=argparse.REMAINDER)
+    relay.set_defaults(run=lambda given: proxy.proxy(given.words))
 
     arguments = parser.parse_args(argv)
     try:

@@ -15,6 +15,8 @@ comparisons:
   - {target: ssbd, baseline: plain}
 
 experiments:
+  - bandwidth
+  - colocated
   - cpu
   - fio
   - histogram
@@ -23,12 +25,16 @@ experiments:
   - memory
   - netperf
   - plans
+  - proxies
   - query
   - random
   - redis
+  - relayed
+  - roundtrip
   - scan
   - sevenzip
   - stream
   - tpcc
   - tpch
+  - wakeup
   - ycsb

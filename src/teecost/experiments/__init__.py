@@ -1,7 +1,9 @@
 """Workloads, each with its grid, its command, its parser and the check of its answer."""
 
+from teecost.experiments.bandwidth import Bandwidth
 from teecost.experiments.base import Experiment
 from teecost.experiments.boot import Boot
+from teecost.experiments.colocated import Colocated
 from teecost.experiments.cpu import Cpu
 from teecost.experiments.fio import Fio
 from teecost.experiments.histogram import Histogram
@@ -15,6 +17,8 @@ from teecost.experiments.plans import Plans
 from teecost.experiments.query import Query
 from teecost.experiments.random_access import RandomAccess
 from teecost.experiments.redis import Redis
+from teecost.experiments.relayed import Proxies, Relayed
+from teecost.experiments.roundtrip import RoundTrip, WakeUp
 from teecost.experiments.scan import Scan
 from teecost.experiments.sevenzip import SevenZip
 from teecost.experiments.stream import Stream
@@ -25,7 +29,9 @@ from teecost.experiments.ycsb import Ycsb
 EXPERIMENTS: dict[str, Experiment] = {
     experiment.name: experiment
     for experiment in (
+        Bandwidth(),
         Boot(),
+        Colocated(),
         Cpu(),
         Fio(),
         Histogram(),
@@ -36,14 +42,18 @@ EXPERIMENTS: dict[str, Experiment] = {
         Npb(),
         Numa(),
         Plans(),
+        Proxies(),
         Query(),
         RandomAccess(),
         Redis(),
+        Relayed(),
+        RoundTrip(),
         Scan(),
         SevenZip(),
         Stream(),
         Tpcc(),
         Tpch(),
+        WakeUp(),
         Ycsb(),
     )
 }

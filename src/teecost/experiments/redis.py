@@ -28,7 +28,9 @@ IO_THREADS = {"smoke": 1, "quick": 1, "paper": 4}
 # redis-benchmark's own number of clients and its own single key.
 CLIENTS, KEY = 50, "key:__rand_int__"
 # All that the password allows. The last is what redis-benchmark asks first.
-ALLOWED = ("+ping", "+get", "+set", "+info", "+config|get")
+ALLOWED = ("+ping", "+get", "+set", "+lpush", "+lrange", "+info", "+config|get")
+# A shell command. A thousand clients need more than the usual 1024.
+MORE_DESCRIPTORS = '[ "$(ulimit -n)" -ge 4096 ] || ulimit -S -n 4096 || true'
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,7 @@ def _value(case: Case) -> str:
     return "".join(chr(ord("a") + place % 26) for place in range(case["value_bytes"]))
 
 
-def _count(pattern: str, stdout: str) -> int:
+def count(pattern: str, stdout: str) -> int:
     """From INFO, which has no line for a command that was never called."""
     found = re.search(rf"^{pattern}(\d+)", stdout, re.M)
     return int(found[1]) if found else 0
@@ -89,8 +91,8 @@ class Redis(links.ClientExperiment):
     def over(self, link: str, scale: Scale) -> list[Case]:
         shared = {"value_bytes": 8, "pipeline": 24, "io_threads": IO_THREADS[scale]}
         return [
-            {"command": command, "link": link, "requests": count} | shared
-            for command, count in REQUESTS[scale].items()
+            {"command": command, "link": link, "requests": requests} | shared
+            for command, requests in REQUESTS[scale].items()
         ]
 
     def rough_seconds(self, case: Case) -> float:
@@ -128,7 +130,7 @@ echo "stored:$stored"
         )
 
     def parse(self, stdout: str) -> list[Sample]:
-        (rate, *_) = redis_benchmark.parse(stdout, _count("requests:", stdout))
+        (rate, *_) = redis_benchmark.parse(stdout, count("requests:", stdout))
         if not re.search(r"^stored:.*\n", stdout, re.M):
             raise BadRun("its output is cut short")
         return [Sample(rate.metric, rate.unit, rate.values)]
@@ -136,11 +138,11 @@ echo "stored:$stored"
     def check(self, study: Study, case: Case, stdout: str) -> None:
         """Some versions of redis-benchmark count an error as a request, and all count a miss."""
         command, wanted = case["command"], case["requests"]
-        calls = _count(f"cmdstat_{command.lower()}:calls=", stdout)
+        calls = count(f"cmdstat_{command.lower()}:calls=", stdout)
         # Each client may have one more pipeline under way when the count is reached.
         if not wanted <= calls <= wanted + CLIENTS * case["pipeline"]:
             raise BadRun(f"the server counted {calls} calls of {command}, and {wanted} were asked")
-        if command == "GET" and (hits := _count("keyspace_hits:", stdout)) != calls:
+        if command == "GET" and (hits := count("keyspace_hits:", stdout)) != calls:
             raise BadRun(f"GET found its key in {hits} of {calls} calls")
         if f"\nstored:{_value(case)}\n" not in stdout:
             raise BadRun(f"the server does not hold the value '{_value(case)}' that was set")

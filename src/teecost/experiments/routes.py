@@ -5,14 +5,15 @@ Its labels mean other paths in Figure 5 than in Figure 9, so each run prints its
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
 from shlex import join
 
+from teecost.config.model import Comparison
 from teecost.errors import BadRun
 from teecost.experiments import links
 from teecost.experiments.proxies import Proxy
-from teecost.hosts.job import CLIENT, SERVER, Server, beside, listening
+from teecost.hosts.job import CLIENT, LOCAL_CLIENT, SERVER, Server, beside, listening
 from teecost.hosts.site import Site
 from teecost.targets.base import Target
 
@@ -31,7 +32,8 @@ class Route:
     # Where the server listens and the client connects, as `teecost proxy` takes addresses.
     listen: str
     connect: str
-    # LL, LLP, LNE, N or NNE; and NP for a proxy behind the network, which the paper lacks.
+    # LL, LLP, LNE, N or NNE; and two that the paper lacks: NP, a proxy behind the network, and
+    # LPNE, a proxy before a server that could do without.
     setting: str
     # As in "client > tcp > socat > vsock > server".
     path: str
@@ -51,7 +53,7 @@ class Route:
             command = ["/bin/sh", "-c", beside(self.inside, command)]
         checks = [*(listening(port) for port in self.ports), answers]
         ready = ["/bin/sh", "-c", " && ".join(map(join, checks))]
-        return replace(Server(command, ready, cwd=cwd), more_ports=self.ports, outside=self.outside)
+        return Server(command, ready, cwd=cwd, more_ports=self.ports, outside=self.outside)
 
 
 def notes(stdout: str) -> dict[str, str]:
@@ -70,8 +72,8 @@ def lay(
     hops: int,
     tcp_only: bool,
 ) -> Route:
-    """With `hops` proxies in a row. An isolated target has instead the fewest that it needs: one
-    inside if the server is `tcp_only`, and one outside if the client is, or is on another host.
+    """With `hops` proxies in a row. An isolated target has instead one inside if the two programs
+    are `tcp_only`, and one outside if they are, if the client is on another host, or for `hops`.
 
     It takes the ports from `port` upwards, one more than it has proxies.
     """
@@ -80,10 +82,11 @@ def lay(
     if target.isolated:
         (door,) = target.doors(site(SERVER), port)
         own = tcp("127.0.0.1", port + 1)
-        outer = [(entry, door.connect)] if tcp_only or far else []
+        outer = [(entry, door.connect)] if tcp_only or far or hops else []
         inner = [(door.listen, own)] if tcp_only else []
         first, last = entry if outer else door.connect, own if inner else door.listen
-        setting, ports = "NNE" if far else "LNE", (port,) if outer else ()
+        setting = "NNE" if far else "LPNE" if outer and not inner else "LNE"
+        ports: tuple[int, ...] = (port,) if outer else ()
     else:
         ports = tuple(range(port, port + hops + 1))
         stops = [entry, *(tcp("127.0.0.1", one) for one in ports[1:])]
@@ -95,3 +98,16 @@ def lay(
         words += [proxy.name, onward.partition(":")[0]]
     inside, outside = (tuple(proxy.command(*hop) for hop in part) for part in (inner, outer))
     return Route(last, first, setting, " > ".join([*words, "server"]), inside, outside, ports)
+
+
+def client_role(link: str) -> str:
+    return LOCAL_CLIENT if link == links.LOOPBACK else CLIENT
+
+
+class RoutedExperiment(links.ClientExperiment):
+    """Over loopback, and also over the network if the role `client` has a host of its own."""
+
+    not_on = ("sgx",)
+
+    def links_of(self, comparison: Comparison) -> list[str]:
+        return list(dict.fromkeys([links.LOOPBACK, *super().links_of(comparison)]))

@@ -4,8 +4,12 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from shlex import join, quote
 
-# The role of a target's own host. `client` is the one role that the target does not wrap.
+# The role of a target's own host, and that of its load generator.
 SERVER, CLIENT = "server", "client"
+# A client on the target's own host, even if the config has a host for CLIENT.
+LOCAL_CLIENT = "local_client"
+# The roles that the target does not wrap.
+CLIENTS = (CLIENT, LOCAL_CLIENT)
 # Begins the name of the evidence of one of a server's `processes`.
 PROCESS = "store_bypass."
 
@@ -49,7 +53,7 @@ class Footprint:
 @dataclass(frozen=True)
 class Job:
     """The target wraps `command`, unless that is a client: of `server`, which is started beside it
-    for this run alone, or because its `role` is CLIENT.
+    for this run alone, or because its `role` is one of CLIENTS.
 
     `services` are servers by role, which start on their hosts before `command` and end after it.
     """

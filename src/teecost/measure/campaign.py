@@ -10,7 +10,7 @@ from teecost.console import duration, say
 from teecost.errors import BadRun, ConnectionLost, HostError, TeecostError, Unavailable, WrongAnswer
 from teecost.experiments import EXPERIMENTS
 from teecost.guests.booting import awake
-from teecost.hosts.job import CLIENT, SERVER
+from teecost.hosts.job import CLIENTS, SERVER
 from teecost.measure import journal, pair, precision
 from teecost.measure.fleet import Fleet
 from teecost.measure.notices import Notice
@@ -125,7 +125,7 @@ class _Campaign:
                 if one.sites == sites and one.target.isolated == kind.isolated
             ]
             job = same[0] if same else experiment.prepare_for(kind, sites.__getitem__, series.case)
-            ready = kind.prepare(sites[SERVER if job.role == CLIENT else job.role], job)
+            ready = kind.prepare(sites[SERVER if job.role in CLIENTS else job.role], job)
             sides[side] = Side(sites, ready, awake(sites[SERVER], job))
         tools = [side.job.tools for side in sides.values()]
         for tool in sorted(tools[0].keys() | tools[-1].keys()):

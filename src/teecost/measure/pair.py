@@ -11,7 +11,7 @@ from teecost.console import say
 from teecost.errors import BadRun, ConnectionLost, HostError, WrongAnswer
 from teecost.experiments.base import Experiment
 from teecost.hosts.detached import Execution
-from teecost.hosts.job import CLIENT, PROCESS, SERVER
+from teecost.hosts.job import CLIENTS, PROCESS, SERVER
 from teecost.hosts.tee import swiotlb
 from teecost.measure.journal import Entry
 from teecost.measure.plan import Series, identity
@@ -44,7 +44,7 @@ def _stdout(done: Execution) -> str:
 def _judge(study: Study, experiment: Experiment, entry: Entry, done: Execution) -> BadRun | None:
     # A full SWIOTLB comes first, since it is often why the command failed.
     draft, faults = entry.draft, [swiotlb.fault(done.usage, entry.role), done.error]
-    for role in {entry.role, *entry.services} - {CLIENT}:
+    for role in {entry.role, *entry.services} - set(CLIENTS):
         prefix = f"{role}/" if role != SERVER and role in entry.services else ""
         own = {k.removeprefix(prefix): v for k, v in done.evidence.items() if k.startswith(prefix)}
         kinds = draft["target"]["kind"], draft["baseline_of"]

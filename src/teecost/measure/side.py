@@ -9,7 +9,7 @@ from shlex import join, quote
 from teecost.errors import HostError, last_lines
 from teecost.hosts import job as jobs
 from teecost.hosts.detached import Execution
-from teecost.hosts.job import CLIENT, SERVER, Job, Server
+from teecost.hosts.job import CLIENTS, SERVER, Job, Server
 from teecost.hosts.site import Site
 from teecost.measure.journal import Entry
 from teecost.targets.base import Target
@@ -90,7 +90,7 @@ class Side:
     job: Job
 
     def _wrap(self, role: str) -> jobs.Wrap:
-        return jobs.unwrapped if role == CLIENT else self.sites[role].wrap(self.target)
+        return jobs.unwrapped if role in CLIENTS else self.sites[role].wrap(self.target)
 
     def scripts(self, entry: Entry) -> tuple[str, dict[str, str]]:
         """That of the main command, and those of the services."""
@@ -101,7 +101,7 @@ class Side:
 
     def _ready(self, role: str, server: Server, folder: str, limit: int) -> bool:
         # The evidence shows that it got past the check of its port, so it is ours that answers.
-        began = "true" if role == CLIENT else f'[ -n "$(ls {quote(folder)}/evidence)" ]'
+        began = "true" if role in CLIENTS else f'[ -n "$(ls {quote(folder)}/evidence)" ]'
         waiting = f"""cd {quote(server.cwd)}
 until {began} && {join(server.ready)} >/dev/null 2>&1; do
     {self.sites[role].runs.running(folder)} || exit 1

@@ -160,7 +160,7 @@ def test_each_process_of_a_baseline_is_judged(state, fault):
     entry = SimpleNamespace(draft=draft, role="client", services={"server": "", "node2": ""})
     evidence = dict.fromkeys(["store_bypass", "node2/store_bypass"], "thread vulnerable")
     evidence["node2/store_bypass.backend"] = state
-    done = SimpleNamespace(error=None, evidence=evidence, files={"stdout": b"1"})
+    done = SimpleNamespace(error=None, usage={}, evidence=evidence, files={"stdout": b"1"})
     found = pair._judge(None, Counting(), entry, done)
     assert str(found).startswith(fault) if fault else found is None
 

@@ -105,6 +105,14 @@ bool Endpoint::IsPeer() const {
   return !IsTcp() || As<sockaddr_in>(*this).sin_port != 0;  // at the same place in IPv6
 }
 
+bool Endpoint::Receives(const Endpoint& peer) const {
+  const std::string own = Text(), other = peer.Text();
+  if (own == other) return true;
+  if (own.substr(own.rfind(':')) != other.substr(other.rfind(':'))) return false;
+  return (own.starts_with("tcp:0.0.0.0:") && other.starts_with("tcp:127.")) ||
+         (own.starts_with("tcp:[::]:") && other.starts_with("tcp:[::1]:"));
+}
+
 std::string Endpoint::Text() const {
   char host[INET6_ADDRSTRLEN];
   if (Family() == AF_INET) {

@@ -19,6 +19,8 @@ struct Endpoint {
   bool IsTcp() const { return Family() == AF_INET || Family() == AF_INET6; }
   // Whether it names one peer: the CID `any` and the port 0 are for listening.
   bool IsPeer() const;
+  // Whether a connect to `peer` is sure to come to one who listens here.
+  bool Receives(const Endpoint& peer) const;
   const sockaddr* Raw() const { return reinterpret_cast<const sockaddr*>(&storage); }
 
   sockaddr_storage storage{};

@@ -11,7 +11,6 @@ namespace {
 
 // Epoll reports a hang-up whatever is asked for. This way it does so once.
 constexpr uint32_t kOnlyFaults = EPOLLET;
-constexpr std::chrono::milliseconds kLongestPause{100};
 
 // A full backlog shows as a reset on VSOCK, and as EAGAIN on a Unix socket.
 bool MayPass(int error) {
@@ -74,13 +73,15 @@ void Connection::Dialled(int error) {
     if (brief) Break(backend_);
     return Settle();
   }
-  backend_.socket = Descriptor();
+  // Only a Unix socket is sure to be as good as new.
+  if (shared_.backend.Family() != AF_UNIX) backend_.socket = Descriptor();
   backend_.watched = 0;
   const auto now = Clock::now();
   if (MayPass(error) && now < deadline_) {
     state_ = kWaiting;
-    next_dial_ = now + pause_;
-    pause_ = std::min(2 * pause_, kLongestPause);
+    // At once, or new clients could take the last descriptors while this one waits.
+    if (!backend_.socket) backend_.socket = OpenSocket(shared_.backend, SOCK_NONBLOCK);
+    Postpone(now);
   } else {
     state_ = kFailed;
     refusal_ = error;
@@ -143,6 +144,7 @@ void Connection::Break(End& end) {
   Drop(end);
   if (state_ != kRelaying) return;
   state_ = kFailing;
+  pause_ = kShortestPause;
   deadline_ = Clock::now() + shared_.linger;
 }
 
@@ -179,9 +181,15 @@ void Connection::Watch(End& end, uint32_t events) {
   end.watched = events;
 }
 
+void Connection::Postpone(Clock::time_point now) {
+  next_look_ = now + pause_;
+  pause_ = std::min(2 * pause_, kLongestPause);
+}
+
 void Connection::OnTick(Clock::time_point now) {
-  if (state_ == kWaiting && now >= next_dial_) return Dial();
-  if (state_ != kFailing) return;
+  if (!WantsTicks() || now < next_look_) return;
+  if (state_ == kWaiting) return Dial();
+  Postpone(now);
   const End& living = client_.broken ? backend_ : client_;
   const uint64_t delivered = living.sent - Unacknowledged(*living.socket);
   if (std::exchange(delivered_, delivered) != delivered) deadline_ = now + shared_.linger;

@@ -61,6 +61,8 @@ class Connection {
  private:
   // kFailing: one end was reset, and what it sent before is on its way to the other.
   enum State { kConnecting, kWaiting, kRelaying, kFailing, kWhole, kFailed };
+  // Between looks at what gives no event. They grow, since thousands may be waiting at once.
+  static constexpr std::chrono::milliseconds kShortestPause{1}, kLongestPause{100};
 
   End& Other(const End& end) { return &end == &client_ ? backend_ : client_; }
   void Dial();
@@ -71,14 +73,15 @@ class Connection {
   void Drop(End& end);
   void Break(End& end);
   void Settle();
+  void Postpone(Clock::time_point now);
   void Watch(End& end, uint32_t events);
 
   Shared& shared_;
   End client_, backend_;
   State state_ = kConnecting;
   int refusal_ = 0;
-  Clock::time_point deadline_, next_dial_;
-  std::chrono::milliseconds pause_{1};
+  Clock::time_point deadline_, next_look_;
+  std::chrono::milliseconds pause_ = kShortestPause;
   uint64_t delivered_ = 0;
 };
 

@@ -33,7 +33,7 @@ void Serve(const std::vector<std::string>& words) {
   }
   const Options options(rest, valued, {"--loopback-up", "--help", "-h"});
   if (options.Has("--help") || options.Has("-h")) return void(std::fputs(kUsage, stdout));
-  if (addresses.size() != 2)
+  if (addresses.size() != 2 || !options.Command().empty())
     throw UsageError("give two addresses, LISTEN and CONNECT. See --help.");
 
   ProxySettings settings{Endpoint::Parse(addresses[0]), Endpoint::Parse(addresses[1])};
@@ -41,7 +41,7 @@ void Serve(const std::vector<std::string>& words) {
     throw UsageError("cannot connect to " + addresses[1] +
                      ". Give the backend's own CID and port.");
   }
-  if (settings.listen.Text() == settings.connect.Text()) {
+  if (settings.listen.Receives(settings.connect)) {
     throw UsageError("it would connect to itself. Give the backend's address as CONNECT.");
   }
   const auto set = [&]<class Duration>(Duration& value, const std::string& name) {

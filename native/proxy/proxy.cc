@@ -6,6 +6,7 @@
 
 #include <array>
 #include <cstdio>
+#include <cstring>
 #include <span>
 #include <thread>
 #include <unordered_set>
@@ -55,10 +56,13 @@ class Proxy::Loop {
       const bool busy = polls && Clock::now() < busy_until;
       const int timeout = busy ? 0 : ticks ? static_cast<int>(kTick.count()) : -1;
       const int count = epoll_wait(*shared_.epoll, events.data(), events.size(), timeout);
+      bool worked = false;
       for (const auto& event : std::span(events).first(static_cast<size_t>(std::max(count, 0)))) {
         Handle(event);
+        // Not the listener, which is looked at with each tick while clients have to wait.
+        worked |= event.data.u64 != kListener;
       }
-      if (polls && count > 0) busy_until = Clock::now() + settings_.busy_poll;
+      if (polls && worked) busy_until = Clock::now() + settings_.busy_poll;
       if (ticks) Tick();
       // Only now, since a later event of the same batch may point to one of them.
       for (Connection* connection : over_) Close(*connection);
@@ -76,7 +80,9 @@ class Proxy::Loop {
   }
 
   bool Finished() const {
-    return stop_at_ && (proxy_.open_ == 0 || proxy_.stops_ > 1 || Clock::now() >= *stop_at_);
+    if (!stop_at_) return false;
+    return (!proxy_.listening_ && proxy_.open_ == 0) || proxy_.stops_ > 1 ||
+           Clock::now() >= *stop_at_;
   }
 
   void Handle(const epoll_event& event) {
@@ -87,7 +93,9 @@ class Proxy::Loop {
         return Collect();
       case kStop:
         if (!stop_at_) stop_at_ = Clock::now() + settings_.drain;
-        if (std::exchange(accepts_, false)) proxy_.listener_.reset();
+        if (!std::exchange(accepts_, false)) return;
+        proxy_.listener_.reset();
+        proxy_.listening_ = false;
         return;
     }
     auto& end = *static_cast<Connection::End*>(event.data.ptr);
@@ -142,11 +150,12 @@ class Proxy::Loop {
     if (now < next_tick_) return;
     next_tick_ = now + kTick;
     Pause(false);
-    for (Connection* connection : std::exchange(ticking_, {})) {
-      if (connection->Over()) continue;
+    std::erase_if(ticking_, [&](Connection* connection) {
+      if (connection->Over()) return true;
       connection->OnTick(now);
-      Note(*connection);
-    }
+      if (connection->Over()) over_.push_back(connection);
+      return !connection->WantsTicks();
+    });
   }
 
   void Close(Connection& connection) {
@@ -162,8 +171,7 @@ class Proxy::Loop {
   void Complain(const std::string& what, int error) {
     if (Clock::now() < quiet_until_) return;
     quiet_until_ = Clock::now() + kBetweenComplaints;
-    const std::string cause = std::generic_category().message(error);
-    std::fprintf(stderr, "teecost-proxy: %s: %s\n", what.c_str(), cause.c_str());
+    std::fprintf(stderr, "teecost-proxy: %s: %s\n", what.c_str(), std::strerror(error));
   }
 
   Proxy& proxy_;
@@ -196,8 +204,15 @@ Proxy::~Proxy() = default;
 
 void Proxy::Run() {
   std::vector<std::jthread> others;
-  for (auto& loop : std::span(loops_).subspan(1)) others.emplace_back([&loop] { loop->Run(); });
-  loops_.front()->Run();
+  try {
+    for (auto& loop : std::span(loops_).subspan(1)) others.emplace_back([&loop] { loop->Run(); });
+    loops_.front()->Run();
+  } catch (const std::exception& error) {
+    // Or joining the threads that did start would never end.
+    Stop();
+    Stop();
+    throw std::runtime_error(std::string("cannot go on (try fewer --threads): ") + error.what());
+  }
 }
 
 void Proxy::Stop() {

@@ -46,6 +46,8 @@ class Proxy {
   const Endpoint where_;
   const Descriptor stop_;
   std::atomic<unsigned> stops_ = 0, open_ = 0;
+  // Until the first thread has seen a Stop, it may still deal a client to any other.
+  std::atomic<bool> listening_ = true;
   std::vector<std::unique_ptr<Loop>> loops_;
 };
 

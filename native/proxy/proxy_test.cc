@@ -387,7 +387,10 @@ TEST_P(Relay, OutlivesADeadBackend) {
   EXPECT_TRUE(Say(client, "back") && Hear(server) == "back");
 }
 
-TEST_P(Relay, MakesClientsBeyondTheLimitWait) {
+// These hardly depend on the families, so each two settings meet only once.
+class Admission : public Relay {};
+
+TEST_P(Admission, MakesClientsBeyondTheLimitWait) {
   settings_.connections = 2;
   settings_.busy_poll = 10ms;  // longer than a tick
   Start();
@@ -403,7 +406,7 @@ TEST_P(Relay, MakesClientsBeyondTheLimitWait) {
   ExpectAllServed(std::move(waiting));
 }
 
-TEST_P(Relay, MakesClientsWaitWhileThereAreNoDescriptors) {
+TEST_P(Admission, MakesClientsWaitWhileThereAreNoDescriptors) {
   Start();
   ASSERT_TRUE(Sleeps());
   std::vector<Descriptor> clients;
@@ -421,7 +424,7 @@ TEST_P(Relay, MakesClientsWaitWhileThereAreNoDescriptors) {
   ExpectAllServed(std::move(clients));
 }
 
-TEST_P(Relay, LetsOpenConnectionsFinishAfterStop) {
+TEST_P(Admission, LetsOpenConnectionsFinishAfterStop) {
   Start();
   const Descriptor client = Dial(), server = Answer();
   proxy_->Stop();
@@ -438,7 +441,7 @@ TEST_P(Relay, LetsOpenConnectionsFinishAfterStop) {
   EXPECT_TRUE(Eventually([&] { return returned_.load(); }));
 }
 
-TEST_P(Relay, ResetsWhatOutlastsTheDraining) {
+TEST_P(Admission, ResetsWhatOutlastsTheDraining) {
   settings_.drain = 10ms;
   Start();
   const Descriptor client = Dial(), server = Answer();
@@ -473,6 +476,7 @@ TEST_P(RelayToUnix, GivesUpOnABacklogThatStaysFull) {
 }
 
 INSTANTIATE_TEST_SUITE_P(, Relay, testing::Range(0, 8));
+INSTANTIATE_TEST_SUITE_P(, Admission, testing::Values(0, 3, 5, 6));
 INSTANTIATE_TEST_SUITE_P(, RelayToUnix, testing::Values(0, 1, 4, 5));
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from contextlib import contextmanager
 
 import pytest
 from playwright.sync_api import sync_playwright
@@ -11,17 +12,23 @@ from teecost import catalog
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 
 
-def read_offline(figures):
-    """The report's text, once it and each notebook's page have loaded cleanly with live links."""
+@contextmanager
+def screen():
+    """A laptop's, without a network."""
     program = next(filter(None, map(shutil.which, ["chromium", "chromium-browser"])), None)
     if not program:
         assert not os.environ.get("CI"), "CI has to install Chromium"
         pytest.skip("Chromium is not installed")
-    complaints, requested = [], []
-    pages = [*figures.glob("notebooks/**/*.html"), figures / "report.html"]
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program, args=QUIET)
-        page = browser.new_context(offline=True, viewport={"width": 1280, "height": 800}).new_page()
+        yield browser.new_context(offline=True, viewport={"width": 1280, "height": 800}).new_page()
+
+
+def read_offline(figures):
+    """The report's text, once it and each notebook's page have loaded cleanly with live links."""
+    complaints, requested = [], []
+    pages = [*figures.glob("notebooks/**/*.html"), figures / "report.html"]
+    with screen() as page:
         page.on("request", lambda request: requested.append(request.url))
         page.on("requestfailed", lambda request: complaints.append(request.url))
         page.on("console", lambda message: complaints.append(message.text))

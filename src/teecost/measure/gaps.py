@@ -1,5 +1,6 @@
 """What the config asks for and the store does not hold, and why."""
 
+import re
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, replace
@@ -16,6 +17,10 @@ from teecost.study import Study
 class Gap:
     text: str
     failed: bool
+
+    @property
+    def experiment(self) -> str:
+        return re.split("[,:]", self.text)[0]
 
 
 def refusals(study: Study, config: Config, experiments: Collection[str]) -> list[str]:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from teecost.analysis.cautions import cautions
 from teecost.analysis.guests import without_emulated
-from teecost.analysis.stats import overheads
+from teecost.analysis.stats import MIN_PAIRS, overheads
 from teecost.analysis.suites import Stability, write_suites
 from teecost.analysis.table import Holdings, at_scale, holdings, tabulate
 from teecost.config.model import Config
@@ -29,6 +29,11 @@ class Section:
     overheads: list[dict[str, Any]]
     details: list[dict[str, Any]]
     stability: list[Stability]
+
+    @property
+    def judged(self) -> list[dict[str, Any]]:
+        """The overheads that have an interval."""
+        return [one for one in self.overheads if one["n"] >= MIN_PAIRS and one["target"] > 0]
 
 
 @dataclass(frozen=True)

@@ -236,8 +236,20 @@ def test_an_emulated_run_takes_its_whole_series_out():
 
 def test_an_item_names_the_command_that_installs_its_tool(study):
     item, reason = catalog.item(DATABASES[0]), "host local lacks it. Install it with: apt-get x"
-    assert facts_of(item, Results().points(item.id)).missing == ""
+    assert facts_of(item, Results().points(item.id)).missing.startswith("This campaign has no runs")
     tried = plan(load_config([], ["only=cpu"]))
     notices.update(study, tried, [notices.Notice(one.key, reason, False) for one in tried])
     missing = facts_of(item, Results().points(item.id)).missing
     assert missing.startswith(f"cpu did not run: {reason}. To measure it: ")
+
+
+def test_only_what_is_not_measured_says_how_to_measure_it(study):
+    def missing(name, **changed):
+        return facts_of(catalog.item(name), Results().points(name).assign(**changed)).missing
+
+    figure, tables = "sev-databases/fig01", ["sev-databases/table2", "sev-databases/table3"]
+    assert missing(figure).endswith("only=memory")
+    assert missing(figure, origin="measured", text=None) == catalog.item(figure).missing
+    assert all(missing(name).endswith("only=fio") for name in tables)
+    assert "config/sev-guests.yaml" in missing("sev-generations/table3")
+    assert missing("sev-generations/table3", origin="measured", text=None) == ""

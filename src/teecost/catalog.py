@@ -26,7 +26,9 @@ class Item:
     hardware: str | None = None
     # What the paper does not publish of it.
     missing: str = ""
-    # How to measure that without an experiment of ours.
+    # What a campaign must have to fill a table, beyond the experiment. It is never at smoke scale.
+    needs: str = ""
+    # How to measure that where adding an experiment to the campaign would not.
     by_hand: str = ""
     diagram: bool = False
     # Drawn as box plots, so its points are medians and quartiles.

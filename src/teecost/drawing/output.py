@@ -37,11 +37,17 @@ def _refusals(item: Item) -> list[str]:
 def facts_of(item: Item, points: pd.DataFrame) -> Facts:
     present = points[points["form"] != "missing"]
     absent = item.missing or ("" if len(present) else "This campaign has no data for it.")
+    measured = (present["origin"] == "measured").any()
     command = item.by_hand or (item.experiment and options.measuring_command(item.experiment))
+    if item.needs and command:
+        command = command.replace("scale=smoke", "scale=quick")
     shortfalls = present.query("origin == 'measured' and form == 'point'")["text"].dropna().unique()
     # Measured points carry these reasons themselves.
-    refused = [] if (present["origin"] == "measured").any() else _refusals(item)
-    how = f"To measure it: {command}" if (absent or refused) and command else ""
+    refused = [] if measured else _refusals(item)
+    if item.is_table and item.experiment and not (measured or absent or refused):
+        absent = f"This campaign has no runs for this table. {item.needs}".strip()
+    still_open = (absent or refused) and (item.by_hand or not measured)
+    how = f"To measure it: {command}" if still_open and command else ""
     missing = " ".join(filter(None, [*shortfalls, absent, *refused, how]))
     return Facts(list(present["origin"].unique()), missing)
 

@@ -45,13 +45,18 @@ def _environment(architecture: str) -> dict[str, str]:
     }
 
 
-def _compile(architecture: str, scratch: Path) -> None:
+def _program() -> str:
     program = shutil.which("go", path=os.pathsep.join([f"{sys.prefix}/bin", *os.get_exec_path()]))
     if not program:
         raise Unavailable(
             "go-tpc has to be built, and there is no Go. Install Go 1.21 or later, or install "
             "micromamba and delete .environment."
         )
+    return program
+
+
+def _compile(architecture: str, scratch: Path) -> None:
+    program = _program()
 
     def go(*arguments: str, cwd: Path) -> subprocess.CompletedProcess[bytes]:
         environment = _environment(architecture)
@@ -80,14 +85,22 @@ def _compile(architecture: str, scratch: Path) -> None:
         )
 
 
-def build(architecture: str = platform.machine()) -> Path:
-    """The folder that holds go-tpc, ready to be copied to a host."""
+def locate(architecture: str) -> Path:
+    """Where `build` puts it. Raises `Unavailable` if it is not there and cannot be built."""
     if architecture not in ARCHITECTURES:
         raise Unavailable(
             f"go-tpc is built for {' and '.join(ARCHITECTURES)}, not for {architecture}. "
             "Use such a host."
         )
     bundle = BUILDS / f"go-tpc-{architecture}-{digest([pin(), FLAGS])[:12]}"
+    if not bundle.is_dir():
+        _program()
+    return bundle
+
+
+def build(architecture: str = platform.machine()) -> Path:
+    """The folder that holds go-tpc, ready to be copied to a host."""
+    bundle = locate(architecture)
     if not bundle.is_dir():
         with locked(BUILDS / "lock-go"), tempfile.TemporaryDirectory(dir=BUILDS) as scratch:
             if not bundle.is_dir():

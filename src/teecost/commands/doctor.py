@@ -170,6 +170,24 @@ class _Doctor:
             except TeecostError as error:
                 self.say(FAIL, "launch", str(error))
 
+    def here(self, study: Study) -> None:
+        """What experiments need on this machine, whichever hosts they run on."""
+        architectures = {site.record.get("architecture", "") for site in self.sites.values()}
+        found = []
+        for name in self.config.experiments:
+            one = EXPERIMENTS[name].configured(self.config.settings.get(name, {}))
+            if not any(one.grid(self.config.scale, c) for c in self.config.comparisons_of(name)):
+                continue
+            try:
+                one.require_here(study, architectures)
+            except TeecostError as error:
+                mild = isinstance(error, Unavailable) and not isinstance(one, DatabaseExperiment)
+                found.append((WARN if mild else FAIL, name, str(error)))
+        if found:
+            print("this machine", flush=True)
+        for finding in found:
+            self.say(*finding)
+
     def twins(self, comparison: Comparison) -> None:
         print(f"comparison {comparison.name}", flush=True)
         names = comparison.target.name, comparison.baseline.name
@@ -211,5 +229,6 @@ def doctor(study: Study, config: Config) -> int:
             checks.target(_impatient(target))
         for comparison in config.comparisons:
             checks.twins(comparison)
+        checks.here(study)
     print(f"To fix: {checks.counts[FAIL]}. Warnings: {checks.counts[WARN]}.")
     return int(checks.counts[FAIL] > 0)

@@ -73,6 +73,12 @@ class Experiment(ABC):
         """What `teecost doctor` and `provision` look for on the host of each role."""
         return {SERVER: set(self.needs)}
 
+    def require_here(self, study: Study, architectures: set[str]) -> None:  # noqa: B027
+        """For `teecost doctor`: raises what preparing would, for a part that this machine lacks.
+
+        `architectures` are those of the hosts.
+        """
+
     @abstractmethod
     def rough_seconds(self, case: Case) -> float:
         """A guess at one run's length. It seeds the time remaining and sets the time limit."""

@@ -1,8 +1,9 @@
 """The NAS Parallel Benchmarks with OpenMP: the sev-generations paper, section III-G."""
 
 from collections.abc import Mapping
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from shlex import quote
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from teecost.config.model import Scale
@@ -64,19 +65,26 @@ class Npb(Experiment):
     def rough_seconds(self, case: Case) -> float:
         return CLASSES[case["class"]]
 
-    def prepare(self, site: Site, case: Case) -> Job:
-        name, size = case["benchmark"], case["class"]
+    def _tarball(self, study: Study) -> Path:
         if "tarball" not in self.settings:
             raise Unavailable(
                 f"no tarball is named. {sources.DOWNLOAD}, and give its path in "
                 "`experiments: {npb: {tarball: PATH}}`."
             )
+        return sources.locate(study, self.settings["tarball"])
+
+    def require_here(self, study: Study, architectures: set[str]) -> None:
+        with TemporaryDirectory() as scratch:
+            sources.unpack(self._tarball(study), Path(scratch))
+
+    def prepare(self, site: Site, case: Case) -> Job:
+        name, size = case["benchmark"], case["class"]
         if size not in DEFINED.get(name, CLASSES):
             raise ConfigError(
                 f"{name} has no class {size}. Leave it out of `benchmarks:`, or choose from: "
                 f"{', '.join(DEFINED[name])}."
             )
-        tree = sources.place(site, self.settings["tarball"])
+        tree = sources.place(site, self._tarball(site.study))
         program, tools = building.build(site, tree, name, size)
         threads = str(len(machine(site).cpus))
         # A benchmark takes its sizes from an input file if it finds one, and DC leaves files.

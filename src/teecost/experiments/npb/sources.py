@@ -11,6 +11,7 @@ from pathlib import Path, PurePosixPath
 
 from teecost.errors import ConfigError
 from teecost.hosts.site import Site
+from teecost.study import Study
 
 DOWNLOAD = "Download NPB 3.4 from https://www.nas.nasa.gov/software/npb.html"
 # Far above a release of NPB.
@@ -72,19 +73,23 @@ def unpack(tarball: Path, folder: Path) -> Path:
     return found[0]
 
 
-def place(site: Site, named: str) -> Tree:
+def locate(study: Study, named: str) -> Path:
     """A relative path starts at the study's folder."""
-    home = named.startswith("~/")
-    tarball = Path.home() / named[2:] if home else site.study.root / named
+    tarball = Path.home() / named[2:] if named.startswith("~/") else study.root / named
+    try:
+        if tarball.is_file():
+            return tarball
+    except OSError as error:
+        raise ConfigError(f"cannot read {tarball}: {error.strerror}.") from None
+    raise ConfigError(
+        f"there is no file {tarball} on this machine. {DOWNLOAD}, and give its path as `tarball:`."
+    )
 
+
+def place(site: Site, tarball: Path) -> Tree:
     def upload() -> Tree:
         with tempfile.TemporaryDirectory() as scratch:
             try:
-                if not tarball.is_file():
-                    raise ConfigError(
-                        f"there is no file {tarball} on this machine. {DOWNLOAD}, and give its "
-                        "path as `tarball:`."
-                    )
                 folder = Path(scratch, "tree")
                 openmp = unpack(tarball, folder)
                 with tarball.open("rb") as file:

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from shlex import quote
 from typing import Any
 
+from teecost import go
 from teecost.config.model import Comparison, Scale
 from teecost.engines import ENGINES
 from teecost.engines.base import DISTRIBUTED, LAYOUTS, LOCAL, SINGLE, Client, Roles, State, place
@@ -101,6 +102,10 @@ class Tpcc(ClusterExperiment):
         if scale != "paper" or "clusters" in self.settings:
             return cases
         return [case for case in cases if case["cluster"] == DISTRIBUTED] or cases
+
+    def require_here(self, study: Study, architectures: set[str]) -> None:
+        for architecture in sorted(architectures) if "postgres" in self.engines else ():
+            go.locate(architecture)
 
     def rough_seconds(self, case: Case) -> float:
         return float(1.1 * case["seconds"] + 1.5 * case["warehouses"])

@@ -14,7 +14,7 @@ SIZES = {
 # Of one step.
 MILLISECONDS = {
     "smoke": {"streams": 10, "bytes": 10, "enclaves": 10},
-    "quick": {"streams": 60, "bytes": 60, "enclaves": 500},
+    "quick": {"streams": 40, "bytes": 40, "enclaves": 500},
     "paper": {"streams": 30_000, "bytes": 10_000, "enclaves": 60_000},
 }
 ENCLAVES = {"smoke": (1, 2), "quick": (1, 2, 3, 4), "paper": (1, 2, 3, 4)}

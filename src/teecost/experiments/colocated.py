@@ -21,12 +21,12 @@ COMMANDS = {
     "LRANGE": ["LRANGE", "list", "0", str(LIST_LENGTH - 1)],
 }
 CLIENTS = {"smoke": (10,), "quick": (50,), "paper": (50, 1000)}
-# Of each command. LRANGE, whose reply is 300 times as long, has a sixteenth.
+# Of each command. LRANGE, whose reply is 300 times as long, has a 64th.
 REQUESTS = {"smoke": 102_400, "quick": 204_800, "paper": 10_240_000}
 
 
 def _requests(case: Case, command: str) -> int:
-    return int(case["requests"] // (16 if command == "LRANGE" else 1))
+    return int(case["requests"] // (64 if command == "LRANGE" else 1))
 
 
 class Colocated(Experiment):

@@ -1,6 +1,6 @@
 """Round trips by reply size (the Nitro paper's Figure 9), and by the pause between them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from teecost.config.model import Scale
 from teecost.errors import Unavailable
@@ -20,7 +20,7 @@ SIZES = {
 # The samples from which teecost-net gives a p99.9, the largest reply that gets as many, and the
 # samples of the others.
 TAIL_SAMPLES = 10_000
-TAIL_BYTES = {"smoke": 0, "quick": 1024, "paper": 1 << 20}
+TAIL_BYTES = {"smoke": 0, "quick": 64, "paper": 1 << 20}
 FEW_SAMPLES = {"smoke": 20, "quick": 100, "paper": TAIL_SAMPLES}
 # The paper goes on for 10 s or a million round trips.
 MILLISECONDS = {"smoke": 1, "quick": 1, "paper": 10_000}
@@ -36,6 +36,7 @@ PAUSED_SAMPLES = {"smoke": 10, "quick": 60, "paper": TAIL_SAMPLES}
 class RoundTrip(NetExperiment):
     name = "roundtrip"
     needs: tuple[str, ...] = ("socat",)
+    optional: Mapping[str, str] = {"socat": "all but the direct route on one host"}
     benchmark = "latency"
     echoed: tuple[str, ...] = ("bytes",)
 

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from itertools import pairwise
 from shlex import join
 
-from teecost.config.model import Comparison
+from teecost.config.model import Comparison, Scale
 from teecost.errors import BadRun
 from teecost.experiments import links
-from teecost.experiments.proxies import Proxy
+from teecost.experiments.proxies import HAPROXY, SOCAT, Proxy
 from teecost.hosts.job import CLIENT, LOCAL_CLIENT, SERVER, Server, beside, listening
 from teecost.hosts.site import Site
 from teecost.targets.base import Target
@@ -111,3 +111,9 @@ class RoutedExperiment(links.ClientExperiment):
 
     def links_of(self, comparison: Comparison) -> list[str]:
         return list(dict.fromkeys([links.LOOPBACK, *super().links_of(comparison)]))
+
+    def needs_by_role(self, scale: Scale, comparison: Comparison) -> dict[str, set[str]]:
+        """Every proxy is on the server's host."""
+        own = set(self.needs)
+        unused = {HAPROXY} if comparison.target.kind == "nitro" else set()
+        return {SERVER: own - unused, CLIENT: own - {SOCAT, HAPROXY}}

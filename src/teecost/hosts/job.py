@@ -109,8 +109,13 @@ def witnessing(server: Server, folder: str) -> str:
 
 
 def beside(helpers: Iterable[list[str]], command: list[str]) -> str:
-    """A script that becomes `command`. The helpers end with the run, as all its processes do."""
-    return "".join(f"{join(helper)} &\n" for helper in helpers) + f"exec {join(command)}"
+    """A script that becomes `command`. The helpers end with the run, as all its processes do.
+
+    One that ends earlier ends `command`, or a client would wait for it until the time limit.
+    """
+    ending = 'echo "a proxy ended with status $?" >&2; kill $$'
+    started = "".join(f"{{ {join(helper)}; {ending}; }} &\n" for helper in helpers)
+    return f"{started}exec {join(command)}"
 
 
 def service_script(server: Server, wrap: Wrap, folder: str) -> str:

@@ -37,7 +37,9 @@ def os_id(host: Host) -> str:
 def locate(host: Host, program: str) -> str:
     """Its path on the host under any of its names, or nothing."""
     names = [program, *catalogue()["aliases"].get(program, ())]
-    found = host.execute(" || ".join(f"command -v {quote(name)}" for name in names))
+    search = " || ".join(f"command -v {quote(name)}" for name in names)
+    # HAProxy is there, and an ordinary user's PATH may lack it.
+    found = host.execute(f"PATH=$PATH:/usr/local/sbin:/usr/sbin; {search}")
     return found.stdout.decode(errors="replace").strip()
 
 

@@ -34,14 +34,17 @@ def reached(series: Series, pairs: list[list[Run]]) -> bool:
     logs: dict[str, list[float]] = defaultdict(list)
     for pair in pairs:
         sides = {
-            run.manifest["side"]: [
-                one for one in series.experiment.parse(run.stdout) if not one.fact
-            ]
+            run.manifest["side"]: {
+                f"{one.metric} {one.labels}": median(one.values)
+                for one in series.experiment.parse(run.stdout)
+                if not one.fact
+            }
             for run in pair
         }
-        for before, after in zip(sides["baseline"], sides["target"], strict=True):
-            ratio = median(after.values) / median(before.values)
-            logs[f"{before.metric} {before.labels}"].append(math.log(ratio))
+        # A run may lack a quantity, such as the throughput of a load that hung.
+        before, after = sides["baseline"], sides["target"]
+        for name in before.keys() & after.keys():
+            logs[name].append(math.log(after[name] / before[name]))
     return bool(logs) and all(settled(one, series.precision.percent) for one in logs.values())
 
 

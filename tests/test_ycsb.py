@@ -8,6 +8,7 @@ from shlex import join, quote
 import numpy as np
 import pytest
 
+from support import cockroach
 from support.constructed import constructed
 from teecost import catalog, hosts
 from teecost.analysis.split import HOW, PANEL, added_loss, with_split
@@ -198,3 +199,13 @@ def test_ssbd_encrypts_nothing_and_one_host_has_no_network_part(study):
     assert np.isnan(parts.loc["YCSB-A network", "value"])
     assert not parts.index.str.contains("encryption").any()
     assert HOW in facts_of(catalog.item(FIGURE), points).missing
+
+
+def test_a_run_in_which_many_operations_failed_is_no_result():
+    def check(errors):
+        totals = cockroach.totals(1, {"read": 500, "update": 500}, errors)
+        Ycsb().check(None, CASE, f"{HEADING}cockroach\n{totals}")
+
+    check(errors=52)
+    with pytest.raises(BadRun, match="53 of 1,053 transactions failed"):
+        check(errors=53)

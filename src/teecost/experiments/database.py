@@ -8,8 +8,17 @@ from typing import Any
 from teecost.config.model import Comparison, Scale
 from teecost.engines import ENGINES
 from teecost.engines.base import DISTRIBUTED, LAYOUTS, NODE_ROLES
+from teecost.errors import BadRun
 from teecost.experiments.base import Case, Experiment
 from teecost.hosts.job import CLIENT, SERVER
+
+# Beyond this share of failed transactions, a rate is not that of the workload.
+MOST_ERRORS = 0.05
+
+
+def require_few_errors(errors: float, done: float) -> None:
+    if errors > MOST_ERRORS * (errors + done):
+        raise BadRun(f"{errors:,.0f} of {errors + done:,.0f} transactions failed")
 
 
 def _some_of(names: list[str]) -> dict[str, Any]:

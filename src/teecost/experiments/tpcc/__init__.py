@@ -13,7 +13,7 @@ from teecost.engines.base import DISTRIBUTED, LAYOUTS, LOCAL, SINGLE, Client, Ro
 from teecost.errors import BadRun, TeecostError
 from teecost.experiments import load_generator
 from teecost.experiments.base import Case, Sample
-from teecost.experiments.database import ClusterExperiment
+from teecost.experiments.database import ClusterExperiment, require_few_errors
 from teecost.experiments.tpcc import consistency, room, rules
 from teecost.experiments.tpcc.cockroach import Workload
 from teecost.experiments.tpcc.driver import Driver
@@ -26,8 +26,6 @@ DRIVERS: dict[str, Driver] = {"postgres": GoTpc(), "cockroach": Workload()}
 SECONDS = {"smoke": 1, "quick": 1.5, "paper": 600}
 # Without waits, a few terminals for each warehouse keep its one row always locked.
 BUSY_PER_WAREHOUSE, MOST_BUSY = 4, 64
-# Beyond this share of failed transactions, a rate is not that of the workload.
-MOST_ERRORS = 0.05
 WEEK = 7 * 24 * 3600
 COUNT = {
     "description": "a whole number from 1 to 99999",
@@ -156,6 +154,4 @@ class Tpcc(ClusterExperiment):
         found = _by_metric(self.parse(stdout))
         if case["waits"]:
             rules.require_possible(found["throughput"], case["warehouses"], case["seconds"])
-        errors, done = found.get("errors", 0), found.get("transactions")
-        if done and errors > MOST_ERRORS * (errors + done):
-            raise BadRun(f"{errors:,.0f} of {errors + done:,.0f} transactions failed")
+        require_few_errors(found["errors"], found["transactions"])

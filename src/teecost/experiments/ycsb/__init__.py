@@ -8,7 +8,7 @@ from teecost.engines import ENGINES
 from teecost.engines.base import DISTRIBUTED, LOCAL, SINGLE, Roles
 from teecost.errors import BadRun
 from teecost.experiments.base import Case, Sample
-from teecost.experiments.database import ClusterExperiment
+from teecost.experiments.database import ClusterExperiment, require_few_errors
 from teecost.experiments.ycsb.cockroach import Workload
 from teecost.experiments.ycsb.driver import MIXES, Driver, Outcome
 from teecost.experiments.ycsb.postgres import Pgbench
@@ -73,6 +73,7 @@ class Ycsb(ClusterExperiment):
         if found.seconds < 0.9 * case["seconds"]:
             raise BadRun(f"the run lasted {found.seconds:.1f} of {case['seconds']} s")
         total = sum(one.count for one in found.operations.values())
+        require_few_errors(found.errors, total)
         for name in sorted({*mix, *found.operations}):
             wanted = mix.get(name, 0) / 100
             share = found.operations[name].count / total if name in found.operations else 0

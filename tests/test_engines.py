@@ -222,7 +222,7 @@ def test_a_layout_keeps_to_loopback_unless_a_host_is_apart():
         place(sites(server="a", node2="b"), DISTRIBUTED)
     with pytest.raises(Unavailable, match="Give it an `address:`"):
         place(sites(server=None, client="x"), SINGLE)
-    for wildcard in ("0.0.0.0", "::"):
+    for wildcard in ("0.0.0.0", "::", "0", "0x0", "::ffff:0.0.0.0"):
         with pytest.raises(ConfigError, match="every interface"):
             place(sites(server=wildcard, client="x"), SINGLE)
 

@@ -187,6 +187,7 @@ def test_a_missing_tool_is_skipped_with_its_install_command(name, package, study
     [
         ("198.18.3.2", "caller", Unavailable, "needs two machines"),
         ("0.0.0.0", "other", ConfigError, "every interface"),
+        ("::ffff:0:0", "other", ConfigError, "every interface"),
         ("::", "other", ConfigError, "every interface"),
         ("127.0.0.1", "other", Unavailable, "an `address:`"),
         ("10.0.2.15", "other", Unavailable, "user-mode network"),

@@ -15,6 +15,7 @@ from typing import Any
 
 from teecost.errors import ConfigError, Unavailable
 from teecost.files import digest
+from teecost.hosts.addresses import is_wildcard
 from teecost.hosts.job import CLIENT, SERVER, Job
 from teecost.hosts.site import Site
 
@@ -159,7 +160,7 @@ def place(site: Roles, layout: str) -> Placement:
             )
     placement = Placement(nodes, first if layout == PRIVATE else site(CLIENT))
     for name, node in nodes.items():
-        if not placement.address(name).strip("0.:"):
+        if is_wildcard(placement.address(name)):
             raise ConfigError(
                 f"host {node.name}: a database would listen on every interface at the address "
                 f"{node.address}. Set `address:` to the one at which other hosts reach it."

@@ -5,6 +5,7 @@ from abc import abstractmethod
 from teecost.config.model import Comparison, Scale
 from teecost.errors import ConfigError, Unavailable
 from teecost.experiments.base import ENCLAVES, Case, Experiment
+from teecost.hosts.addresses import is_wildcard
 from teecost.hosts.job import CLIENT, SERVER
 from teecost.hosts.site import Site
 
@@ -48,7 +49,7 @@ def address(link: str, role: str, listener: Site, caller: Site) -> str:
                 f"host {site.name} is a guest behind QEMU's user-mode network, which forwards only "
                 f"SSH. Put it on a bridge, or take the role {role} away to measure its loopback."
             )
-    if not listener.address.strip("0.:"):
+    if is_wildcard(listener.address):
         raise ConfigError(
             f"host {listener.name}: a server would listen on every interface at the address "
             f"{listener.address}. Set `address:` to the one at which other hosts reach it."

@@ -220,6 +220,13 @@ def test_a_confirmed_device_is_measured_until_it_is_in_use(site, folder, loop):
     content = Path(loop).read_bytes()
     assert bytes(512) not in content[: 4 * MIB] and content[4 * MIB :] == bytes(4 * MIB)
 
+    with (
+        open(os.open(loop, os.O_RDONLY | os.O_EXCL)),
+        pytest.raises(HostError, match="a ZFS pool or a program has claimed it"),
+    ):
+        job.reset()
+    assert Path(loop).read_bytes() == content
+
     # In a namespace of its own, where our list of mounts does not show it.
     mounting = 'mkfs.ext4 -qF "$0" && mount -r "$0" "$1" && echo mounted && read -r _'
     command = ["unshare", "--mount", "sh", "-c", mounting, os.path.realpath(loop), folder]

@@ -78,6 +78,10 @@ check_device() {
     uses=$(uses_of "$entry" "" | head -n 1)
     [ -z "$uses" ] || refuse "$place is in use, and was not touched: $uses. Name a spare device, or a \`folder:\`."
     { [ -r "$device" ] && [ -w "$device" ]; } || refuse "$(id -un) may not write $place. Allow it, or connect as root."
+    # The kernel knows of claims that /sys does not show, such as a ZFS pool's. The shell cannot ask.
+    # shellcheck disable=SC2016
+    ! perl -MFcntl -e 'exit(sysopen(D, $ARGV[0], O_RDONLY | O_EXCL) || !$!{EBUSY})' "$device" 2>/dev/null ||
+        refuse "$place is in use, and was not touched: a ZFS pool or a program has claimed it. Name a spare device, or a \`folder:\`."
     size=$(($(cat "$entry/size") >> 11))
     [ "$size" -ge $((streams * mib)) ] ||
         refuse "$place has $size MiB, and fio needs $((streams * mib)) MiB. Lower \`file_mib:\`."

@@ -2,6 +2,8 @@ title: Databases in AWS Nitro Enclaves
 citation: "Lutsch, Franck, El-Hindi, István, Binnig: An Analysis of AWS Nitro Enclaves for Database Workloads. DaMoN 2025, doi:10.1145/3736227.3736234"
 hardware: AWS EC2
 kinds: [nitro]
+terms:
+  ssbd: a plain process with speculative store bypass disabled. It is no TEE, and says nothing about Nitro
 items:
   fig01:
     title: A cloud database in a Nitro Enclave
@@ -28,9 +30,7 @@ items:
     notebook: redis
     hardware: AWS c6in.16xlarge, according to the paper
     missing: The paper's text names neither the operations nor their throughput.
-    by_hand: >-
-      beside redis-server, on the host and then inside an enclave, run
-      redis-benchmark -t ping,set,get,lrange_300 -P 64 -c 50 --csv (and with -c 1000).
+    experiment: colocated
   fig04:
     title: Where client, proxies and server run
     section: "4.1"
@@ -45,6 +45,7 @@ items:
       depth of 3.
     notebook: redis
     hardware: AWS c6i.16xlarge (LL, LLP, LNE) and c6in.16xlarge (N, NNE)
+    experiment: relayed
   fig06:
     title: VSOCK throughput by instance type and streams
     section: "4.2"
@@ -53,6 +54,8 @@ items:
     notebook: vsock
     hardware: AWS c6i.2xlarge, c6i.4xlarge, c6i.8xlarge and c6in.8xlarge
     boxes: true
+    experiment: bandwidth
+    side_by_side: true
   fig07:
     title: Throughput by message size
     section: "4.2"
@@ -63,6 +66,7 @@ items:
     hardware: >-
       AWS c6i.2xlarge (VSOCK as published), c6in.8xlarge (VSOCK as described) and a type that the
       files do not record (TCP/IP)
+    experiment: bandwidth
   fig08:
     title: VSOCK throughput of several enclaves
     section: "4.2"
@@ -71,6 +75,7 @@ items:
       a client with four streams.
     notebook: vsock
     hardware: AWS c6i.4xlarge by the paper, c6in.4xlarge by the authors' README
+    experiment: bandwidth
   fig09:
     title: Round-trip latency by message size
     section: "4.2"
@@ -79,6 +84,7 @@ items:
       in flight.
     notebook: vsock
     hardware: AWS c6in.8xlarge
+    experiment: roundtrip
   fig10:
     title: VSOCK throughput by processor
     section: "4.2"
@@ -88,3 +94,24 @@ items:
     notebook: vsock
     hardware: AWS c5.2xlarge, c6i.2xlarge, c7i.2xlarge, c6a.2xlarge and c6g.2xlarge
     boxes: true
+    experiment: bandwidth
+    side_by_side: true
+extras:
+  proxies:
+    called: Not in the paper
+    title: Proxies compared
+    section: "4.1"
+    caption: >-
+      Throughput and failure rate of Redis's SET behind each proxy, by the number of clients, with
+      a pipeline depth of 3.
+    notebook: beyond
+    experiment: proxies
+  wakeup:
+    called: Not in the paper
+    title: Round trips after a pause
+    section: "4.2"
+    caption: >-
+      The median round trip of a 64-byte reply by the pause before it, when every program on the
+      path sleeps while it waits, and when all poll.
+    notebook: beyond
+    experiment: wakeup

@@ -53,8 +53,10 @@ class Item:
 
     @property
     def label(self) -> str:
+        if self.called:
+            return self.called
         number = int(self.name.removeprefix("table").removeprefix("fig"))
-        return self.called or f"{'Table' if self.is_table else 'Figure'} {number}"
+        return f"{'Table' if self.is_table else 'Figure'} {number}"
 
     @property
     def files(self) -> list[str]:
@@ -72,6 +74,8 @@ class Paper:
     # The kinds of target that it studied.
     kinds: list[str]
     items: tuple[Item, ...]
+    # Figures of our own that follow the paper's. They are not counted or indexed with those.
+    extras: tuple[Item, ...]
     # Abbreviations in the names of series, which each figure that uses them spells out.
     terms: dict[str, str] = field(default_factory=dict)
     # Its names of series by "KIND" or "KIND SUFFIX". Without these, series are matched by style.
@@ -80,8 +84,9 @@ class Paper:
     @property
     def notebooks(self) -> dict[str, list[Item]]:
         """By path below notebooks/ without the extension, in the order of their first items."""
-        names = dict.fromkeys(item.notebook for item in self.items)
-        return {f"{self.name}/{n}": [i for i in self.items if i.notebook == n] for n in names}
+        drawn = (*self.items, *self.extras)
+        names = dict.fromkeys(item.notebook for item in drawn)
+        return {f"{self.name}/{n}": [i for i in drawn if i.notebook == n] for n in names}
 
 
 @cache
@@ -89,7 +94,8 @@ def paper(name: str) -> Paper:
     listed = yaml.safe_load((NOTEBOOKS / name / "items.yaml").read_bytes())
     shared = {"side_by_side": len(listed["kinds"]) > 1}
     own = tuple(Item(name, key, **shared | fields) for key, fields in listed.pop("items").items())
-    return Paper(name, items=own, **listed)
+    extras = tuple(Item(name, key, **fields) for key, fields in listed.pop("extras", {}).items())
+    return Paper(name, items=own, extras=extras, **listed)
 
 
 def papers() -> dict[str, Paper]:
@@ -107,7 +113,7 @@ def notebooks() -> dict[str, list[Item]]:
 def item(name: str) -> Item:
     """By its id, such as "sgx/fig07"."""
     prefix = name.partition("/")[0]
-    for found in paper(prefix).items if prefix in PAPERS else ():
+    for found in (*paper(prefix).items, *paper(prefix).extras) if prefix in PAPERS else ():
         if found.id == name:
             return found
     raise TeecostError(f"there is no item '{name}'. {suggest(name, items())}")

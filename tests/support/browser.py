@@ -42,7 +42,7 @@ def read_offline(figures):
                     ids.count(link[1:]) == 1 if link[0] == "#" else (path.parent / link).is_file()
                 )
                 assert alive, f"{path}: {link}"
-        assert page.locator("figure").count() == len(catalog.items())
+        assert page.locator("figure").count() == sum(map(len, catalog.notebooks().values()))
         assert page.locator("header").bounding_box()["height"] < 780, "the summary is one screen"
         text = page.inner_text("body")
     assert complaints == []

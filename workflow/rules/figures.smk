@@ -5,7 +5,12 @@ FIGURES = [
     f"data/derived/results/{CAMPAIGN}.csv",
     "figures/index.csv",
     "figures/claims.csv",
-    *(f"figures/{file}" for item in catalog.items().values() for file in item.files),
+    *(
+        f"figures/{file}"
+        for items in catalog.notebooks().values()
+        for item in items
+        for file in item.files
+    ),
 ]
 
 

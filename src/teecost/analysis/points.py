@@ -221,7 +221,7 @@ def _measured(view: pd.DataFrame, boxes: bool) -> Iterator[dict[str, Any]]:
         part = part.sort_values("owner", kind="stable")
         # Pairs stay within their comparison. A baseline that serves several is one point.
         part = part.assign(own=part["comparison"].where(part["owner"] == "target", part["series"]))
-        for _, rows in part.groupby(["owner", "own", "suffix", "x"], sort=False):
+        for _, rows in part.groupby(["owner", "own", "suffix", "own_name", "x"], sort=False):
             run = rows.sort_values("side").iloc[-1]
             point: dict[Any, Any] = run[["panel", "x", "series", "style", "unit"]].to_dict()
             point |= {"n": len(rows), "setting": run["setting"] or None}

@@ -26,15 +26,21 @@ def _rank(view: pd.DataFrame) -> int:
     return next((rank for rank, kind in enumerate(KINDS) if kind in kinds), len(KINDS))
 
 
-def _places(view: pd.DataFrame) -> set[tuple[object, ...]]:
-    return set(view[PLACE].itertuples(index=False, name=None))
+def _key(view: pd.DataFrame) -> str:
+    return str(view["joins"].iloc[0])
+
+
+def _places(view: pd.DataFrame, *more: str) -> set[tuple[object, ...]]:
+    return set(view[[*PLACE, *more]].itertuples(index=False, name=None))
 
 
 def _fit(one: pd.DataFrame, other: pd.DataFrame) -> bool:
-    """Two may share a place only as different generations in guests of one size."""
-    if len(KINDS) in (_rank(one), _rank(other)):
-        return False
+    """Two may share a place only as different generations in guests of one size, or by a key."""
     if set(one["scale"]) != set(other["scale"]) or one["override"].any() != other["override"].any():
+        return False
+    if _key(one) and _key(one) == _key(other):
+        return _places(one, "style").isdisjoint(_places(other, "style"))
+    if len(KINDS) in (_rank(one), _rank(other)):
         return False
     apart = _places(one).isdisjoint(_places(other))
     return apart or (_rank(one) != _rank(other) and _size(one) == _size(other))
@@ -57,6 +63,8 @@ def joined(group: Sequence[pd.DataFrame]) -> pd.DataFrame:
     if len(group) == 1:
         return group[0]
     view = pd.concat(group, ignore_index=True)
+    if _key(view):
+        return view
     view["series"] = (view["kind"] + " " + view["suffix"]).str.strip()
     baseline = view["side"] == "baseline"
     if view[baseline].groupby(PLACE)["target"].nunique().max() > 1:

@@ -98,6 +98,8 @@ class Claim:
     # Gives the same from other printed numbers. That can show a slip, and is no evidence.
     arithmetic: Computation | None = None
     note: str = ""
+    # The authors' files hold no run of it, so `compute` is for a campaign alone.
+    campaign_only: bool = False
 
 
 def evaluate(computation: Computation, data: Data) -> list[float]:

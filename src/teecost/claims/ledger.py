@@ -29,7 +29,7 @@ def printed_data(paper: str) -> Data:
 
 def check(claim: Claim, authors: Data | None, printed: Data) -> dict[str, str]:
     """`authors` is None for a paper without raw data."""
-    if claim.compute and authors:
+    if claim.compute and authors and not claim.campaign_only:
         values, basis, if_it_holds = evaluate(claim.compute, authors), "authors' data", "agrees"
     elif claim.arithmetic:
         values, basis, if_it_holds = (

@@ -38,6 +38,8 @@ def _rows(item: catalog.Item, view: pd.DataFrame) -> pd.DataFrame:
     if names := catalog.paper(item.paper).series:
         own = (rows["kind"] + " " + rows["suffix"]).str.strip()
         rows, on = rows.assign(series=own.map(names).astype(object)), ["item", "panel", "series"]
+    elif rows["own_name"].any():
+        on = ["item", "panel", "series"]
     else:
         rows, on = rows.drop(columns="series"), ["item", "panel", "style"]
     rows = rows.merge(known.drop_duplicates(on), on=on)

@@ -88,15 +88,38 @@ def finish_bars(ax: Axes, points: pd.DataFrame) -> None:
     ax.set_xlim(-0.6, groups - 0.4)
 
 
-def label_bars(ax: Axes, points: pd.DataFrame, template: str = "{:,.0f}") -> None:
+def label_bars(
+    ax: Axes, points: pd.DataFrame, template: str = "{:,.0f}", upright: bool = False
+) -> None:
     """Writes each bar's value above it. Printed values have theirs already."""
     tops = points["high"].astype(float).fillna(points["value"])
     for point, x, top in zip(points.itertuples(), slots(points)[0], tops, strict=True):
         if point.origin != "printed":
             place: dict[str, Any] = {"textcoords": "offset points", "ha": "center", "va": "bottom"}
+            place["rotation"] = 90 if upright else 0
             ax.annotate(template.format(point.value), (x, top), (0, 2), size=6.5, **place)
-    ax.update_datalim([(0, tops.max() * 1.08)])
+    ax.update_datalim([(0, tops.max() * (1.45 if upright else 1.08))])
     ax.autoscale_view(scalex=False)
+
+
+def label_failures(ax: Axes, points: pd.DataFrame) -> None:
+    """For rates in percent: writes how many of how many runs, as in "2/6", at the top."""
+    place: dict[str, Any] = {"ha": "center", "va": "bottom", "rotation": 90, "size": 6}
+    for point, x in zip(points.to_dict("records"), slots(points)[0], strict=True):
+        count = f"{point['value'] * point['n'] / 100:.0f}/{point['n']:.0f}"
+        ax.text(x, 103, count, color=INK if point["value"] else "0.45", **place)
+    ax.set(ylim=(0, 125), yticks=range(0, 101, 25))
+
+
+def mark_absent(ax: Axes, points: pd.DataFrame, reasons: dict[str, str]) -> None:
+    """After the bars, a place for each x of `reasons` that has none, with its reason."""
+    drawn = bars(points)["order"]
+    absent = [x for x in reasons if x not in drawn]
+    place: dict[str, Any] = {"ha": "center", "rotation": 90, "size": 6.5, "color": "0.4"}
+    for slot, x in enumerate(absent, len(drawn)):
+        ax.text(slot, 0.04, reasons[x], transform=ax.get_xaxis_transform(), **place)
+    ax.set_xticks(range(len(drawn) + len(absent)), [*drawn, *absent])
+    ax.set_xlim(-0.6, len(drawn) + len(absent) - 0.4)
 
 
 def boxes(ax: Axes, points: pd.DataFrame) -> None:

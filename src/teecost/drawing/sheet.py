@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -151,12 +152,17 @@ class Sheet:
             self.figure.get_figheight() + canvas.NOTE_LINE_INCHES * len(lines)
         )
 
-    def publish(self, note: str = "", legend: bool = True, extra: Sequence[Artist] = ()) -> None:
+    def publish(
+        self, note: str = "", legend: bool = True, extra: Sequence[Artist] = (), lacking: str = ""
+    ) -> None:
         """Writes the PDF, PNG and CSV into figures/, and shows the figure.
 
         `extra` are further entries for the legend; `legend` says whether it has the series.
+        `lacking` is what else is missing, for the note and the index.
         """
         facts = output.facts_of(self.item, self.points)
+        missing = facts.missing
+        facts = replace(facts, missing=f"{facts.missing} {lacking}".strip())
         forms = dict.fromkeys(filter(None, map(stated.EXPLANATIONS.get, self.points["form"])))
         marks = f"Marks: {'; '.join(forms)}." if forms else ""
         words = set(re.findall(r"\w+", " ".join(self.points["series"].unique())))
@@ -164,6 +170,6 @@ class Sheet:
         spelt = [f"{term}: {meaning}." for term, meaning in terms if term in words]
         note = " ".join(filter(None, [note.strip(), *spelt, marks]))
         self._add_legends(legend, extra)
-        self._add_note([note, *output.provenance(self.points), facts.missing])
+        self._add_note([note, *output.provenance(self.points), missing, lacking])
         output.write_csv(self.points, Study.find().figures / f"{self.item.id}.csv")
         canvas.save(self.figure, self.item, facts)

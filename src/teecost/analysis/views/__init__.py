@@ -12,6 +12,8 @@ Where a case has a `link`, `own_host` says whether the client ran on the machine
 A series is one side of the comparison. These functions of `marking` say more about some rows:
 
     as_series(rows, "O")   a further series of each side, with a suffix from SUFFIXES
+    named(rows, n, style)  a series that is not a side, such as a path; the claims go by its name
+    joining(rows, key)     comparisons with one key share panels, if the item is `side_by_side`
     as_ratio(rows)         target / baseline of `value`, pair by pair, in "×" with its interval;
                            give both sides. The panel OVERHEAD is the same in percent.
     with_setting(rows, t)  the sizes and threads that were measured, for the figure's note
@@ -25,6 +27,7 @@ A module lists its views in a VIEWS of its own, by item.
 """
 
 from teecost.analysis.views import (
+    nitro,
     sev_databases_micro,
     sev_databases_olap,
     sev_databases_tpcc,
@@ -44,6 +47,7 @@ from teecost.analysis.views.sgx_histogram import histogram_by_bins, histogram_by
 __all__ = ["OVERHEAD", "VIEWS", "histogram_by_bins", "histogram_by_factor", "tpch_by_query"]
 
 VIEWS: dict[str, View] = {
+    **nitro.VIEWS,
     **sev_databases_micro.VIEWS,
     **sev_databases_olap.VIEWS,
     **sev_databases_tpcc.VIEWS,

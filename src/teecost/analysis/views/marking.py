@@ -10,11 +10,20 @@ OVERHEAD = "Overhead"
 # Each suffix has the shade of the published series that it stands beside (drawing.theme.SHADES).
 SUFFIXES = {"O": 2, "DoE": 3, "remote": 3, "tuned": 4, "PostgreSQL": 2}
 UNMARKED = {"suffix": "", "ratio": False, "setting": "", "drawn": True}
+UNMARKED |= {"own_name": "", "own_style": "", "joins": ""}
 
 
 def as_series(rows: pd.DataFrame, suffix: str) -> pd.DataFrame:
     """An empty suffix gives the side's own series."""
     return rows.assign(suffix=suffix)
+
+
+def named(rows: pd.DataFrame, name: str | pd.Series, style: str | pd.Series) -> pd.DataFrame:
+    return rows.assign(own_name=name, own_style=style)
+
+
+def joining(rows: pd.DataFrame, key: str) -> pd.DataFrame:
+    return rows.assign(joins=key)
 
 
 def as_ratio(rows: pd.DataFrame) -> pd.DataFrame:
@@ -66,8 +75,13 @@ def completed(view: pd.DataFrame) -> pd.DataFrame:
     twin = (view["side"] == "target") & (view["kind"] == "plain")
     kinds = view["kind"].mask(twin, "twin" if view["suffix"].any() else "plain/2")
     marked = list(zip(view["target"], kinds, view["suffix"], strict=True))
-    return view.assign(
+    view = view.assign(
         ratio=view["ratio"] | (view["panel"] == OVERHEAD),
         series=[f"{target} {suffix}".strip() for target, _, suffix in marked],
         style=[f"{kind}/{SUFFIXES[suffix]}" if suffix else kind for _, kind, suffix in marked],
+    )
+    own = view["own_name"] != ""
+    return view.assign(
+        series=view["series"].mask(own, view["own_name"]),
+        style=view["style"].mask(own, view["own_style"]),
     )

@@ -1,6 +1,6 @@
 """Sections 4 and 4.1: the method, and Redis in an enclave."""
 
-from teecost.claims.claim import Claim, Data, gain, loss
+from teecost.claims.claim import Claim, Data, gain, loss, share
 from teecost.claims.nitro.wording import HIGHER, THE_SAME
 from teecost.claims.stated import at_least, up_to
 from teecost.published.nitro.names import PUBLISHED
@@ -48,7 +48,11 @@ CLAIMS = [
         THE_SAME,
         "fig03",
         how="Throughput in the enclave as a share of that on the host, for each operation.",
+        compute=lambda data: share(
+            data.values("fig03", "In the enclave"), data.values("fig03", "On the host")
+        ),
         note="The authors' files hold no run of this setting.",
+        campaign_only=True,
     ),
     Claim(
         "redis-throughput-tenfold",

@@ -14,8 +14,14 @@ def _saturation(means: pd.Series) -> float:
     return float(means[means >= (1 - ROUGH) * means.max()].index.min())
 
 
-def _curve(data: Data, series: str = "VSOCK", panel: str = PUBLISHED) -> pd.Series:
-    return data.values("fig07", series, panel)
+def _panels(data: Data) -> list[str]:
+    """A campaign has only the described setting."""
+    there = data.names("fig07", "panel")
+    return [panel for panel in (PUBLISHED, DESCRIBED) if panel in there] or [DESCRIBED]
+
+
+def _curve(data: Data, series: str = "VSOCK", panel: str = "") -> pd.Series:
+    return data.values("fig07", series, panel or _panels(data)[0])
 
 
 def _plateau(data: Data) -> float:
@@ -24,7 +30,7 @@ def _plateau(data: Data) -> float:
 
 
 def _plotted_over_described(data: Data, series: str) -> float:
-    return share(_curve(data, series).max(), _curve(data, series, DESCRIBED).max())
+    return share(_curve(data, series, PUBLISHED).max(), _curve(data, series, DESCRIBED).max())
 
 
 def _asymmetry_gain(data: Data) -> float:
@@ -83,7 +89,7 @@ CLAIMS = [
         how="The gain of TCP/IP over VSOCK at each size, as published and as described.",
         compute=lambda data: pd.concat(
             gain(_curve(data, "TCP/IP", panel), _curve(data, "VSOCK", panel))
-            for panel in (PUBLISHED, DESCRIBED)
+            for panel in _panels(data)
         ),
     ),
     Claim(

@@ -14,8 +14,9 @@ ACHIEVABLE = "each type's highest mean into the enclave, averaged over the four 
 
 
 def _means(data: Data, direction: str) -> pd.DataFrame:
-    """A row for each number of streams, and a column for each instance type."""
-    return pd.DataFrame({size: data.values("fig06", size, direction) for size in SIZES})
+    """A row for each number of streams, and a column for each of the paper's types that ran."""
+    sizes = data.names("fig06", "series", panel=direction)
+    return pd.DataFrame({size: data.values("fig06", size, direction) for size in sizes})
 
 
 def _gains(data: Data, *pairs: tuple[str, str]) -> list[float]:

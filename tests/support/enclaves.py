@@ -13,7 +13,7 @@ import numpy as np
 
 from teecost.analysis.points import Results
 from teecost.analysis.table import frame, rows_of
-from teecost.experiments import EXPERIMENTS, colocated, routes
+from teecost.experiments import EXPERIMENTS, colocated, relayed, routes
 from teecost.experiments.netbench import steps
 
 STUDY = ("colocated", "relayed", "bandwidth", "roundtrip", "proxies", "wakeup")
@@ -57,11 +57,14 @@ def _stdout(name, case, kind, speed, pair, wakes):
     head = f"route {route.setting}: {route.path}\n"
     if name in ("relayed", "proxies"):
         head, parts = f"{head}requests:{case['requests']}\n", []
-        for clients in steps(case["steps"]):
-            # socat: always with 1,000 clients, and in two runs of six with 200.
-            hangs = case["proxy"] == "socat" and clients >= (200 if pair <= 2 else 1000)
+        for step, clients in enumerate(steps(case["steps"]), 1):
+            # socat: always at the third number of clients, and in two runs of six at the second.
+            hangs = case["proxy"] == "socat" and step >= (2 if pair <= 2 else 3)
+            info = f"{relayed.CALLS}{step * 10**6}\n{relayed.CONNECTIONS}{step * 10**4}"
             load = "" if hangs else _load("SET", RATES[route.setting])
-            parts.append(f"clients: {clients}\n{load}\nstatus: {124 * hangs}\n\nend of step\n")
+            parts.append(
+                f"clients: {clients}\n{load}\nstatus: {124 * hangs}\n{info}\nend of step\n"
+            )
     else:
         sweep = EXPERIMENTS[name].sweep(case)
         parts = [

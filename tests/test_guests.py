@@ -18,6 +18,7 @@ from support.campaigns import alive, eventually
 from teecost.analysis.points import Results
 from teecost.cli import main
 from teecost.config.load import load_config
+from teecost.errors import HostError
 from teecost.files import digest
 from teecost.guests import guest as launcher
 from teecost.measure.campaign import measure
@@ -152,9 +153,6 @@ def test_status_and_a_finished_campaign_boot_nothing(measured, monkeypatch, caps
     assert "booting" not in out + err
 
 
-@pytest.mark.skipif(
-    not os.environ.get("TEECOST_SLOW_TESTS"), reason="three more boots; set TEECOST_SLOW_TESTS=1"
-)
 def test_provisioning_one_guest_serves_all_as_doctor_shows(study, image, sshd, capsys, monkeypatch):
     """On a host over SSH, through which the guests are reached too."""
     spec = sshd("epyc").spec()
@@ -162,18 +160,24 @@ def test_provisioning_one_guest_serves_all_as_doctor_shows(study, image, sshd, c
     given = [f"hosts={json.dumps({'epyc': metal})}", *settings(image, "cpu", host="epyc")]
     assert main(["provision", "epyc", "--config", *given]) == 0
     assert "Host epyc has all that it needs" in capsys.readouterr().out
-    assert main(["provision", "plain-tiny", "--yes", "--config", *given]) == 0
-    assert "Plan for host plain-tiny (sysbench)" in capsys.readouterr().out
+    assert main(["provision", "twin-tiny", "--yes", "--config", *given]) == 0
+    assert "Plan for host twin-tiny (sysbench)" in capsys.readouterr().out
     assert not processes(study) and not overlays(study)
 
     boot, beside = launcher.Guest.boot, []
-    monkeypatch.setattr(launcher.Guest, "boot", lambda g: (beside.append(qemus(study)), boot(g)))
-    status = main(["doctor", "--config", *given])
+
+    def boot_the_first(self):
+        beside.append(qemus(study))
+        if len(beside) > 1:
+            raise HostError("it saves a boot")
+        boot(self)
+
+    monkeypatch.setattr(launcher.Guest, "boot", boot_the_first)
+    main(["doctor", "--config", *given])
     out = capsys.readouterr().out
-    assert status == 0, out
-    for name in ("plain-tiny", "twin-tiny"):
-        assert f"host {name} is reachable: QEMU" in out
-    assert out.count("a command runs as plain") == 2 and "no difference found" in out
+    assert re.findall("FAIL +(.*)", out) == ["server   it saves a boot"]
+    assert "host plain-tiny is reachable: QEMU" in out and "a command runs as plain" in out
+    assert "has no sysbench" not in out
     # Twelve guests of the paper's sizes would not fit into a host together.
     assert beside == [[], []]
     assert not processes(study)

@@ -45,6 +45,10 @@ needs:
     programs: [numactl]
     apt: [numactl]
     dnf: [numactl]
+  nitro-cli:
+    kind: nitro
+    programs: [nitro-cli]
+    dnf: [aws-nitro-enclaves-cli, aws-nitro-enclaves-cli-devel, docker]
   sysbench:
     programs: [sysbench]
     apt: [sysbench]

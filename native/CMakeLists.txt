@@ -90,10 +90,11 @@ add_library(net STATIC ${sources})
 target_link_libraries(net PUBLIC common Threads::Threads)
 add_executable(teecost-net netbench/main.cc)
 add_executable(teecost-proxy proxy/main.cc)
+add_executable(teecost-agent agent/frames.cc agent/main.cc agent/serve.cc)
 
 # These go into enclave images, which need not have a C library. An old static glibc has threads
 # only if all of libpthread is linked.
-set(standalone teecost-net teecost-proxy)
+set(standalone teecost-agent teecost-net teecost-proxy)
 set(CMAKE_REQUIRED_LINK_OPTIONS -static)
 set(CMAKE_REQUIRED_LIBRARIES -Wl,--whole-archive -lpthread -Wl,--no-whole-archive)
 include(CheckCXXSourceCompiles)

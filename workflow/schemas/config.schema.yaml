@@ -67,6 +67,15 @@ properties:
           type: string
           pattern: '^(?!(?i:true|false|yes|no)$)[^\x00-\x1f]{3,200}$(?!\n)'
         roles: {$ref: "#/$defs/roles"}
+        enclave:
+          description: "settings such as `{vcpus: 4, memory: 4GiB}`"
+          type: object
+          additionalProperties: false
+          properties:
+            vcpus: {description: a whole number from 1 to 255, type: integer, minimum: 1, maximum: 255}
+            memory: {$ref: "#/$defs/bytes"}
+            debug: {enum: ["true", "false"]}
+            blobs: {$ref: "#/$defs/path"}
   guests:
     description: "settings such as `{host: epyc, image: ~/ubuntu.img}`"
     type: object

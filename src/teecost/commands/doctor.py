@@ -6,6 +6,7 @@ It takes no lock, but for that of a host on which it has to boot guests.
 from collections import Counter, defaultdict
 from dataclasses import replace
 
+from teecost.commands import allocator
 from teecost.commands.provision import lacking, needed, service_warning
 from teecost.config.model import Comparison, Config, HostSpec, TargetSpec
 from teecost.engines import ENGINES
@@ -141,7 +142,10 @@ class _Doctor:
             self.say(WARN, "noise", warning)
 
     def launch(self, target: TargetSpec) -> None:
-        findings = TARGETS[target.kind].findings(self.sites[target.name, SERVER])
+        site = self.sites[target.name, SERVER]
+        findings = TARGETS[target.kind].configured(target).findings(site)
+        if target.kind == "nitro":
+            findings += allocator.findings(self.config, target, site)
         for one in findings:
             level = FAIL if one.fatal else WARN if one.fix else OK
             self.say(level, target.kind, f"{one.text}. {one.fix}" if one.fix else one.text)

@@ -2,6 +2,7 @@
 
 import sys
 from collections import defaultdict
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
 from itertools import product
@@ -9,6 +10,7 @@ from shlex import join, quote
 from typing import Any
 
 from teecost import hosts
+from teecost.commands import allocator
 from teecost.config.model import Config, GuestSpec, HostSpec
 from teecost.engines.postgres_install import FIND
 from teecost.errors import ConfigError, HostError, Unavailable, last_lines, suggest
@@ -154,32 +156,43 @@ def _conclude(host: Host, foreign: bool, wanted: set[str], then: str) -> int:
     return int(bool(by_hand))
 
 
-def _provide(host: Host, wanted: set[str], yes: bool) -> int:
+def _carry_out(host: Host, steps: list[list[str]], needs: dict[str, Any], yes: bool) -> int | None:
+    """The exit status, if the steps were not taken."""
+    name = host.spec.name
+    prefix = [] if host.run("id -u") == "0" else ["sudo", "-n"]
+    allowed = not prefix or host.execute("sudo -n true").status == 0
+    commands = [join([*prefix, *step] if allowed else step) for step in steps]
+    print(f"Plan for host {name} ({', '.join(needs)}):", *commands, sep="\n  ", flush=True)
+    if not allowed:
+        print("There is no sudo without a password. Ask an administrator to run these as root.")
+        return 1
+    if not (yes or _agreed()):
+        return 0
+    for command in commands:
+        print(f"Running {command}", flush=True)
+        done = host.execute(f"{command} </dev/null 2>&1", STEP_SECONDS)
+        if done.status != 0:
+            notes = [need.get("apt_note") for key, need in needs.items() if key in command]
+            raise HostError(
+                f"host {name}: `{command}` failed: {last_lines(done.stdout)}. "
+                + "".join(f"{note}. " for note in notes if note)
+                + "It is safe to run provision again."
+            )
+    return None
+
+
+def _provide(
+    host: Host, wanted: set[str], yes: bool, pool: Callable[[], list[list[str]]] = list
+) -> int:
+    """`pool` gives the steps that size Nitro's allocator, once that is installed."""
     name, foreign = host.spec.name, programs.is_foreign(record.collect(host))
     if warning := service_warning(host):
         print(f"Warning: {warning}")
-    if not (unmet := _unmet(host, foreign, wanted)):
+    if not (unmet := _unmet(host, foreign, wanted)) and not pool():
         return _conclude(host, foreign, wanted, "Nothing to do.")
-    if steps := _steps(host, unmet):
-        prefix = [] if host.run("id -u") == "0" else ["sudo", "-n"]
-        allowed = not prefix or host.execute("sudo -n true").status == 0
-        commands = [join([*prefix, *step] if allowed else step) for step in steps]
-        print(f"Plan for host {name} ({', '.join(unmet)}):", *commands, sep="\n  ", flush=True)
-        if not allowed:
-            print("There is no sudo without a password. Ask an administrator to run these as root.")
-            return 1
-        if not (yes or _agreed()):
-            return 0
-        for command in commands:
-            print(f"Running {command}", flush=True)
-            done = host.execute(f"{command} </dev/null 2>&1", STEP_SECONDS)
-            if done.status != 0:
-                notes = [need.get("apt_note") for key, need in unmet.items() if key in command]
-                raise HostError(
-                    f"host {name}: `{command}` failed: {last_lines(done.stdout)}. "
-                    + "".join(f"{note}. " for note in notes if note)
-                    + "It is safe to run provision again."
-                )
+    steps = _steps(host, unmet) if unmet else []
+    if steps and (stopped := _carry_out(host, steps, unmet, yes)) is not None:
+        return stopped
     if unmet := _unmet(host, foreign, wanted):
         manager = _manager(host, unmet)
         if unpackaged := {key: need for key, need in unmet.items() if manager not in need}:
@@ -192,6 +205,9 @@ def _provide(host: Host, wanted: set[str], yes: bool) -> int:
             f"host {name} has the packages for {_programs(unmet)}, but not all of these programs "
             "are found. Name their folder in the host's `path:`."
         )
+    steps = pool()
+    if steps and (stopped := _carry_out(host, steps, {"allocator": {}}, yes)) is not None:
+        return stopped
     return _conclude(host, foreign, wanted, "Next: teecost doctor")
 
 
@@ -227,4 +243,7 @@ def provision(study: Study, config: Config, name: str, yes: bool) -> int:
         with Fleet(study, config.campaign, "teecost provision") as fleet:
             return _provide_guests(fleet, specs[name], guest, wanted, yes)
     with closing(hosts.connect(replace(specs[name], patience=0), study)) as host:
-        return _provide(host, wanted, yes)
+        nitro = [one for one in targets if (one.kind, one.host.name) == ("nitro", name)]
+        return _provide(
+            host, wanted, yes, lambda: allocator.steps(config, nitro, host) if nitro else []
+        )

@@ -6,7 +6,7 @@ from typing import Any
 
 from teecost.config.layers import Layers
 from teecost.config.model import Comparison, GuestSpec, HostSpec, TargetSpec
-from teecost.config.syntax import KeyPath
+from teecost.config.syntax import KeyPath, byte_count
 from teecost.errors import suggest
 from teecost.experiments import EXPERIMENTS
 
@@ -21,10 +21,6 @@ GENERATIONS = ("sev", "sev-es", "sev-snp")
 PREFIXES = ("plain", *GENERATIONS, "twin")
 AS_GIVEN = ("image", "kernel", "initrd", "append", "firmware", "firmware_variables", "qemu", "cpu")
 WORKDIR = "/var/lib/teecost"
-
-
-def _bytes(text: str) -> int:
-    return int(text[:-3]) << {"M": 20, "G": 30, "T": 40}[text[-3]]
 
 
 def _sizes(layers: Layers) -> dict[str, dict[str, Any]]:
@@ -72,9 +68,9 @@ def _target(
         prefix if prefix in GENERATIONS else "plain",
         size,
         own["vcpus"],
-        _bytes(own["memory"]),
+        byte_count(own["memory"]),
         number=number,
-        disk=_bytes(given["disk"]) if "disk" in given else GuestSpec.disk,
+        disk=byte_count(given["disk"]) if "disk" in given else GuestSpec.disk,
         emulated=given.get("accelerator") == "tcg",
         bridge=_bridge(layers, number),
         **{key: given[key] for key in AS_GIVEN if key in given},

@@ -10,7 +10,7 @@ import yaml
 
 from teecost.config import guests, syntax
 from teecost.config.layers import Layers
-from teecost.config.model import Comparison, Config, HostSpec, Precision, TargetSpec
+from teecost.config.model import Comparison, Config, EnclaveSpec, HostSpec, Precision, TargetSpec
 from teecost.config.syntax import Document, KeyPath
 from teecost.errors import ConfigError, suggest
 from teecost.experiments import EXPERIMENTS
@@ -82,6 +82,15 @@ def _host(name: str, settings: dict[str, Any]) -> HostSpec:
     return HostSpec(name, **fields)
 
 
+def _enclave(layers: Layers, name: str, target: dict[str, Any]) -> EnclaveSpec | None:
+    if not (given := target.get("enclave")):
+        return None
+    if target["kind"] != "nitro":
+        layers.fail(("targets", name, "enclave"), "only the kind nitro has `enclave:`. Remove it.")
+    memory = syntax.byte_count(given["memory"]) if "memory" in given else None
+    return EnclaveSpec(given.get("vcpus"), memory, given.get("debug") == "true", given.get("blobs"))
+
+
 def _targets(
     layers: Layers, machines: dict[str, HostSpec], launched: list[Comparison]
 ) -> dict[str, TargetSpec]:
@@ -103,6 +112,7 @@ def _targets(
                 for role, on in sorted(target.get("roles", {}).items())
             ),
             target.get("override"),
+            _enclave(layers, name, target),
         )
         for name, target in layers.values.get("targets", {}).items()
     }

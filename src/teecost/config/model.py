@@ -46,6 +46,17 @@ class GuestSpec:
 
 
 @dataclass(frozen=True)
+class EnclaveSpec:
+    """The choices for a nitro target. What is not set follows from each job."""
+
+    vcpus: int | None = None
+    memory: int | None = None
+    debug: bool = False
+    # The host's folder with another kernel, for NITRO_CLI_BLOBS.
+    blobs: str | None = None
+
+
+@dataclass(frozen=True)
 class TargetSpec:
     name: str
     kind: str
@@ -53,6 +64,7 @@ class TargetSpec:
     roles: tuple[tuple[str, HostSpec], ...] = ()
     # The user's reason to measure a host that does not show what its kind claims.
     override: str | None = None
+    enclave: EnclaveSpec | None = None
 
     @property
     def hosts(self) -> dict[str, HostSpec]:

@@ -31,6 +31,11 @@ def scalar(key: object, text: str) -> str | int:
     return int(text) if key in ("pairs", "vcpus") and re.fullmatch(r"\d{1,9}", text) else text
 
 
+def byte_count(text: str) -> int:
+    """From a size that the schema has passed, such as 8GiB."""
+    return int(text[:-3]) << {"M": 20, "G": 30, "T": 40}[text[-3]]
+
+
 class _Reader:
     def __init__(self, document: Document) -> None:
         self.document = document

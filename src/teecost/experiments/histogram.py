@@ -76,6 +76,9 @@ class Histogram(Experiment):
     def rough_seconds(self, case: Case) -> float:
         return 0.02 + float(case["rows"]) * 1.3e-8
 
+    def footprint(self, case: Case) -> Footprint:
+        return Footprint(8 * case["rows"] + 4 * case["bins"])
+
     def prepare(self, site: Site, case: Case) -> Job:
         program = f"{site.programs}/teecost-kernel"
         tools = {"teecost-kernel": site.checksum(program)}
@@ -89,7 +92,7 @@ class Histogram(Experiment):
         _finest_counts(case["rows"])  # now, and not between the two runs of a pair
         options = [f"--{name}={value}" for name, value in case.items()]
         command = [program, "histogram", *options, f"--repetitions={REPETITIONS}"]
-        return Job(command, tools=tools, footprint=Footprint(8 * case["rows"] + 4 * case["bins"]))
+        return Job(command, tools=tools, footprint=self.footprint(case))
 
     def parse(self, stdout: str) -> list[Sample]:
         return [Sample("time", "s", [line["seconds"] for line in _repetitions(stdout)])]

@@ -25,6 +25,11 @@ def steps(listed: str) -> list[int]:
     return [int(word) for word in listed.split()]
 
 
+def enclave_cpus(case: Case) -> int | None:
+    """Where enclaves are counted, each has the paper's two CPUs, also if it is alone."""
+    return 2 if case.get("sweep") == "enclaves" else None
+
+
 class NetExperiment(routes.RoutedExperiment):
     """One run is a sweep, since an enclave takes longer to start than most steps last.
 
@@ -66,6 +71,7 @@ class NetExperiment(routes.RoutedExperiment):
             services={SERVER: route.server(serve, ping, server.host.workdir)},
             programs=(),
             instances=instances,
+            vcpus=enclave_cpus(case),
         )
 
     def lines(self, stdout: str) -> list[Line]:

@@ -71,6 +71,8 @@ class Job:
     # paths, and in how many enclaves it runs at once. Our own programs are always there.
     programs: tuple[str, ...] | None = None
     instances: int = 1
+    # The CPUs of each, if they are a part of the experiment and not the target's choice.
+    vcpus: int | None = None
     # Called before each run, and no part of its time or CPU use: it restores a database, say.
     reset: Callable[[], None] = field(default=lambda: None, compare=False)
 

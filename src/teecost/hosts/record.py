@@ -19,7 +19,8 @@ def collect(host: Host) -> Record:
 def hardware(record: Record) -> str:
     """The few words that name a machine on a figure."""
     cpu = record.get("cpu") or record.get("architecture", "unknown CPU")
-    return f"{cpu}, {record.get('cpus', '?')} CPUs"
+    machine = f"{cpu}, {record.get('cpus', '?')} CPUs"
+    return f"{record['instance_type']}, {machine}" if "instance_type" in record else machine
 
 
 def _size(kib: str) -> str:
@@ -30,6 +31,7 @@ def _size(kib: str) -> str:
 def describe(record: Record) -> dict[str, str]:
     """The facts that the hardware tables show, under their headings there."""
     headings = {
+        "instance_type": "Instance type",
         "cpu": "Processor",
         "sockets": "Sockets",
         "numa_nodes": "NUMA nodes",

@@ -34,6 +34,8 @@ fact glibc "$(getconf GNU_LIBC_VERSION | sed 's/^glibc //')"
 fact load_average "$(cut -d ' ' -f 1 /proc/loadavg)"
 fact steal_seconds_since_boot "$(awk -v hz="$(getconf CLK_TCK)" '$1 == "cpu" { printf "%.2f", $9 / hz }' /proc/stat)"
 fact bios "$(cd /sys/class/dmi/id && cat sys_vendor product_name bios_version | tr '\n' ' ')"
+[ "$(cat /sys/class/dmi/id/sys_vendor)" != 'Amazon EC2' ] ||
+    fact instance_type "$(cat /sys/class/dmi/id/product_name)"
 
 # Lists of the CPUs that belong together. A node is NUMBER:KIB:CPUS.
 together() { sort -u "$@" </dev/null | tr '\n' ' '; }

@@ -118,7 +118,7 @@ class _Campaign:
         sides: dict[str, Side] = {}
         for side, target in series.sides.items():
             sites = self.fleet.sites(target)
-            kind, experiment = TARGETS[target.kind], series.experiment
+            kind, experiment = TARGETS[target.kind].configured(target), series.experiment
             same = [
                 one.job
                 for one in sides.values()

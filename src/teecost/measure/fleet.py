@@ -97,7 +97,7 @@ class Fleet(ExitStack):
         """What a launch on the target leaves."""
 
         def launch() -> Evidence:
-            site, kind = self.sites(target)[SERVER], TARGETS[target.kind]
+            site, kind = self.sites(target)[SERVER], TARGETS[target.kind].configured(target)
             job = kind.trial(site.programs)
             ready = kind.prepare(site, job)
             done = site.execute(job, ready, 60 + ready.launch_seconds)

@@ -1,6 +1,6 @@
 """What a config asks for, and what of that the store lacks."""
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from teecost.config.model import Comparison, Config, GuestSpec, Precision, Scale, TargetSpec
@@ -30,6 +30,7 @@ def identity(target: TargetSpec) -> dict[str, Any]:
         "address": host.address if roles else None,
         "overridden": bool(target.override),
         "guest": host.guest and _guest(host.guest),
+        "enclave": target.enclave and {k: v for k, v in asdict(target.enclave).items() if v},
     }
     return found | {key: value for key, value in more.items() if value}
 

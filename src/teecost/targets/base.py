@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from teecost.config.model import TargetSpec
 from teecost.hosts.job import Job
 
 if TYPE_CHECKING:
@@ -37,6 +38,10 @@ class Target(ABC):
     isolated = False
     # What the launch itself may add to a job's time limit.
     launch_seconds = 0
+
+    def configured(self, spec: TargetSpec) -> "Target":
+        """With the choices that a config makes for this target."""
+        return self
 
     def mismatch(self, tee: dict[str, Any]) -> str | None:
         """What a host with this verdict shows in place of this kind, if it cannot stand for it."""

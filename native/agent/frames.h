@@ -1,0 +1,32 @@
+// What the agent in an enclave and its caller say to each other.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace teecost {
+
+struct Frame {
+  // The caller sends kFolder, each kWord of the command, and kRun. The agent answers with
+  // kEvidence (NAME=TEXT), then the command's kStdout and kStderr, and last its kStatus.
+  enum Kind : char {
+    kFolder = 'f',
+    kWord = 'w',
+    kRun = 'r',
+    kEvidence = 'v',
+    kStdout = 'o',
+    kStderr = 'e',
+    kStatus = 's'
+  };
+  Kind kind;
+  std::string text;
+};
+
+// Both throw if the peer has gone.
+void WriteAll(int descriptor, std::string_view bytes);
+void Send(int socket, Frame::Kind kind, std::string_view text);
+// Nothing if the stream ends first.
+std::optional<Frame> Receive(int socket);
+
+}  // namespace teecost

@@ -1,0 +1,144 @@
+"""A command in AWS Nitro Enclaves, which are started for one run and reached over VSOCK."""
+
+from typing import TYPE_CHECKING, Any
+
+from teecost.config.model import EnclaveSpec, TargetSpec
+from teecost.errors import Unavailable
+from teecost.hosts.job import Job
+from teecost.targets import nitro_cli, nitro_image, nitro_pool
+from teecost.targets.base import Door, Evidence, Finding, Target
+
+if TYPE_CHECKING:
+    from teecost.hosts.site import Site
+
+DEVICE = "/dev/nitro_enclaves"
+# nitro-cli's own wait for a boot, and ours for the agent after that.
+BOOT_SECONDS, AGENT_SECONDS = 180, 60
+SECONDS_PER_GIB = 10
+
+
+def _device_fault(site: "Site") -> Finding | None:
+    # A host without the device gets this far only with an override, and then the launch decides.
+    if (parent := site.tee["nitro_parent"]) is None:
+        return None
+    if not parent["device_usable"]:
+        fix = "Join its group, and log in again: sudo usermod -aG ne $USER"
+        return Finding(f"this user may not open {DEVICE}", fix, fatal=True)
+    if parent["cpu_pool"] in (None, "(null)"):
+        fix = f"Run: teecost provision {site.name}"
+        return Finding("the allocator has set no CPUs aside", fix, fatal=True)
+    return None
+
+
+def _with_own_cpus(command: list[str], threads: int) -> list[str]:
+    """A kernel's --cpus names the parent's. The agent knows the enclave's."""
+    if "--cpus=none" in command:
+        return command
+    kept = [word for word in command if not word.startswith("--cpus=")]
+    return [*kept, "--cpus=enclave"] if threads > 1 else kept
+
+
+class Nitro(Target):
+    kind = "nitro"
+    isolated = True
+
+    def __init__(self, spec: EnclaveSpec | None = None) -> None:
+        self._spec = spec or EnclaveSpec()
+
+    def configured(self, spec: TargetSpec) -> Target:
+        return Nitro(spec.enclave)
+
+    def mismatch(self, tee: dict[str, Any]) -> str | None:
+        if tee.get("nitro_parent"):
+            return None
+        return f"no {DEVICE}, which an EC2 instance has if it is launched with enclaves enabled"
+
+    def findings(self, site: "Site") -> list[Finding]:
+        try:
+            found = [Finding(nitro_cli.version(site))]
+        except Unavailable:
+            return [Finding("there is no nitro-cli", f"Run: teecost provision {site.name}", True)]
+        if fault := _device_fault(site):
+            return [*found, fault]
+        if others := [str(one.get("EnclaveID")) for one in nitro_cli.running(site.host)]:
+            fix = "They take from the same pool. teecost ends only those that it started."
+            found.append(Finding(f"enclaves are running: {', '.join(others)}", fix))
+        if self._spec.debug:
+            fix = "Its memory is open to the parent. Take `debug:` away to measure."
+            found.append(Finding("the enclave is in debug mode", fix))
+        return found
+
+    def doors(self, site: "Site", port: int, instances: int = 1) -> list[Door]:
+        listen, cids = nitro_cli.address(None, port), nitro_cli.free_cids(site, instances)
+        return [Door(listen, nitro_cli.address(cid, port)) for cid in cids]
+
+    def trial(self, programs: str) -> Job:
+        return Job(["/bin/sh", "-c", ":"], programs=())
+
+    def prepare(self, site: "Site", job: Job) -> Target:
+        footprint = job.footprint
+        if footprint is None and job.programs is None:
+            raise Unavailable(
+                "a Nitro enclave has neither the host's files nor its network, which this "
+                "experiment needs. Compare it on a confidential VM."
+            )
+        if footprint and footprint.memory_node is not None:
+            raise Unavailable("a Nitro enclave lies on one NUMA node, and cannot choose it.")
+        nitro_cli.version(site)
+        if fault := _device_fault(site):
+            raise Unavailable(f"no enclave on host {site.name}: {fault.text}. {fault.fix}")
+        cids = nitro_cli.free_cids(site, job.instances)
+        files = nitro_image.contents(
+            site, job.programs or (), footprint.inputs if footprint else ()
+        )
+        parent = site.once("parent", lambda: nitro_pool.parent(site.host, site.record))
+        each = nitro_pool.room(self._spec, parent, job, files.size)
+        pool = site.once("allocator", lambda: nitro_pool.reserved(site.host))
+        if not pool.holds(needed := each * job.instances):
+            raise Unavailable(
+                f"it needs {needed} for enclaves, and host {site.name} sets aside {pool}. "
+                f"Run `teecost provision {site.name}`. Beyond that, raise {nitro_pool.ALLOCATOR} "
+                "by hand, or use a larger instance."
+            )
+        image = nitro_image.build(site, files, self._spec.blobs)
+        return _Built(self._spec, job, image, f"{site.host.workdir}/enclaves", cids, each)
+
+    def wrap(self, command: list[str], programs: str, evidence: str) -> list[str]:
+        raise NotImplementedError("only the result of `prepare` has an image")
+
+    def objection(self, evidence: Evidence) -> str | None:
+        started = evidence.get("enclaves", "").count('"EnclaveID"')
+        confirmed = [text for name, text in evidence.items() if name.partition(".")[0] == "nsm"]
+        if not started or confirmed != ["present"] * started:
+            return "the agent did not confirm that it ran in a Nitro enclave, with /dev/nsm"
+        return None
+
+
+class _Built(Nitro):
+    def __init__(
+        self,
+        spec: EnclaveSpec,
+        job: Job,
+        image: str,
+        ledger: str,
+        cids: list[int],
+        each: nitro_pool.Room,
+    ) -> None:
+        super().__init__(spec)
+        self._footprint, self._image, self._ledger = job.footprint, image, ledger
+        self._cids, self._each = cids, each
+        boot = BOOT_SECONDS + SECONDS_PER_GIB * each.mib // 1024
+        self.launch_seconds = AGENT_SECONDS + len(cids) * boot
+
+    def wrap(self, command: list[str], programs: str, evidence: str) -> list[str]:
+        if self._footprint:
+            command = _with_own_cpus(command, self._footprint.threads)
+        options = f"--cpu-count {self._each.cpus} --memory {self._each.mib}"
+        options += " --debug-mode" if self._spec.debug else ""
+        cids = " ".join(map(str, self._cids))
+        agents = [nitro_cli.address(cid, nitro_cli.AGENT_PORT) for cid in self._cids]
+        return [
+            *("/bin/sh", f"{self._image}/launch", self._ledger, evidence, cids, options),
+            *(f"{programs}/teecost-agent", "call", *agents, "--evidence", evidence),
+            *("--patience", str(AGENT_SECONDS), "--", *command),
+        ]

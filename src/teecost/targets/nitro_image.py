@@ -1,0 +1,131 @@
+"""An enclave's image: the host's own files at their own paths, so that twins run one binary."""
+
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from shlex import join, quote
+from typing import TYPE_CHECKING
+
+from teecost.errors import Unavailable
+from teecost.files import digest
+from teecost.hosts.base import quote_path
+from teecost.study import PROJECT
+from teecost.targets import nitro_cli
+
+if TYPE_CHECKING:
+    from teecost.hosts.site import Site
+
+DOCKERFILE = PROJECT / "envs/enclave.Dockerfile"
+LAUNCH = nitro_cli.FUNCTIONS + Path(__file__).with_name("nitro_launch.sh").read_text()
+OURS = ("teecost-agent", "teecost-kernel", "teecost-net", "teecost-proxy")
+# An enclave's init mounts over these. It does over /tmp too, which the agent undoes.
+HIDDEN = ("/dev/", "/proc/", "/run/", "/sys/")
+BLOBS = '"${NITRO_CLI_BLOBS:-/usr/share/nitro_enclaves/blobs}"'
+BUILD_SECONDS = 3600
+BUILD = r"""[ ! -d {folder} ] || exit 0
+partial={folder}.partial-$$; trap 'rm -rf "$partial"' EXIT; trap 'exit 1' HUP INT TERM PIPE
+mkdir -p "$partial/evidence" "$partial/work/context/root" "$partial/work/artifacts"; cd "$partial"
+root=$PWD/work/context/root
+for file in {files}; do
+    mkdir -p "$root${{file%/*}}"; [ -e "$root$file" ] || cp -RL "$file" "$root$file"
+done
+{links}
+cp {agent} "$root/teecost-agent"
+printf %s {dockerfile} >work/context/Dockerfile
+export NITRO_CLI_ARTIFACTS="$PWD/work/artifacts"
+cli work/built '"PCR0"' build-enclave --docker-uri teecost-enclave:{tag} \
+    --docker-dir work/context --output-file teecost.eif
+for n in 0 1 2; do field PCR$n work/built >evidence/pcr$n; done
+wc -c <teecost.eif >evidence/image_bytes
+echo {version} >evidence/nitro_cli
+printf %s {launch} >launch
+rm -rf work; mv -T "$partial" {folder} 2>/dev/null || [ -d {folder} ]
+"""
+
+
+@dataclass(frozen=True)
+class Contents:
+    # Files and folders; and the names of programs that are links, with the files that they mean.
+    files: tuple[str, ...]
+    links: tuple[tuple[str, str], ...]
+    size: int
+
+
+def libraries(ldd: str) -> list[str]:
+    """Those that ldd lists with a path, which leaves out the vDSO."""
+    line = r"^\t(?:[^/\s]+ => (/.*)|(/\S+).*) \(0x[0-9a-f]+\)$"
+    return [library or loader for library, loader in re.findall(line, ldd, re.M)]
+
+
+def _program(site: "Site", path: str) -> list[str]:
+    """Its file, and then its libraries."""
+
+    def look() -> list[str]:
+        # ldd fails on a static program.
+        script = f'file=$(readlink -e {quote(path)}); printf "%s\\n" "$file"; ldd "$file" || true'
+        file, _, listed = site.host.run(script).partition("\n")
+        return [file, *libraries(listed)]
+
+    return site.once(("ldd", path), look)
+
+
+def contents(site: "Site", programs: tuple[str, ...], inputs: tuple[str, ...]) -> Contents:
+    def look() -> Contents:
+        named = ["/bin/sh", *(f"{site.programs}/{name}" for name in OURS), *programs]
+        found = {path: _program(site, path) for path in named}
+        files = {file for own in found.values() for file in own} | {x.rstrip("/") for x in inputs}
+        if site.host.exists(cache := "/etc/ld.so.cache"):
+            files.add(cache)
+        if hidden := sorted(file for file in (*files, *named) if file.startswith(HIDDEN)):
+            raise Unavailable(
+                f"an enclave cannot have {hidden[0]}, since it mounts over that folder. Move it, "
+                f"or give host {site.name} another `workdir:`."
+            )
+        sizes = site.host.run(f"find -L {join(files)} -type f -printf '%s\\n'").split()
+        links = sorted((path, own[0]) for path, own in found.items() if path != own[0])
+        return Contents(tuple(sorted(files)), tuple(links), sum(map(int, sizes)))
+
+    return site.once(("image", programs, inputs), look)
+
+
+def build(site: "Site", inside: Contents, blobs: str | None) -> str:
+    """The host's folder with teecost.eif, the script `launch`, and `evidence` of the image."""
+
+    def make() -> str:
+        choice = ""
+        if blobs:
+            if site.host.execute(f"test -d {quote_path(blobs)}").status != 0:
+                raise Unavailable(
+                    f"host {site.name} has no folder {blobs}. Put the enclave's kernel there, or "
+                    "correct the target's `blobs:`."
+                )
+            choice = f'export NITRO_CLI_BLOBS="$(readlink -e {quote_path(blobs)})"\n'
+        sums = site.host.run(
+            f"{choice}find -L {join(inside.files)} {BLOBS} -type f -exec sha256sum {{}} + | sort",
+            BUILD_SECONDS,
+        )
+        command = ["/teecost-agent", "serve", nitro_cli.address(None, nitro_cli.AGENT_PORT)]
+        dockerfile = f"{DOCKERFILE.read_text()}CMD {json.dumps(command)}\n"
+        version = nitro_cli.version(site)
+        tag = digest([BUILD, LAUNCH, dockerfile, version, sums, inside.links])[:12]
+        folder = f"{site.host.workdir}/eif-{tag}"
+        links = (
+            f'mkdir -p "$root"{quote(path.rpartition("/")[0])}; '
+            f'ln -sf {quote(file)} "$root"{quote(path)}'
+            for path, file in inside.links
+        )
+        script = BUILD.format(
+            folder=quote(folder),
+            files=join(inside.files),
+            links="\n".join(links),
+            agent=quote(f"{site.programs}/teecost-agent"),
+            dockerfile=quote(dockerfile),
+            tag=tag,
+            version=quote(version),
+            launch=quote(LAUNCH),
+        )
+        nitro_cli.run(site.host, choice + script, BUILD_SECONDS)
+        return folder
+
+    return site.once((inside, blobs), make)

@@ -1,0 +1,106 @@
+"""The CPUs and memory that an enclave takes, and that a parent's allocator sets aside."""
+
+from dataclasses import dataclass
+from shlex import quote
+from typing import TYPE_CHECKING
+
+import yaml
+
+from teecost.config.model import EnclaveSpec
+from teecost.errors import HostError, Unavailable
+from teecost.hosts.cpu_list import numbers
+from teecost.hosts.job import Job
+
+if TYPE_CHECKING:
+    from teecost.hosts.base import Host
+
+ALLOCATOR = "/etc/nitro_enclaves/allocator.yaml"
+POOL = "/sys/module/nitro_enclaves/parameters/ne_cpus"
+MIB = 1 << 20
+# What an image has beside our files: the enclave's kernel and init.
+BOOT = 64 * MIB
+# For Linux itself; and for a job that states no footprint, such as Redis with a thousand clients.
+SYSTEM, USUAL = 256 * MIB, 768 * MIB
+
+
+@dataclass(frozen=True)
+class Room:
+    cpus: int
+    mib: int
+
+    def __str__(self) -> str:
+        return f"{self.cpus} CPUs and {self.mib} MiB"
+
+    def __mul__(self, enclaves: int) -> "Room":
+        return Room(self.cpus * enclaves, self.mib * enclaves)
+
+    def __or__(self, other: "Room") -> "Room":
+        """The least that holds either."""
+        return Room(max(self.cpus, other.cpus), max(self.mib, other.mib))
+
+    def holds(self, other: "Room") -> bool:
+        return self | other == self
+
+
+def _rounded(amount: int, step: int) -> int:
+    return -(-amount // step) * step
+
+
+@dataclass(frozen=True)
+class Parent:
+    # Of the instance, with what the allocator has taken.
+    half: Room
+    threads_per_core: int
+    # The CPUs that the driver holds now, which are offline for the parent.
+    pooled: int
+
+
+def parent(host: "Host", record: dict[str, str]) -> Parent:
+    listed = host.execute(f"cat {quote(POOL)}").stdout.decode().strip()
+    pooled = len(numbers(listed)) if listed[:1].isdigit() else 0
+    siblings = max(len(numbers(core)) for core in record.get("topology_cores", "0").split())
+    step = max(2, siblings)
+    cpus = max(step, (int(record["cpus"]) + pooled) // 2 // step * step)
+    return Parent(Room(cpus, int(record["memory_kib"]) // 2048), siblings, pooled)
+
+
+def room(spec: EnclaveSpec, on: Parent, job: Job, files: int) -> Room:
+    """Of one enclave with `files` bytes in its image. Raises `Unavailable` if `spec` is less."""
+    footprint, siblings = job.footprint, on.threads_per_core
+    threads = footprint.threads if footprint else 1
+    # A kernel gets a core for each thread, as its baseline does; a server half, as in the paper.
+    usual = _rounded(threads * siblings, 2) if footprint else on.half.cpus
+    cpus = job.vcpus or spec.vcpus or usual
+    if cpus % siblings:
+        raise Unavailable(
+            f"an enclave takes whole cores, so its `vcpus:` has to be a multiple of {siblings}."
+        )
+    if cpus < threads * siblings:
+        raise Unavailable(
+            f"{threads} threads need as many cores, and the enclave has {cpus // siblings}. Raise "
+            "its `vcpus:`, or leave that out."
+        )
+    # nitro-cli demands four times the image, whose files then stay in that memory.
+    work = (footprint.memory + footprint.outside) * 5 // 4 if footprint else USUAL
+    needed = _rounded(4 * (files + BOOT) + SYSTEM + work, 64 * MIB)
+    if spec.memory and spec.memory < needed:
+        raise Unavailable(
+            f"the enclave needs {needed // MIB} MiB, and has {spec.memory // MIB}. Raise its "
+            "`memory:`, or leave that out."
+        )
+    return Room(cpus, _rounded(spec.memory or needed, 2 * MIB) // MIB)
+
+
+def reserved(host: "Host") -> Room:
+    """What the allocator's file asks for. Nothing if there is none."""
+    text = host.execute(f"cat {quote(ALLOCATOR)}").stdout
+    try:
+        found = yaml.load(text, yaml.BaseLoader) or []
+        pools = found if isinstance(found, list) else [found]
+        cpus = (int(one.get("cpu_count", 0)) or len(numbers(one["cpu_pool"])) for one in pools)
+        return Room(sum(cpus), sum(int(one["memory_mib"]) for one in pools))
+    except (yaml.YAMLError, AttributeError, KeyError, TypeError, ValueError):
+        raise HostError(
+            f"host {host.spec.name}: {ALLOCATOR} needs a number for memory_mib, and cpu_count or "
+            f"cpu_pool. Correct it, or delete it and run: teecost provision {host.spec.name}"
+        ) from None

@@ -221,7 +221,7 @@ def test_a_confirmed_device_is_measured_until_it_is_in_use(site, folder, loop):
     assert bytes(512) not in content[: 4 * MIB] and content[4 * MIB :] == bytes(4 * MIB)
 
     with (
-        open(os.open(loop, os.O_RDONLY | os.O_EXCL)),
+        os.fdopen(os.open(loop, os.O_RDONLY | os.O_EXCL)),
         pytest.raises(HostError, match="a ZFS pool or a program has claimed it"),
     ):
         job.reset()

@@ -137,13 +137,16 @@ def test_memory_is_bounded_when_nobody_reads(bench, program):
 def test_no_client_fails_while_descriptors_are_short_and_the_backlog_is_full(bench, program):
     backend = bench.listen("back", backlog=0)
     bench.start("prlimit", "--nofile=16", program, "unix:front", backend, "--retry-ms", "60000")
-    clients = [bench.dial() for _ in range(20)]
+    room = (16 - bench.descriptors()) // 2
+    clients = [bench.dial() for _ in range(5 * room)]
     for number, client in enumerate(clients):
         client.sendall(b"%d" % number)
     assert "raise ulimit -n" in bench.process.stderr.readline()
-    for _ in clients:
-        with bench.answer() as server, clients[int(server.recv(9))] as client:
-            converse(client, server)
+    for _ in range(5):
+        # Each that it has accepted is served, though no other ends.
+        for server in [bench.answer() for _ in range(room)]:
+            with server, clients[int(server.recv(9))] as client:
+                converse(client, server)
 
 
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT])

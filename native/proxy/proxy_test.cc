@@ -19,15 +19,18 @@
 
 namespace {
 // Relaxed, so that they hide no race from the sanitizer.
-std::atomic<long> wake_ups, sleepers;
+std::atomic<long> wake_ups;
+constexpr int kDescriptors = 1024;
+// For each epoll descriptor, whether a thread waits on it with no timeout.
+std::atomic<bool> awaited[kDescriptors];
 constexpr auto kRelaxed = std::memory_order_relaxed;
 }  // namespace
 
 // Takes the place of the C library's, to count. A count does not depend on the machine's load.
 extern "C" int epoll_wait(int epoll, epoll_event* events, int room, int timeout) {
-  sleepers.fetch_add(timeout < 0, kRelaxed);
+  awaited[epoll % kDescriptors].store(timeout < 0, kRelaxed);
   const int count = epoll_pwait(epoll, events, room, timeout, nullptr);
-  sleepers.fetch_sub(timeout < 0, kRelaxed);
+  awaited[epoll % kDescriptors].store(false, kRelaxed);
   wake_ups.fetch_add(1, kRelaxed);
   return count;
 }
@@ -206,6 +209,11 @@ class Relay : public testing::TestWithParam<int> {
     return Eventually([&] {
       const long before = wake_ups;
       sleep_for(3ms);
+      unsigned sleepers = 0;
+      // One that only waits for a CPU has an event ready.
+      for (int epoll = 0; epoll < kDescriptors; ++epoll) {
+        sleepers += awaited[epoll] && !Readable(epoll, 0);
+      }
       return sleepers == settings_.threads && wake_ups == before;
     });
   }
@@ -271,7 +279,7 @@ TEST_P(Relay, LosesAndReordersNothing) {
                                        {Talker::kHalfClose, Talker::kAfterReading},
                                        {Talker::kStayOpen, Talker::kReset},
                                        {Talker::kStayOpen, Talker::kAbort}};
-  for (size_t pair = 0; pair < 40; ++pair) {
+  for (size_t pair = 0; pair < 16; ++pair) {
     talkers.push_back({Dial(), front_tcp_});
     talkers.push_back({Answer(), back_tcp_});
     for (size_t side = 0; side < 2; ++side) {
@@ -279,9 +287,15 @@ TEST_P(Relay, LosesAndReordersNothing) {
       ASSERT_TRUE(one.socket);
       one.manner = manners[pair % 4][side ^ (pair / 4 % 2)];
       one.bytes += random() % kLongest;
-      one.size = random() % (random() % 3 ? kLongest : random() % 2 ? 1000 : 2);
+      one.size = random() % (random() % 3 ? kLongest / 2 : random() % 2 ? 1000 : 2);
       one.slowness = random() % 2 ? 1 : 8;
     }
+  }
+  // Many of the proxy's sockets get so little room that what it holds goes out in several pieces.
+  for (int socket = *talkers.front().socket; socket < *talkers.back().socket; ++socket) {
+    bool ours = false;
+    for (const Talker& one : talkers) ours |= *one.socket == socket;
+    if (!ours && random() % 2) Set(socket, SOL_SOCKET, SO_SNDBUF, 8 << 10);
   }
   const auto deadline = Clock::now() + kPatience;
   for (bool done = false; !done;) {

@@ -76,6 +76,9 @@ class Sheet:
         self._blocks: list[tuple[SubFigure, pd.DataFrame]] = []
         sources = [part for _, part in points.groupby("source", sort=False)]
         if not sources:
+            ax = self.figure.add_subplot()
+            ax.text(0.5, 0.5, "Not measured", ha="center", va="center", color="0.4")
+            ax.set_axis_off()
             return
         if rows:
             self._lay_out([(part, rows(part)) for part in sources], height)

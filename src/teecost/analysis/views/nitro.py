@@ -81,9 +81,10 @@ def _loads(runs: pd.DataFrame) -> pd.DataFrame:
 def redis_inside(runs: pd.DataFrame) -> pd.DataFrame:
     rows = in_order(runs, "command", colocated.COMMANDS)
     clients = rows["clients"].map("{:,.0f} clients".format)
-    x = rows["command"] + ", " + clients if clients.nunique() > 1 else rows["command"]
+    several = clients.nunique() > 1
+    x = rows["command"] + "\n" + clients if several else rows["command"]
     text = f"client > tcp > server, both within the target; pipeline depth {colocated.PIPELINE}"
-    text += "" if clients.nunique() > 1 else f", {clients.iloc[0]}"
+    text += "" if several else f", {clients.iloc[0]}"
     return with_setting(rows.assign(panel="Throughput", x=x, unit="ops/s"), text)
 
 

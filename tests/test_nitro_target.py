@@ -17,6 +17,7 @@ from support import nitro as standin
 from support.campaigns import eventually
 from teecost import hosts
 from teecost.cli import main
+from teecost.commands import allocator
 from teecost.config.load import load_config
 from teecost.config.model import EnclaveSpec, HostSpec
 from teecost.errors import ConfigError, HostError, Unavailable
@@ -50,6 +51,9 @@ def installed():
         shown = {"kind": "plain", "confidence": "verified", "evidence": [], "sgx_host": None}
         shown["nitro_parent"] = {"device_usable": True, "cpu_pool": "2-9"}
         patch.setattr(tee, "probe", lambda host, programs: shown)
+        # An enclave's size follows the parent's.
+        collect = record.collect
+        patch.setattr(record, "collect", lambda host: collect(host) | {"cpus": "2"})
         yield made
 
 
@@ -87,10 +91,10 @@ def settings(host, **enclave):
 
 
 def one_pair(study, host, experiment, wanted, **enclave):
-    """The enclave's run of the first case that has `wanted`."""
-    planned = plan(load_config([], [*settings(host, vcpus=2, **enclave), f"only={experiment}"]))
-    series = next(one for one in planned if wanted.items() <= one.case.items())
-    assert measure(study, [replace(series, pairs=1)]) == []
+    """The enclave's run of the first case that has `wanted`, or else of the first with that set."""
+    planned = plan(load_config([], [*settings(host, vcpus=4, **enclave), f"only={experiment}"]))
+    series = next((one for one in planned if wanted.items() <= one.case.items()), planned[0])
+    assert measure(study, [replace(series, case=series.case | wanted, pairs=1)]) == []
     found, _ = runs.scan(study, series.campaign)
     good = {one.manifest["side"]: one for one in found if one.manifest["status"] == "ok"}
     assert good["target"].manifest["tools"] == good["baseline"].manifest["tools"]
@@ -132,7 +136,7 @@ def test_a_kernel_runs_inside_and_is_stamped(study, host, parent):
     assert (evidence["debug_mode"], evidence["nitro_cli"]) == ("on", standin.VERSION)
     assert evidence["enclave_kernel"] == os.uname().release
     assert json.loads(evidence["enclaves"])["MemoryMiB"] == 2048
-    assert manifest["target"]["enclave"] == {"vcpus": 2, "memory": 2 << 30, "debug": True}
+    assert manifest["target"]["enclave"] == {"vcpus": 4, "memory": 2 << 30, "debug": True}
     assert all("--debug-mode" in words for words in parent.calls("run-enclave"))
     assert len(parent.calls("build-enclave")) <= 1
     assert parent.enclaves() == ledger(host) == []
@@ -141,6 +145,7 @@ def test_a_kernel_runs_inside_and_is_stamped(study, host, parent):
 @pytest.mark.parametrize(
     ("experiment", "case", "shown", "enclaves"),
     [
+        ("join", {"threads": 2}, '"threads": 2', 1),
         ("colocated", {}, "\nfinished\n", 1),
         ("relayed", {"hops": 0}, "LNE: client > tcp > socat > unix > socat > tcp > server", 1),
         ("roundtrip", {"hops": 0}, "LNE: client > unix > server", 1),
@@ -367,6 +372,15 @@ def test_the_example_loads_and_only_a_choice_changes_the_identity():
     with pytest.raises(ConfigError, match="only the kind nitro"):
         chosen("{vcpus: 2}", "sgx")
     assert (VSOCK(None, 7), VSOCK(16, 7)) == ("vsock:any:7", "vsock:16:7")
+
+
+@pytest.mark.parametrize("cpus", [8, 64])
+def test_the_example_gets_half_of_an_instance_and_names_what_is_beyond(cpus):
+    config = load_config([PROJECT / "config/nitro.yaml"])
+    instance = Parent(Room(cpus // 2, cpus * 1000), 2, 0)
+    pool, beyond = allocator._wanted(config, [config.comparisons[0].target], instance)
+    assert pool.cpus == cpus // 2 and instance.half.holds(pool)
+    assert (Room(2, 1536) * 4 in beyond) == (cpus == 8)
 
 
 def test_hardware_tells_instance_types_apart():

@@ -66,6 +66,11 @@ step 'loopback before' ip -o link show lo
 teecost-proxy vsock:any:{PORTS[proxies.OURS]} tcp:127.0.0.1:{REDIS.port} --loopback-up >/inner &
 await grep listening /inner
 step 'loopback after' ip -o link show lo
+teecost-agent serve vsock:any:5002 &
+mkdir /evidence
+step agent sh -c 'teecost-agent call vsock:1:5002 --evidence /evidence -- cat /value | md5sum'
+step 'agent failing' sh -c 'teecost-agent call vsock:1:5002 -- sh -c "exit 7"; echo $?'
+step evidence cat /evidence/nsm
 {join(redis.server_command("redis-server", REDIS))} >/dev/null &
 await {join(listening(REDIS.port))}
 {"".join(map(through, PORTS))}
@@ -85,7 +90,7 @@ def printed(tmp_path_factory):
     system.module("vsock_loopback")
     for program in ("redis-server", "redis-cli", "socat"):
         system.program(program)
-    for program in ("teecost-net", "teecost-proxy"):
+    for program in ("teecost-agent", "teecost-net", "teecost-proxy"):
         system.program(native.build() / "bin" / program)
     (system.root / "value").write_bytes(VALUE)
     system.pack(folder / "initrd", script())
@@ -120,6 +125,8 @@ def test_both_benchmarks_and_redis_behind_each_proxy_move_the_right_bytes(printe
     assert re.search(r"cannot connect to vsock:1:5001.*\nstatus 1\n", printed["nobody"])
 
     assert ",UP" not in printed["loopback before"] and ",UP" in printed["loopback after"]
+    assert printed["agent"] == f"{hashlib.md5(VALUE).hexdigest()}  -\n"
+    assert (printed["agent failing"], printed["evidence"]) == ("7\n", "absent\n")
     # redis-cli ends a value with a newline.
     digest = hashlib.md5(VALUE + b"\n").hexdigest()
     for name in PORTS:

@@ -43,10 +43,11 @@ def _demands(config: Config, target: TargetSpec, parent: Parent) -> Iterator[Roo
 def _wanted(config: Config, targets: list[TargetSpec], parent: Parent) -> tuple[Room, list[Room]]:
     """The pool, and the demands beyond half of the instance: the baseline needs as much."""
     demands = [room for target in targets for room in _demands(config, target, parent)]
-    fitting = [room for room in demands if parent.half.holds(room)]
-    # The launch with which a campaign begins.
-    for spec in (target.enclave or EnclaveSpec() for target in targets):
-        fitting.append(nitro_pool.room(spec, parent, Job([]), PROGRAMS))
+    # The launch with which a campaign begins. It has what the config asks for, even beyond half.
+    specs = [target.enclave or EnclaveSpec() for target in targets]
+    trials = [nitro_pool.room(spec, parent, Job([]), PROGRAMS) for spec in specs]
+    most = reduce(Room.__or__, trials, parent.half)
+    fitting = [room for room in (*trials, *demands) if most.holds(room)]
     return reduce(Room.__or__, fitting), [room for room in demands if room not in fitting]
 
 

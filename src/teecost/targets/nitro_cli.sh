@@ -3,7 +3,7 @@
 
 explain() {
     case $1 in
-        0[123]) echo "it rejects an argument. Install version 1.2 or later" ;;
+        0[123]) echo "it rejects an argument. teecost is written for version 1.5" ;;
         18|19|40|56) echo "it may not use its files. Run: sudo usermod -aG ne \$USER, then log in again" ;;
         2[0134]) echo "these CPUs are no whole cores of the pool. Make the enclave's vcpus a multiple of a core's threads" ;;
         22) echo "the pool has too few free CPUs. End other enclaves, or run teecost provision" ;;

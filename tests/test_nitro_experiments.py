@@ -116,7 +116,9 @@ def stand_in(folder, program, script):
 def test_each_route_on_one_host_has_its_label_and_its_path(study, network, boxed):
     both = comparison(boxed)
     planned = [one for name in ("roundtrip", "relayed") for one in series(name, both)]
-    assert paths(measured(study, planned)) == {
+    table = measured(study, planned)
+    assert list(table.query("metric == 'failed'")["cause"]) == [""] * 4
+    assert paths(table) == {
         ("roundtrip", "baseline", "LL", "client > tcp > server"),
         ("roundtrip", "baseline", "LLP", "client > tcp > socat > tcp > server"),
         ("roundtrip", "target", "LNE", "client > unix > server"),

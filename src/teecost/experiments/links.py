@@ -65,7 +65,7 @@ def address(link: str, role: str, listener: Site, caller: Site) -> str:
 class LinkExperiment(Experiment):
     """The same cases over each link that a comparison has."""
 
-    not_on = ENCLAVES
+    not_on: tuple[str, ...] = ENCLAVES
 
     @abstractmethod
     def over(self, link: str, scale: Scale) -> list[Case]: ...

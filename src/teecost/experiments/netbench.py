@@ -11,7 +11,7 @@ from typing import Any
 from teecost.errors import BadRun
 from teecost.experiments import proxies, routes
 from teecost.experiments.base import Case, Sample
-from teecost.hosts.job import SERVER, Job
+from teecost.hosts.job import CLIENT, SERVER, Job
 from teecost.hosts.site import Site
 from teecost.study import Study
 from teecost.targets.base import Target
@@ -49,7 +49,7 @@ class NetExperiment(routes.RoutedExperiment):
 
     def prepare_for(self, target: Target, site: Callable[[str], Site], case: Case) -> Job:
         role, server = routes.client_role(case["link"]), site(SERVER)
-        relayed = case["hops"] or role == routes.CLIENT
+        relayed = case["hops"] or role == CLIENT
         polling = 1_000_000 if case.get("busy_poll") else 0
         proxy = proxies.find(server, case["proxy"] if relayed else proxies.OURS, polling)
         route = routes.lay(target, site, case["link"], PORT, proxy, case["hops"], tcp_only=False)

@@ -7,8 +7,11 @@ from teecost.hosts.packages import Tool, require
 from teecost.hosts.site import Site
 
 OURS, SOCAT, TUNED_SOCAT, HAPROXY = "teecost", "socat", "socat tuned", "haproxy"
-# socat has the paper's options, with its default backlog of 5 and blocks of 8 KiB.
+# socat has the paper's options, and so its default blocks of 8 KiB.
 NAMES = (OURS, SOCAT, TUNED_SOCAT, HAPROXY)
+# The paper has 31 listeners on a port, each with socat's default backlog of 5. Our one listener has
+# their sum; with 5, even ten clients do not all get in. A VSOCK port cannot be shared, and keeps 5.
+PAPERS_BACKLOG, TUNED_BACKLOG = 31 * 5, 4096
 HAPROXY_CONFIG = """global
   nbthread 1
   maxconn 2000
@@ -36,7 +39,9 @@ def _socat_address(address: str, listens: bool, tuned: bool) -> str:
         family, place = "tcp6" if host.startswith("[") else "tcp", f"{port},bind={host}"
     options = ["nonblock", *(["nodelay"] if family.startswith("tcp") else [])]
     if listens:
-        options += ["fork", "reuseaddr", *(["backlog=4096"] if tuned else [])]
+        options += ["fork", "reuseaddr"]
+        if tuned or family != "vsock":
+            options.append(f"backlog={TUNED_BACKLOG if tuned else PAPERS_BACKLOG}")
     return ",".join([f"{family.upper()}-{'LISTEN' if listens else 'CONNECT'}:{place}", *options])
 
 

@@ -149,6 +149,8 @@ def init(home, cid, root, command, environment):
 def boot(home, cid, image):
     """Gives the process that holds the enclave. It outlives nitro-cli, and ends on SIGTERM."""
     (home / f"cids/{cid}").mkdir(exist_ok=True)
+    for socket in home.glob(f"cids/{cid}/*"):  # a VSOCK port goes with its enclave
+        socket.unlink()
     if holder := os.fork():
         return holder
     try:

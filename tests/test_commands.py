@@ -329,7 +329,8 @@ def test_the_bundle_needs_no_glibc_above_2_31():
     for path in files:
         text = subprocess.check_output([readelf, "--version-info", "--wide", path], text=True)
         needed = re.findall(r"Name: GLIBC_(\S+)", text)
-        assert needed or path.parent.name == "lib", path
+        static = b"NEEDED" not in subprocess.check_output([readelf, "--dynamic", path])
+        assert needed or static or path.parent.name == "lib", path
         for version in needed:
             assert re.fullmatch(r"[\d.]+", version), (path, version)
             assert tuple(map(int, version.split("."))) <= (2, 31), (path, version)

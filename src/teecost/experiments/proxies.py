@@ -10,7 +10,7 @@ OURS, SOCAT, TUNED_SOCAT, HAPROXY = "teecost", "socat", "socat tuned", "haproxy"
 # socat has the paper's options, and so its default blocks of 8 KiB.
 NAMES = (OURS, SOCAT, TUNED_SOCAT, HAPROXY)
 # The paper has 31 listeners on a port, each with socat's default backlog of 5. Our one listener has
-# their sum; with 5, even ten clients do not all get in. A VSOCK port cannot be shared, and keeps 5.
+# their sum; with 5, even ten clients do not all get in. VSOCK probably shares no port: it keeps 5.
 PAPERS_BACKLOG, TUNED_BACKLOG = 31 * 5, 4096
 HAPROXY_CONFIG = """global
   nbthread 1

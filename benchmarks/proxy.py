@@ -26,7 +26,9 @@ from teecost.hosts.job import listening
 from teecost.hosts.packages import Tool
 
 HOST = "127.0.0.1"
-REQUESTS, SECONDS, BLOCK = 150_000, 2, 128 << 10
+REQUESTS, SECONDS, BLOCK = 90_000, 1, 128 << 10
+# No rival: it shows what is left to win.
+DIRECT = "no proxy"
 PEERS = (proxies.HAPROXY, proxies.TUNED_SOCAT)
 
 
@@ -44,7 +46,8 @@ def serving(command: Callable[[int], list[str]]) -> Iterator[int]:
     """On a free port, which it gives."""
     with socket.create_server((HOST, 0)) as probe:
         port = probe.getsockname()[1]
-    with subprocess.Popen(command(port), stdout=subprocess.DEVNULL) as server:
+    quiet = subprocess.DEVNULL  # socat warns of each connection
+    with subprocess.Popen(command(port), stdout=quiet, stderr=quiet) as server:
         try:
             while subprocess.call(listening(port)):
                 if server.poll() is not None:
@@ -99,7 +102,7 @@ def contest(title: str, rivals: dict[str, Callable[[], float]], rounds: int) -> 
         for name in random.sample(list(rivals), len(rivals)):
             values[name].append(rivals[name]())
     means = {name: geometric_mean(own) for name, own in values.items()}
-    best = max(means.keys() - {proxies.OURS}, key=means.__getitem__)
+    best = max(means.keys() - {proxies.OURS, DIRECT}, key=means.__getitem__)
     found = teecost.overhead(values[best], values[proxies.OURS])
     listed = ", ".join(f"{name} {mean:.1f}" for name, mean in means.items())
     print(f"{title}: {listed}; {found.ratio:.2f} × {best} ({found.low:.2f} to {found.high:.2f})")
@@ -115,7 +118,7 @@ def through_proxies(
             name: partial(load, stack.enter_context(serving(partial(hop, name, backend))))
             for name in (proxies.OURS, *PEERS)
         }
-        return contest(title, rivals, rounds)
+        return contest(title, rivals | {DIRECT: partial(load, backend)}, rounds)
 
 
 def redis(rounds: int) -> bool:
@@ -143,7 +146,7 @@ def main() -> int:
     parts = {part.__name__: part for part in (redis, bulk, throughput)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(parts))
-    parser.add_argument("--rounds", type=int, default=10)
+    parser.add_argument("--rounds", type=int, default=20)
     given = parser.parse_args()
     if unknown := set(given.parts) - parts.keys():
         parser.error(f"there is no part {unknown.pop()}. Choose from: {', '.join(parts)}")

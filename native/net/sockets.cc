@@ -70,6 +70,12 @@ Listener::~Listener() {
   if (!file_.empty()) unlink(file_.c_str());
 }
 
+void UsePlainCongestionControl(int socket, const Endpoint& endpoint) {
+  const std::string text = endpoint.Text(), reno = "reno";  // which every Linux has and allows
+  if (!text.starts_with("tcp:127.") && !text.starts_with("tcp:[::1]:")) return;
+  setsockopt(socket, IPPROTO_TCP, TCP_CONGESTION, reno.data(), static_cast<socklen_t>(reno.size()));
+}
+
 void BringLoopbackUp() {
   const Descriptor any(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0));
   ifreq request{};

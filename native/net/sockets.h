@@ -32,6 +32,10 @@ class Listener {
   std::string file_;
 };
 
+// Loopback has no congestion, and a default such as BBR would still pace it. Call this before
+// connecting, or on a listener. It does nothing for other addresses.
+void UsePlainCongestionControl(int socket, const Endpoint& endpoint);
+
 // An enclave starts with its loopback down.
 void BringLoopbackUp();
 

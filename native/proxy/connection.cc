@@ -58,6 +58,7 @@ Connection::~Connection() {
 void Connection::Dial() {
   const Endpoint& peer = shared_.backend;
   if (!backend_.socket) backend_.socket = OpenSocket(peer, SOCK_NONBLOCK);
+  if (backend_.socket) UsePlainCongestionControl(*backend_.socket, peer);
   const bool done = backend_.socket && connect(*backend_.socket, peer.Raw(), peer.size) == 0;
   if (done || errno != EINPROGRESS) return Dialled(done ? 0 : errno);
   state_ = kConnecting;

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <sys/prctl.h>
 
 #include <array>
 #include <cstdio>
@@ -23,6 +24,9 @@ constexpr auto kTick = 5ms;
 constexpr auto kBetweenComplaints = 5s;
 // So that a flood of new clients does not hold up the open connections.
 constexpr int kAcceptsAtOnce = 64;
+// So many events at once are a load, and allow so many naps. A lone client never meets one.
+constexpr int kLoaded = 8, kNaps = 32;
+constexpr auto kNap = 20us;
 
 }  // namespace
 
@@ -49,13 +53,14 @@ class Proxy::Loop {
 
   void Run() {
     std::array<epoll_event, 256> events;
+    prctl(PR_SET_TIMERSLACK, 1UL);  // else a nap would be 50 µs longer
     Clock::time_point busy_until;
     const bool polls = settings_.busy_poll > 0us;
     while (!Finished()) {
       const bool ticks = paused_ || stop_at_ || !ticking_.empty();
       const bool busy = polls && Clock::now() < busy_until;
       const int timeout = busy ? 0 : ticks ? static_cast<int>(kTick.count()) : -1;
-      const int count = epoll_wait(*shared_.epoll, events.data(), events.size(), timeout);
+      const int count = Wait(events, timeout);
       bool worked = false;
       for (const auto& event : std::span(events).first(static_cast<size_t>(std::max(count, 0)))) {
         Handle(event);
@@ -77,6 +82,25 @@ class Proxy::Loop {
   void Watch(int descriptor, Tag tag, uint32_t events, int change = EPOLL_CTL_ADD) {
     epoll_event event{events, {.u64 = tag}};
     if (epoll_ctl(*shared_.epoll, change, descriptor, &event) != 0) ThrowErrno("cannot poll");
+  }
+
+  // Waking a sleeper costs its senders much. Under load, more is sure to come during a short nap.
+  int Wait(std::span<epoll_event> events, int timeout) {
+    const auto wait = [&](int milliseconds) {
+      return epoll_wait(*shared_.epoll, events.data(), static_cast<int>(events.size()),
+                        milliseconds);
+    };
+    if (timeout != 0 && naps_ > 0) {
+      if (const int count = wait(0); count > 0) return Counted(count);
+      --naps_;
+      std::this_thread::sleep_for(kNap);
+    }
+    return Counted(wait(timeout));
+  }
+
+  int Counted(int events) {
+    if (events >= kLoaded) naps_ = kNaps;
+    return events;
   }
 
   bool Finished() const {
@@ -183,6 +207,7 @@ class Proxy::Loop {
   std::vector<Connection*> over_;
   bool accepts_, paused_ = false;
   size_t turn_ = 0;
+  int naps_ = 0;
   Clock::time_point next_tick_, quiet_until_;
   std::optional<Clock::time_point> stop_at_;
 };
@@ -195,6 +220,7 @@ Proxy::Proxy(const ProxySettings& settings)
   if (!stop_ || !OpenSocket(settings.connect)) {
     ThrowErrno("cannot open a socket for " + settings.connect.Text());
   }
+  UsePlainCongestionControl(**listener_, where_);
   while (loops_.size() < settings.threads) {
     loops_.push_back(std::make_unique<Loop>(*this, loops_.empty()));
   }

@@ -43,6 +43,7 @@ dependencies:
       - pyperf==2.11.0
       - matplotlib==3.11.2
       - seaborn==0.13.2
+      - ipywidgets==8.1.9
       - jupyterlab==4.7.0
       - ipykernel==7.4.0
       - papermill==2.7.0

@@ -1,0 +1,157 @@
+"""A campaign as one file. docs/own-numbers.md describes the format."""
+
+import json
+import re
+import tempfile
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from teecost.errors import TeecostError
+from teecost.files import digest
+from teecost.store import runs, tarball
+from teecost.store.tarball import Refused
+from teecost.study import Study
+
+FORMAT = 1
+INDEX = "teecost-archive.json"
+_CAMPAIGN = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
+_MEMBER = re.compile(r"runs(/\w[\w.+-]{0,199}){4}", re.ASCII)
+
+# A run's manifest, and its other files by name.
+Content = tuple[dict[str, Any], dict[str, bytes]]
+
+
+@dataclass(frozen=True)
+class Unpacked:
+    campaign: str
+    runs: int
+    # False if the study had them already.
+    new: bool
+
+    def __str__(self) -> str:
+        return (
+            f"Campaign '{self.campaign}' {'now' if self.new else 'already'} has the archive's "
+            f"{self.runs} runs. To draw them: snakemake --cores 4 figures "
+            f"--config campaign={self.campaign}"
+        )
+
+
+def _sealed(manifest: dict[str, Any]) -> dict[str, Any]:
+    rest = {key: value for key, value in manifest.items() if key != "manifest_checksum"}
+    return rest | {"manifest_checksum": digest(rest)}
+
+
+def _encoded(value: object) -> bytes:
+    return json.dumps(value, indent=1).encode()
+
+
+def _place(manifest: dict[str, Any]) -> str:
+    return "/".join(runs.folder_of(Study(Path()), manifest).parts[-3:])
+
+
+def pack(path: Path, campaign: str, contents: Iterable[Content]) -> None:
+    members = {}
+    for manifest, files in contents:
+        sums = {name: digest(data) for name, data in sorted(files.items())}
+        whole = files | {runs.MANIFEST: _encoded(_sealed(manifest | {"checksums": sums}))}
+        members |= {f"runs/{_place(manifest)}/{name}": data for name, data in whole.items()}
+    members = dict(sorted(members.items()))
+    for name, data in members.items():
+        if not _MEMBER.fullmatch(name) or len(data) > tarball.MOST_FILE_BYTES:
+            raise TeecostError(f"an archive cannot hold {name}: its name or its size is unusual.")
+    sums = {name: digest(data) for name, data in members.items()}
+    index = {"format": FORMAT, "campaign": campaign, "checksums": sums}
+    tarball.write(path, {INDEX: _encoded(index)} | members)
+
+
+def _index(name: str, data: bytes) -> tuple[str, dict[str, str]]:
+    try:
+        index = json.loads(data if name == INDEX else b"")
+        if index["format"] != FORMAT:
+            raise Refused(f"it has format {index['format']!r}. Update teecost to read it")
+        if _CAMPAIGN.fullmatch(index["campaign"]) and (sums := dict(index["checksums"])):
+            return index["campaign"], sums
+    except (ValueError, KeyError, TypeError, RecursionError):
+        pass
+    raise Refused(f"it does not start with a whole {INDEX}. `teecost export` writes archives")
+
+
+def _extract(path: Path, stage: Path) -> Path:
+    """The campaign's folder, below `stage`."""
+    members = tarball.read(path)
+    campaign, sums = _index(*next(members, ("", b"")))
+    for name, data in members:
+        if not _MEMBER.fullmatch(name) or name not in sums:
+            raise Refused(f"{name!r} is no file of a run, is not in its index, or comes twice")
+        if digest(data) != sums.pop(name):
+            raise Refused(f"{name} does not match its checksum. Copy the archive again")
+        file = stage / campaign / name.removeprefix("runs/")
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(data)
+    if sums:
+        raise Refused(f"it lacks {min(sums)!r}. Copy the archive again")
+    return stage / campaign
+
+
+def _adopt(study: Study, folder: Path, campaign: str) -> Path:
+    """Checks an extracted run, and moves it into a campaign of `study`."""
+    from teecost.analysis.table import rows_of
+    from teecost.experiments import EXPERIMENTS
+
+    place = "/".join(folder.parts[-3:])
+    try:
+        # `runs.read` opens whatever these name.
+        names = set(json.loads((folder / runs.MANIFEST).read_bytes())["checksums"])
+        if names | {runs.MANIFEST} != {file.name for file in folder.iterdir()}:
+            raise Refused(f"the files of the run {place} are not those that its manifest lists")
+        if isinstance(run := runs.read(folder), runs.Damage):
+            raise Refused(f"the run {place} is damaged: {run.cause}")
+        manifest = run.manifest
+        target = manifest["target"]["name"]  # these become paths in data/derived
+        parts = (manifest["scale"], manifest["comparison"], target)
+        if _place(manifest) != place or any("/" in one or one in ("", "..") for one in parts):
+            raise Refused(f"the manifest of the run {place} names another folder")
+        if manifest["status"] == "ok" and manifest["experiment"] in EXPERIMENTS:
+            rows_of(Study(folder.parents[3]), run, pair=1)
+        kept = manifest | {"anonymised": dict(manifest["anonymised"])}
+    except Refused:
+        raise
+    except Exception as error:  # a stranger's manifest can be wrong in any way
+        raise Refused(f"this teecost cannot read the run {place} ({error!r})") from None
+    if campaign != manifest["campaign"]:
+        # Pairs are joined by series, so that of a second copy has to differ.
+        kept |= {"campaign": campaign, "series": digest([campaign, manifest["series"]])[:12]}
+    own = runs.folder_of(study, kept)
+    own.parent.mkdir(parents=True, exist_ok=True)
+    (folder / runs.MANIFEST).write_bytes(_encoded(_sealed(kept)))
+    return folder.rename(own)
+
+
+def unpack(study: Study, path: Path | str, campaign: str | None = None) -> Unpacked:
+    """Adds an archive's campaign, under its own name or `campaign`: all of it, or nothing."""
+    if campaign is not None and not _CAMPAIGN.fullmatch(campaign):
+        raise TeecostError(
+            f"{campaign!r} cannot name a campaign. Use up to 64 letters, digits, dots, dashes and "
+            "underscores, starting with a letter or digit."
+        )
+    try:
+        study.raw.mkdir(parents=True, exist_ok=True)
+        # On the store's file system, and hidden from its readers by the dot.
+        with tempfile.TemporaryDirectory(prefix=".unpacking-", dir=study.raw) as name:
+            source, stage = _extract(Path(path), Path(name, "in")), Study(Path(name))
+            campaign = campaign or source.name
+            count = len([_adopt(stage, one, campaign) for one in sorted(source.glob("*/*/*"))])
+            if not (study.raw / campaign).exists():
+                (stage.raw / campaign).rename(study.raw / campaign)
+                return Unpacked(campaign, count, new=True)
+            if runs.fingerprint(study, campaign) == runs.fingerprint(stage, campaign):
+                return Unpacked(campaign, count, new=False)
+            raise Refused(
+                f"there is another campaign '{campaign}' here. Give it a new name with --campaign"
+            )
+    except Refused as error:
+        raise TeecostError(f"nothing was imported from {path}: {error}.") from None
+    except OSError as error:
+        raise TeecostError(f"nothing was imported into {study.raw}: {error.strerror}.") from None

@@ -1,0 +1,80 @@
+"""Writes a .tar.gz that depends on its content alone, and reads one without trusting it."""
+
+import gzip
+import io
+import os
+import tarfile
+import zlib
+from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path
+
+from teecost.errors import TeecostError
+
+MOST_FILE_BYTES = 256 << 20
+MOST_BYTES = 16 << 30
+MOST_FILES = 2_000_000
+# The day of every file, 2000-01-01. Some tools refuse times before 1980.
+_TIME = 946_684_800
+
+
+class Refused(TeecostError):
+    """The message is the cause alone."""
+
+
+def write(path: Path, files: Mapping[str, bytes], executable: Collection[str] = ()) -> None:
+    """In the order given. The file appears whole or not at all."""
+    partial = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        with (
+            partial.open("wb") as file,
+            gzip.GzipFile("", "wb", 6, file, mtime=0) as zipped,
+            tarfile.open(fileobj=zipped, mode="w") as tar,
+        ):
+            for name, data in files.items():
+                member = tarfile.TarInfo(name)
+                member.size, member.mtime = len(data), _TIME
+                member.mode = 0o755 if name in executable else 0o644
+                tar.addfile(member, io.BytesIO(data))
+        partial.replace(path)
+    except OSError as error:
+        raise TeecostError(f"cannot write {path}: {error.strerror}.") from None
+    finally:
+        if partial.exists():
+            partial.unlink()
+
+
+class _Bounded(gzip.GzipFile):
+    """Also bounds the headers, which tarfile reads at whatever length they claim."""
+
+    def read(self, size: int | None = -1) -> bytes:
+        if size is None or not 0 <= size <= MOST_FILE_BYTES or self.tell() + size > MOST_BYTES:
+            raise Refused(
+                f"it is too large: a file may have {MOST_FILE_BYTES >> 20} MiB, "
+                f"and all {MOST_BYTES >> 30} GiB"
+            )
+        return super().read(size)
+
+
+def read(path: Path) -> Iterator[tuple[str, bytes]]:
+    """The name and content of each file. It is known to be whole only after the last."""
+    try:
+        with _Bounded(path) as zipped, tarfile.open(fileobj=zipped, mode="r:") as tar:
+            for number, member in enumerate(tar):
+                name = member.name
+                if name.startswith("/") or ".." in name.split("/"):
+                    raise Refused(f"the path {name!r} escapes its folder")
+                if number == MOST_FILES:
+                    raise Refused(f"it is too large: it may have {MOST_FILES:,} files")
+                if member.isdir():
+                    continue
+                if member.type != tarfile.REGTYPE or member.issparse():
+                    raise Refused(f"{name!r} is a link, a device or otherwise no plain file")
+                if len(data := zipped.read(member.size)) < member.size:
+                    raise EOFError
+                yield name, data
+            while zipped.read(1 << 20):  # gzip's own checksum comes last
+                pass
+    except (EOFError, tarfile.TarError, gzip.BadGzipFile, zlib.error, ValueError, RecursionError):
+        raise Refused("it is cut short, damaged or no .tar.gz. Copy it again") from None
+    except OSError as error:
+        raise Refused(f"it cannot be read: {error.strerror}") from None

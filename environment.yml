@@ -51,6 +51,7 @@ dependencies:
       # tests and linters
       - pytest==9.2.0
       - pytest-xdist==3.9.0
+      - hatchling==1.33.0
       - hypothesis==6.177.3
       - playwright==1.66.1
       - ruff==0.17.8

@@ -6,8 +6,9 @@ import sys
 from importlib.metadata import version
 
 from teecost import native
-from teecost.commands import parse, proxy
+from teecost.commands import init, parse, proxy
 from teecost.errors import TeecostError
+from teecost.study import RUN, activate
 
 
 def run_kernel(arguments: argparse.Namespace) -> None:
@@ -46,10 +47,14 @@ def main(argv: list[str] | None = None) -> int:
     parser = argparse.ArgumentParser(
         prog="teecost",
         description="Measures what trusted execution costs a database. "
-        "The main job is: scripts/run snakemake --cores 4 all",
+        f"The main job is: {RUN}snakemake --cores 4 all",
     )
     parser.add_argument("--version", action="version", version=f"teecost {version('teecost')}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    new = commands.add_parser("init", help="lay out a new study folder")
+    new.add_argument("folder", metavar="DIR", help="files that it already has are kept")
+    new.set_defaults(run=lambda given: init.init(given.folder))
 
     doctor = commands.add_parser("doctor", help="check each target, and say what to fix")
     provision = commands.add_parser("provision", help="install what experiments need on a host")
@@ -81,6 +86,7 @@ def main(argv: list[str] | None = None) -> int:
     relay.set_defaults(run=lambda given: proxy.proxy(given.words))
 
     arguments = parser.parse_args(argv)
+    activate()
     try:
         return int(arguments.run(arguments))
     except TeecostError as error:

@@ -13,10 +13,9 @@ import yaml
 
 from teecost.errors import TeecostError, Unavailable, last_lines
 from teecost.files import digest, locked
-from teecost.study import PROJECT
+from teecost.study import BUILDS, OR_CONDA, PROJECT, cache_folder
 
 PIN = PROJECT / "envs" / "go-tpc.yaml"
-BUILDS = PROJECT / "build"
 # Go's names, by `uname -m`.
 ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
 FLAGS = ["-mod=readonly", "-trimpath", "-buildvcs=false", "-ldflags=-s -w"]
@@ -28,7 +27,7 @@ def pin() -> dict[str, str]:
 
 def _environment(architecture: str) -> dict[str, str]:
     """Go writes to the cache folder alone. The user's proxy settings hold."""
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "teecost", "go")
+    cache = cache_folder() / "go"
     settings = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "go", "env")
     return {"GOENV": str(settings), **os.environ} | {
         "GOPATH": str(cache),
@@ -49,8 +48,7 @@ def _program() -> str:
     program = shutil.which("go", path=os.pathsep.join([f"{sys.prefix}/bin", *os.get_exec_path()]))
     if not program:
         raise Unavailable(
-            "go-tpc has to be built, and there is no Go. Install Go 1.21 or later, or install "
-            "micromamba and delete .environment."
+            f"go-tpc has to be built, and there is no Go. Install Go 1.21 or later{OR_CONDA}."
         )
     return program
 

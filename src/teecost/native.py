@@ -10,7 +10,7 @@ from pathlib import Path
 
 from teecost.errors import TeecostError, Unavailable, last_lines
 from teecost.files import digest, locked, tree_digest
-from teecost.study import PROJECT
+from teecost.study import BUILDS, INSTALLED, OR_CONDA, PROJECT
 
 SOURCES = PROJECT / "native"
 
@@ -20,7 +20,8 @@ def tool(name: str) -> str:
     path = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])
     if found := shutil.which(name, path=path):
         return found
-    raise Unavailable(f"{name} is not installed. Run this through scripts/run.")
+    fix = f"Run: pip install {name}" if INSTALLED else "Run this through scripts/run."
+    raise Unavailable(f"{name} is not installed. {fix}")
 
 
 def compiler() -> str:
@@ -30,7 +31,7 @@ def compiler() -> str:
             return found
     raise Unavailable(
         f"there is no C++20 compiler (looked for {', '.join(names)}). "
-        "Install g++ 11 or later, or install micromamba and delete .environment."
+        f"Install g++ 11 or later{OR_CONDA}."
     )
 
 
@@ -65,7 +66,7 @@ def build() -> Path:
     # Installing Highway later must bring the vectorised variants.
     highway = [Path(root, "include/hwy").is_dir() for root in (sys.prefix, "/usr", "/usr/local")]
     key = digest([tree_digest(SOURCES), compiler(), version, sys.prefix, highway])[:12]
-    bundle = PROJECT / "build" / f"native-{key}"
+    bundle = BUILDS / f"native-{key}"
     if bundle.is_dir():
         return bundle
     with locked(bundle.with_name("lock")):

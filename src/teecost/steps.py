@@ -35,11 +35,10 @@ def measure(study: Study, config: Config, group: str) -> None:
 
 
 def execute_notebook(study: Study, config: Config, name: str) -> None:
-    from teecost.catalog import NOTEBOOKS
     from teecost.report.execute import execute
 
     parameters = {"campaign": config.campaign, "scale": config.scale}
-    execute(NOTEBOOKS / f"{name}.ipynb", study.figures / "notebooks" / f"{name}.ipynb", parameters)
+    execute(study.notebook(name), study.figures / "notebooks" / f"{name}.ipynb", parameters)
 
 
 def verify_published(study: Study, config: Config, _: str) -> None:

@@ -1,16 +1,53 @@
 """Where things are."""
 
 import os
+import sysconfig
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from teecost.errors import TeecostError
+
+PACKAGE = Path(__file__).resolve().parent
+# From a wheel, and not in a checkout.
+INSTALLED = (PACKAGE / "project").is_dir()
 # The folder with the workflow, the notebooks and the native sources.
-PROJECT = Path(__file__).resolve().parents[2]
+PROJECT = PACKAGE / "project" if INSTALLED else PACKAGE.parents[1]
+# For messages: what comes before a command, and the other way to get a tool.
+RUN = "" if INSTALLED else "scripts/run "
+OR_CONDA = "" if INSTALLED else ", or install micromamba and delete .environment"
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "teecost").absolute()
+
+
+BUILDS = cache_folder() / "build" if INSTALLED else PROJECT / "build"
+
+
+def activate() -> None:
+    """Does for the programs that an installed teecost starts what scripts/run would."""
+    if not INSTALLED:
+        return
+    if (scripts := sysconfig.get_path("scripts")) not in os.get_exec_path():
+        os.environ["PATH"] = os.pathsep.join([scripts, *os.get_exec_path()])
+    # The user's own kernels, start-up files and plot styles stay out of the report.
+    for variable in ("IPYTHONDIR", "JUPYTER_DATA_DIR", "MPLCONFIGDIR"):
+        folder = cache_folder() / variable.lower()
+        with suppress(OSError):  # then they fall back on their own folders
+            folder.mkdir(parents=True, exist_ok=True)
+            os.environ.setdefault(variable, str(folder))
+
+
+def has_workflow(folder: Path) -> bool:
+    """Whether the Snakefile there is teecost's, or includes it."""
+    file = folder / "Snakefile"
+    return os.access(file, os.R_OK) and file.is_file() and b"from teecost" in file.read_bytes()
 
 
 @dataclass(frozen=True)
 class Study:
-    """The folder that holds a user's data and figures; by default the checkout."""
+    """The folder that holds a user's data and figures: the checkout, or one from `teecost init`."""
 
     root: Path
     # Found from the current folder, so this is no job of the workflow.
@@ -22,9 +59,21 @@ class Study:
         if root := os.environ.get("TEECOST_STUDY"):
             return cls(Path(root))
         for folder in (Path.cwd(), *Path.cwd().parents):
-            if (folder / "data" / "raw").is_dir() or folder == PROJECT:
+            if INSTALLED and folder == PROJECT:
+                continue
+            if (folder / "data" / "raw").is_dir() or folder == PROJECT or has_workflow(folder):
                 return cls(folder, by_hand=True)
+        if INSTALLED:
+            raise TeecostError(
+                f"there is no study at or above {Path.cwd()}. Change into one, or make one: "
+                "teecost init DIR"
+            )
         return cls(PROJECT, by_hand=True)
+
+    def notebook(self, name: str) -> Path:
+        """The study's own copy if it has one, else the project's."""
+        file = Path("notebooks", f"{name}.ipynb")
+        return self.root / file if (self.root / file).exists() else PROJECT / file
 
     @property
     def raw(self) -> Path:

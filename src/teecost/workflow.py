@@ -16,7 +16,7 @@ from teecost.files import digest, tree_digest
 from teecost.measure.gaps import gaps, unplanned
 from teecost.measure.plan import host_groups, identity
 from teecost.store import runs
-from teecost.study import PROJECT, Study
+from teecost.study import PACKAGE, PROJECT, Study, activate
 
 
 def _refuse(error: TeecostError) -> NoReturn:
@@ -30,6 +30,7 @@ class Invocation:
 
     def __init__(self, workflow: Any) -> None:
         self._workflow = workflow
+        activate()
         self.study = Study(Path.cwd())
         os.environ["TEECOST_STUDY"] = str(self.study.root)
         # Not Snakemake's `config`: it merges nested keys, turns `campaign=1.10` into 1.1, and
@@ -63,7 +64,7 @@ class Invocation:
         return int(self._workflow.cores) if any(host.ssh is None for host in hosts) else 1
 
     @staticmethod
-    def content(*folders: str) -> str:
+    def content(*folders: str | Path) -> str:
         """As a parameter, this stands for all the files in some folders of the project."""
         return digest([tree_digest(PROJECT / folder) for folder in folders])[:16]
 
@@ -82,7 +83,7 @@ class Invocation:
                     for one in config.comparisons
                     for side in (one.baseline, one.target)
                 ],
-                self.content("src/teecost", "data/published"),
+                self.content(PACKAGE, "data/published"),
             ]
             self._drawn_from[stage] = f"{config.campaign} {config.scale} {digest(state)[:16]}"
         return self._drawn_from[stage]

@@ -32,7 +32,7 @@ for notebook, items in catalog.notebooks().items():
         name:
             "execute_" + re.sub(r"\W", "_", notebook)
         input:
-            catalog.NOTEBOOKS / f"{notebook}.ipynb",
+            teecost.study.notebook(notebook),
             catalog.NOTEBOOKS / items[0].paper / "items.yaml",
             after_measuring([]),
         output:
@@ -50,7 +50,7 @@ for notebook, items in catalog.notebooks().items():
 
 rule check_claims:
     input:
-        catalog.NOTEBOOKS / "claims.ipynb",
+        teecost.study.notebook("claims"),
         expand(catalog.NOTEBOOKS / "{paper}/items.yaml", paper=catalog.PAPERS),
         after_measuring([]),
     output:

@@ -9,8 +9,9 @@ from teecost import catalog
 from teecost.analysis.points import Results
 from teecost.analysis.stats import MIN_PAIRS, Overhead, overhead
 from teecost.analysis.views.nitro import FAILED, POLLING, SLEEPING
+from teecost.study import RUN
 
-COMMAND = "scripts/run snakemake --cores 4 all --configfile config/nitro.yaml --config only={}"
+COMMAND = RUN + "snakemake --cores 4 all --configfile config/nitro.yaml --config only={}"
 # Their views have the settings over the network, if the campaign does.
 NETWORKED = ("fig05", "fig07", "fig09")
 

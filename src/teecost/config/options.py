@@ -7,6 +7,8 @@ import json
 import os
 import shlex
 
+from teecost.study import RUN
+
 VARIABLE = "TEECOST_OPTIONS"
 
 
@@ -25,4 +27,4 @@ def measuring_command(experiment: str) -> str:
     files, settings = current()
     words = ["--configfile", *map(os.path.relpath, files)] if files else []
     words += ["--config", *(one for one in settings if not one.startswith("only="))]
-    return f"scripts/run snakemake --cores 4 all {shlex.join(words)} only={experiment}"
+    return f"{RUN}snakemake --cores 4 all {shlex.join(words)} only={experiment}"

@@ -13,7 +13,7 @@ from teecost.experiments.base import Case, Experiment, Sample
 from teecost.experiments.kernel import check_lines
 from teecost.hosts.job import Footprint, Job
 from teecost.hosts.site import Site
-from teecost.study import Study
+from teecost.study import OR_CONDA, Study
 
 MOST_BINS = 1 << 14
 ROWS = {"smoke": 1 << 20, "quick": 1 << 23, "paper": 65_536_000}
@@ -85,8 +85,7 @@ class Histogram(Experiment):
         if case["variant"] == "simd":
             if not site.simd_targets:
                 raise Unavailable(
-                    "the vectorised variant needs Highway. "
-                    "Install libhwy-dev, or install micromamba and delete .environment."
+                    f"the vectorised variant needs Highway. Install libhwy-dev{OR_CONDA}."
                 )
             tools["instruction set"] = site.simd_targets[0]
         _finest_counts(case["rows"])  # now, and not between the two runs of a pair

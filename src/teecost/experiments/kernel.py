@@ -10,7 +10,7 @@ from teecost.experiments.base import Case, Experiment, Sample
 from teecost.experiments.machine import Machine, Node, machine
 from teecost.hosts.job import Footprint, Job
 from teecost.hosts.site import Site
-from teecost.study import Study
+from teecost.study import OR_CONDA, Study
 
 # What the kernel prints for one repetition.
 Line = dict[str, Any]
@@ -124,8 +124,7 @@ class KernelExperiment(Experiment):
         if self.needs_highway(case):
             if not site.simd_targets:
                 raise Unavailable(
-                    "the vectorised kernels need Highway. "
-                    "Install libhwy-dev, or install micromamba and delete .environment."
+                    f"the vectorised kernels need Highway. Install libhwy-dev{OR_CONDA}."
                 )
             tools["instruction set"] = site.simd_targets[0]
         options = self.options(case) | self.host_options(site, case)

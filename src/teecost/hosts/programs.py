@@ -14,9 +14,8 @@ from teecost.errors import HostError, Unavailable, last_lines
 from teecost.files import digest, locked, tree_digest
 from teecost.hosts.base import Host
 from teecost.hosts.record import Record
-from teecost.study import PROJECT
+from teecost.study import BUILDS
 
-BUILDS = PROJECT / "build"
 BUILD_SECONDS = 1800
 LACKING = """
 command -v cmake >/dev/null || echo cmake

@@ -1,11 +1,12 @@
 """Which teecost measured."""
 
+import json
 import subprocess
 from functools import cache
-from importlib.metadata import version
+from importlib.metadata import distribution, version
 from typing import Any
 
-from teecost.study import PROJECT
+from teecost.study import INSTALLED, PROJECT
 
 
 def _git(*arguments: str) -> str | None:
@@ -18,6 +19,11 @@ def _git(*arguments: str) -> str | None:
 
 @cache
 def project_state() -> dict[str, Any]:
+    if INSTALLED:
+        # pip notes there what it installed from: PEP 610.
+        origin = json.loads(distribution("teecost").read_text("direct_url.json") or "{}")
+        commit = origin.get("vcs_info", {}).get("commit_id")
+        return {"version": version("teecost"), "commit": commit, "modified": None}
     commit = _git("rev-parse", "HEAD") if (PROJECT / ".git").exists() else None
     modified = bool(_git("--no-optional-locks", "status", "--porcelain")) if commit else None
     return {"version": version("teecost"), "commit": commit, "modified": modified}

@@ -20,7 +20,7 @@ from teecost.drawing import output
 from teecost.measure.gaps import gaps, unplanned
 from teecost.published import authors
 from teecost.report import measurements
-from teecost.study import PROJECT, Study
+from teecost.study import PROJECT, RUN, Study
 
 
 def _quantity(value: float, unit: str) -> str:
@@ -43,6 +43,7 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.filters["quantity"] = _quantity
+    environment.globals["RUN"] = RUN
     environment.globals["label"] = lambda paper, name: catalog.item(f"{paper}/{name}").label
     return environment
 

@@ -1,4 +1,4 @@
-# scripts/run hands this to Snakemake. Options on the command line win.
+# Snakemake's defaults for this workflow. Options on the command line win.
 # Nothing that a job leaves half done is worth keeping: measurements live outside the outputs.
 rerun-incomplete: true
 # teecost.lifeline locks the folder instead, so a crash needs no --unlock.

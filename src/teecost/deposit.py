@@ -1,0 +1,58 @@
+"""One archive for a repository of artifacts: sources, data, figures and their checksums."""
+
+import tempfile
+from collections.abc import Iterator
+from importlib.metadata import version
+from pathlib import Path
+
+from teecost import catalog
+from teecost.commands import export
+from teecost.config.model import Config
+from teecost.files import digest
+from teecost.store import runs, tarball
+from teecost.study import PROJECT, Study
+
+# By name, and not by git: a deposit has no git, and a user's own files may name their hosts.
+SOURCES = (
+    *(".ci", ".clang-format", ".gitattributes", ".gitignore", "CITATION.cff", "LICENSE"),
+    *("README.md", "Snakefile", "environment.yml", "pyproject.toml", "setup.py", "MANIFEST.in"),
+    *("benchmarks", "data/published", "docs", "envs", "examples", "native", "notebooks"),
+    *("scripts", "src/teecost", "tests", "workflow", "figures/README.md"),
+    *(f"config/{name}.yaml" for name in ("config", "nitro", "sev", "sev-guests", "sgx")),
+)
+
+
+def _files(path: Path) -> Iterator[Path]:
+    """Without links, caches and what editors leave."""
+    if path.is_file() and not path.is_symlink():
+        yield path
+    elif path.is_dir() and not path.is_symlink():
+        for entry in sorted(path.iterdir()):
+            if entry.name[0] != "." and entry.name != "__pycache__" and entry.name[-1] != "~":
+                yield from _files(entry)
+
+
+def write(study: Study, config: Config, path: Path) -> list[str]:
+    """Returns what its user should know."""
+    sources = {
+        str(file.relative_to(PROJECT)): file for name in SOURCES for file in _files(PROJECT / name)
+    }
+    files = {name: file.read_bytes() for name, file in sources.items()}
+    # Not the report and the executed notebooks, which name hosts and folders.
+    drawn = [file for item in catalog.items().values() for file in item.files]
+    for name in (*drawn, "index.csv", "claims.csv"):
+        files[f"figures/{name}"] = (study.figures / name).read_bytes()
+    notes = [f"Campaign '{config.campaign}' has no runs, so the deposit has none."]
+    if runs.experiment_folders(study, config.campaign, None):
+        with tempfile.TemporaryDirectory() as folder:
+            notes = export.write(study, config, packed := Path(folder, "campaign"))
+            files[f"data/{config.campaign}.tar.gz"] = packed.read_bytes()
+    files = dict(sorted(files.items()))
+    files["SHA256SUMS"] = "".join(f"{digest(d)}  {name}\n" for name, d in files.items()).encode()
+    top = f"teecost-{version('teecost')}"
+    tarball.write(
+        path,
+        {f"{top}/{name}": data for name, data in files.items()},
+        executable={f"{top}/{name}" for name, f in sources.items() if f.stat().st_mode & 0o100},
+    )
+    return notes

@@ -23,6 +23,10 @@ def run_with_config(arguments: argparse.Namespace) -> int:
     from teecost.study import Study
 
     study, config = Study.find(), load_config(arguments.configfile, arguments.config)
+    if arguments.command == "export":
+        from teecost.commands.export import export
+
+        return export(study, config, arguments.file)
     if arguments.command == "provision":
         return provision.provision(study, config, arguments.host, arguments.yes)
     return {"doctor": doctor.doctor, "status": status.status}[arguments.command](study, config)
@@ -61,7 +65,9 @@ def main(argv: list[str] | None = None) -> int:
     provision.add_argument("host", metavar="HOST", help="its name in the config")
     provision.add_argument("--yes", action="store_true", help="carry out the plan without asking")
     status = commands.add_parser("status", help="runs done, failed and left; time remaining")
-    for command in (doctor, provision, status):
+    export = commands.add_parser("export", help="write a campaign as one anonymised archive")
+    export.add_argument("file", metavar="FILE", nargs="?", help="by default CAMPAIGN.tar.gz")
+    for command in (doctor, provision, status, export):
         add_config_options(command)
 
     parsing = commands.add_parser("parse", help="print the numbers in a tool's output as JSON")

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from importlib.metadata import version
 from pathlib import Path
 
-from teecost import catalog
 from teecost.commands import export
 from teecost.config.model import Config
 from teecost.files import digest
@@ -38,14 +37,16 @@ def write(study: Study, config: Config, path: Path) -> list[str]:
         str(file.relative_to(PROJECT)): file for name in SOURCES for file in _files(PROJECT / name)
     }
     files = {name: file.read_bytes() for name, file in sources.items()}
-    # Not the report and the executed notebooks, which name hosts and folders.
-    drawn = [file for item in catalog.items().values() for file in item.files]
-    for name in (*drawn, "index.csv", "claims.csv"):
-        files[f"figures/{name}"] = (study.figures / name).read_bytes()
+    for file in _files(study.figures):
+        name = f"figures/{file.relative_to(study.figures)}"
+        # The report and the executed notebooks quote errors, which name hosts and folders.
+        if file.suffix not in (".html", ".ipynb") and not name.startswith("figures/by-hand/"):
+            files[name] = file.read_bytes()
     notes = [f"Campaign '{config.campaign}' has no runs, so the deposit has none."]
     if runs.experiment_folders(study, config.campaign, None):
         with tempfile.TemporaryDirectory() as folder:
-            notes = export.write(study, config, packed := Path(folder, "campaign"))
+            own = {n: data for n, data in files.items() if n.startswith(("config/", "figures/"))}
+            notes = export.write(study, config, packed := Path(folder, "campaign"), own)
             files[f"data/{config.campaign}.tar.gz"] = packed.read_bytes()
     files = dict(sorted(files.items()))
     files["SHA256SUMS"] = "".join(f"{digest(d)}  {name}\n" for name, d in files.items()).encode()

@@ -57,9 +57,22 @@ def write_report(study: Study, config: Config, _: str) -> None:
     page.write_report(study, config)
 
 
+def pack_deposit(study: Study, config: Config, file: str) -> None:
+    from teecost import deposit
+
+    print(*deposit.write(study, config, Path(file)), f"Deposit: {file}", sep="\n")
+
+
 STEPS = {
     step.__name__: step
-    for step in (build_native, measure, execute_notebook, verify_published, write_report)
+    for step in (
+        build_native,
+        measure,
+        execute_notebook,
+        verify_published,
+        write_report,
+        pack_deposit,
+    )
 }
 
 

@@ -23,7 +23,8 @@ def cautions(runs: list[Run]) -> list[str]:
     by_comparison: dict[str, list[Run]] = defaultdict(list)
     for run in runs:
         by_comparison[run.manifest["comparison"]].append(run)
-    return [
+    archived = any("anonymised" in run.manifest for run in runs)
+    return ["These runs came from an archive, without their hosts' names."] * archived + [
         f"{name}: {caution}"
         for name, group in by_comparison.items()
         for caution in (*stamps(group), *_between_sides(group), *_between_pairs(group))

@@ -10,8 +10,8 @@ from teecost.store.anonymise import Anonymiser
 from teecost.study import Study
 
 
-def write(study: Study, config: Config, path: Path) -> list[str]:
-    """Returns what its user should know."""
+def write(study: Study, config: Config, path: Path, beside: dict[str, bytes]) -> list[str]:
+    """Returns what its user should know, also of the files that go `beside` the archive."""
     campaign = config.campaign
     held = holdings(study, campaign, comparisons=config.comparisons)
     if not held.counted:
@@ -21,7 +21,9 @@ def write(study: Study, config: Config, path: Path) -> list[str]:
         )
     # Which of two series of a case counts depends on the config, which stays here.
     counts = {place(run.manifest): run.manifest["series"] for run in held.counted}
-    halves = [r for r in held.unused if counts.get(place(r.manifest)) in (None, r.manifest["series"])]
+    halves = [
+        r for r in held.unused if counts.get(place(r.manifest)) in (None, r.manifest["series"])
+    ]
     chosen = sorted([*held.counted, *held.failed, *halves], key=lambda run: run.folder)
     anonymiser = Anonymiser(study, chosen)
     archive.pack(path, campaign, anonymiser.contents())
@@ -32,6 +34,9 @@ def write(study: Study, config: Config, path: Path) -> list[str]:
     if anonymiser.left:
         names = ", ".join(sorted(anonymiser.left))
         notes.append(f"Not removed everywhere, since the results have them as words: {names}")
+    for name, data in beside.items():
+        if not name.endswith((".png", ".pdf")) and (found := anonymiser.names_in(data)):
+            notes.append(f"Not anonymised: {name} has {', '.join(sorted(found))}")
     return notes
 
 
@@ -39,5 +44,5 @@ def export(study: Study, config: Config, file: str | None) -> int:
     path = Path(file or f"{config.campaign}.tar.gz")
     if path.exists():
         raise TeecostError(f"{path} exists. Delete it, or name another file.")
-    print(*write(study, config, path), f"Archive: {path}", sep="\n")
+    print(*write(study, config, path, {}), f"Archive: {path}", sep="\n")
     return 0

@@ -2,13 +2,12 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
-from statistics import fmean
 
 from teecost.config.model import Config
 from teecost.console import duration
-from teecost.measure import journal, notices, precision
-from teecost.measure.plan import Series, host_groups, plan
-from teecost.store import runs
+from teecost.measure import estimate, journal, notices, precision
+from teecost.measure.plan import plan
+from teecost.store import archive, runs
 from teecost.store.pairs import whole_pairs
 from teecost.study import Study
 
@@ -19,11 +18,6 @@ class _Row:
     failed: int = 0
     left: int = 0
     seconds: float = 0
-
-
-def _run_seconds(series: Series, pairs: list[list[runs.Run]]) -> float:
-    taken = [float(run.manifest["usage"]["wall_seconds"]) for pair in pairs for run in pair]
-    return fmean(taken) if taken else series.experiment.rough_seconds(series.case)
 
 
 def _print_table(rows: dict[tuple[str, str], _Row]) -> None:
@@ -38,11 +32,14 @@ def _print_table(rows: dict[tuple[str, str], _Row]) -> None:
 
 
 def status(study: Study, config: Config) -> int:
+    if archive.holds(study, config.campaign):
+        print(f"Campaign '{config.campaign}' came from an archive. No run of it is planned here.")
+        return 0
     found, damaged = runs.scan(study, config.campaign)
     stored, known = whole_pairs(found), notices.read(study, config.campaign)
     failed = Counter(run.manifest["series"] for run in found if run.manifest["status"] != "ok")
     rows: dict[tuple[str, str], _Row] = defaultdict(_Row)
-    notes = []
+    notes, work = [], []
     for planned in plan(config):
         names = planned.experiment.name, planned.comparison.name
         alone = planned.baseline_alone
@@ -52,7 +49,8 @@ def status(study: Study, config: Config) -> int:
         row.done += len(pairs) * len(series.sides)
         row.failed += failed[planned.key] + failed[alone.key]
         row.left += left
-        row.seconds += left * _run_seconds(series, pairs)
+        work.append((series, pairs, left // len(series.sides)))
+        row.seconds += sum(estimate.measuring(work[-1]).values())
         what = ", ".join(names)
         if series.alone:
             notes.append(f"{what}: {pairs[-1][0].manifest['pair']['alone']}")
@@ -76,11 +74,10 @@ def status(study: Study, config: Config) -> int:
     _print_table(rows)
     for note in dict.fromkeys(notes):
         print(note)
-    # Groups of hosts measure at the same time, so the slowest decides.
-    seconds = max(
-        sum(row.seconds for (_, name), row in rows.items() if name in {one.name for one in group})
-        for group in host_groups(config).values()
-    )
-    left = sum(row.left for row in rows.values())
-    print(f"{left} runs left, about {duration(seconds)}." if left else "No planned run is left.")
+    if left := sum(row.left for row in rows.values()):
+        parts = estimate.remaining(study, config, work)
+        print(f"{left} runs left, about {duration(sum(parts.values()))}. That is an estimate:")
+        print(", ".join(f"{part} {duration(seconds)}" for part, seconds in parts.items()) + ".")
+    else:
+        print("No planned run is left.")
     return 0

@@ -83,6 +83,10 @@ class Experiment(ABC):
     def rough_seconds(self, case: Case) -> float:
         """A guess at one run's length. It seeds the time remaining and sets the time limit."""
 
+    def rough_loading(self, case: Case) -> dict[str, float]:
+        """For `teecost status`: by name, the seconds to make each data set that a host keeps."""
+        return {}
+
     def time_limit(self, case: Case) -> int:
         """Far beyond any working run, even on an emulated or swapping host."""
         return round(120 + 50 * self.rough_seconds(case))

@@ -38,7 +38,7 @@ class Iperf3(links.ClientExperiment):
         ]
 
     def rough_seconds(self, case: Case) -> float:
-        return 0.4 + float(case.get("seconds", 0))
+        return 0.2 + float(case.get("seconds", 0))
 
     def prepare_roles(self, site: Callable[[str], Site], case: Case) -> Job:
         address = links.address(case["link"], CLIENT, site(SERVER), site(CLIENT))

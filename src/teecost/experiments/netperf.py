@@ -50,7 +50,7 @@ class Netperf(links.LinkExperiment):
         return {role: set(self.needs) for role in roles}
 
     def rough_seconds(self, case: Case) -> float:
-        return 0.3 + float(case.get("seconds", 0))
+        return 0.2 + float(case.get("seconds", 0))
 
     def prepare_roles(self, site: Callable[[str], Site], case: Case) -> Job:
         role = links.peer_role(case["link"])

@@ -43,6 +43,9 @@ class Plans(DatabaseExperiment):
         # The whole sweep is one run, so the joins are paired with each other as the sides are.
         return [{"scale_factor": session.SCALE_FACTORS[scale], "bounds": BOUNDS[scale]}]
 
+    def rough_loading(self, case: Case) -> dict[str, float]:
+        return {f"tpch {case['engine']} {case['scale_factor']}": 3 + 100 * case["scale_factor"]}
+
     def rough_seconds(self, case: Case) -> float:
         return 0.3 + 8 * float(case["scale_factor"]) * len(_bounds(case))
 

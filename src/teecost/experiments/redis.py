@@ -96,7 +96,7 @@ class Redis(links.ClientExperiment):
         ]
 
     def rough_seconds(self, case: Case) -> float:
-        return float(0.2 + case["requests"] / 1e6)
+        return float(0.05 + case["requests"] / 1e6)
 
     def prepare_roles(self, site: Callable[[str], Site], case: Case) -> Job:
         at = Endpoint(links.address(case["link"], CLIENT, site(SERVER), site(CLIENT)))

@@ -17,7 +17,7 @@ from teecost.measure.notices import Notice
 from teecost.measure.plan import Series, identity
 from teecost.measure.progress import Progress
 from teecost.measure.side import Side
-from teecost.store import runs
+from teecost.store import archive, runs
 from teecost.store.pairs import whole_pairs
 from teecost.study import Study
 from teecost.targets import TARGETS
@@ -219,6 +219,11 @@ class _Campaign:
 
 def measure(study: Study, plan: list[Series], group: str = "") -> list[Notice]:
     """Touches no host if the store holds the whole plan. `group` names the plan's hosts."""
+    if archive.holds(study, plan[0].campaign):
+        raise TeecostError(
+            f"campaign '{plan[0].campaign}' came from an archive, and runs from here would hide "
+            "its own. Draw it with the target `figures`, or measure under another name."
+        )
     with Fleet(study, plan[0].campaign, group) as fleet:
         campaign = _Campaign(study, plan, fleet)
         campaign.take_over()

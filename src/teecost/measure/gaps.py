@@ -6,9 +6,10 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from teecost.config.model import Config
+from teecost.experiments import EXPERIMENTS
 from teecost.measure import notices, precision
 from teecost.measure.plan import plan
-from teecost.store import runs
+from teecost.store import archive, runs
 from teecost.store.pairs import whole_pairs
 from teecost.study import Study
 
@@ -42,7 +43,20 @@ def unplanned(config: Config) -> list[Gap]:
     ]
 
 
+def _unarchived(study: Study, config: Config) -> list[Gap]:
+    found = []
+    for name in config.experiments:
+        stored = whole_pairs(runs.scan(study, config.campaign, name)[0])
+        reasons = [] if stored else ["the imported campaign has no whole pair of it."]
+        for run in (run for pairs in stored.values() for run in pairs[-1]):
+            reasons += [run.manifest["pair"]["alone"], EXPERIMENTS[name].omission(run.stdout)]
+        found += [Gap(f"{name}: {reason}", False) for reason in dict.fromkeys(reasons) if reason]
+    return found
+
+
 def gaps(study: Study, config: Config) -> list[Gap]:
+    if archive.holds(study, config.campaign):
+        return _unarchived(study, config)
     scans = (runs.scan(study, config.campaign, name)[0] for name in config.experiments)
     stored = whole_pairs(run for scan in scans for run in scan)
     known = notices.read(study, config.campaign)

@@ -93,6 +93,9 @@ class Anonymiser:
         # Names that stay somewhere, since they are also words of the results.
         self.left: set[str] = set()
 
+    def names_in(self, data: bytes) -> set[str]:
+        return self._scrubber.left_in(_decoded(data))
+
     def _text(self, text: str, careful: bool = False) -> str:
         if (text, careful) not in self._cleaned:
             self._cleaned[text, careful] = self._scrubber.clean(text, careful)

@@ -38,6 +38,13 @@ class Unpacked:
         )
 
 
+def holds(study: Study, campaign: str) -> bool:
+    """Whether the campaign came from an archive, so that no config here describes it."""
+    folders = runs.experiment_folders(study, campaign, None)
+    found = (runs.read(folder / name) for folder in folders for name in runs.run_names(folder))
+    return next(("anonymised" in run.manifest for run in found if isinstance(run, runs.Run)), False)
+
+
 def _sealed(manifest: dict[str, Any]) -> dict[str, Any]:
     rest = {key: value for key, value in manifest.items() if key != "manifest_checksum"}
     return rest | {"manifest_checksum": digest(rest)}

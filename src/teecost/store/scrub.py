@@ -49,9 +49,13 @@ _CLOUD_HOST = re.compile(
 )
 _INSTANCE = re.compile(r"\bi-(?:[0-9a-f]{17}|[0-9a-f]{8})(?:-enc[0-9a-f]+)?\b")
 _UUID = re.compile(r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b", re.I)
-_MAC = re.compile(r"(?<![\w-])(?<!\b\w\w:)[0-9a-f]{2}([:-])(?:[0-9a-f]{2}\1){4}[0-9a-f]{2}(?![\w-]|:\w)", re.I)
+_MAC = re.compile(
+    r"(?<![\w-])(?<!\b\w\w:)[0-9a-f]{2}([:-])(?:[0-9a-f]{2}\1){4}[0-9a-f]{2}(?![\w-]|:\w)", re.I
+)
 # Global, private and link-local ones. That leaves out times, C++ names and SQL casts.
-_IPV6 = re.compile(r"(?<!\w)[23f][0-9a-f]{3}(?::[0-9a-f]{0,4}){2,7}(?:\.\d+){0,3}(?<!\w:)(?!\w)", re.I)
+_IPV6 = re.compile(
+    r"(?<!\w)[23f][0-9a-f]{3}(?::[0-9a-f]{0,4}){2,7}(?:\.\d+){0,3}(?<!\w:)(?!\w)", re.I
+)
 # Not inside a longer number, nor with the suffix of a build.
 _IPV4 = re.compile(r"(?<![A-Za-z0-9])(?<!\d\.)\d{1,3}(?:\.\d{1,3}){3}(?![A-Za-z0-9]|\.\d{1,3}\b)")
 _BEFORE_VERSION = re.compile(
@@ -91,7 +95,9 @@ class Scrubber:
             return
         if _address(name):
             self._addresses.add(name)
-        elif kind != "folder" or (name.count("/") > 1 and not name.startswith(("/usr", "/var/lib"))):
+        elif kind != "folder" or (
+            name.count("/") > 1 and not name.startswith(("/usr", "/var/lib"))
+        ):
             self._kinds.setdefault(name, kind)
             if kind == "host" and "." in name:
                 self.know(kind, name.partition(".")[0])
@@ -137,7 +143,9 @@ class Scrubber:
         """If `careful`, a name without a dot goes only where it is used as one."""
         text = _SECRETS.sub(_without_secret, text)
         if "@" in text:
-            text = _MAIL.sub(self._numbered("mail", "user@host{}.example"), _LOGIN.sub("user", text))
+            text = _MAIL.sub(
+                self._numbered("mail", "user@host{}.example"), _LOGIN.sub("user", text)
+            )
         for name in sorted(self._kinds, key=lambda one: (-len(one), one)):
             if name in text:
                 anywhere = not careful or "." in name or self._kinds[name] == "folder"
@@ -154,5 +162,6 @@ class Scrubber:
         return {
             name
             for name in self._kinds
-            if name in text and re.search(rf"(?<![A-Za-z0-9]){re.escape(name)}(?![A-Za-z0-9])", text)
+            if name in text
+            and re.search(rf"(?<![A-Za-z0-9]){re.escape(name)}(?![A-Za-z0-9])", text)
         }

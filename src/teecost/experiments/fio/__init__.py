@@ -119,7 +119,7 @@ class Fio(Experiment):
         ]
 
     def rough_seconds(self, case: Case) -> float:
-        return float(0.3 + case["ramp_seconds"] + case["runtime_ms"] / 1000)
+        return float(0.5 + case["ramp_seconds"] + case["runtime_ms"] / 1000)
 
     def prepare(self, site: Site, case: Case) -> Job:
         tool = require(site, "fio", "fio")

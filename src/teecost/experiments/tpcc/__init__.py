@@ -105,6 +105,12 @@ class Tpcc(ClusterExperiment):
         for architecture in sorted(architectures) if "postgres" in self.engines else ():
             go.locate(architecture)
 
+    def rough_loading(self, case: Case) -> dict[str, float]:
+        return {
+            f"tpcc {case['engine']} {case['cluster']} {case['warehouses']}": 3
+            + 10 * case["warehouses"]
+        }
+
     def rough_seconds(self, case: Case) -> float:
         return float(1.1 * case["seconds"] + 1.5 * case["warehouses"])
 

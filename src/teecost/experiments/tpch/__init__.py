@@ -16,6 +16,9 @@ class Tpch(DatabaseExperiment):
     def workloads(self, scale: Scale) -> list[Case]:
         return [{"scale_factor": session.SCALE_FACTORS[scale]}]
 
+    def rough_loading(self, case: Case) -> dict[str, float]:
+        return {f"tpch {case['engine']} {case['scale_factor']}": 3 + 100 * case["scale_factor"]}
+
     def rough_seconds(self, case: Case) -> float:
         return 0.3 + 45 * float(case["scale_factor"])
 

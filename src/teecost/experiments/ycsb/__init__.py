@@ -43,6 +43,12 @@ class Ycsb(ClusterExperiment):
     def workloads(self, scale: Scale) -> list[Case]:
         return [{"workload": name} | SIZES[scale] for name in ("A" if scale == "smoke" else MIXES)]
 
+    def rough_loading(self, case: Case) -> dict[str, float]:
+        return {
+            f"ycsb {case['engine']} {case['cluster']} {case['records']}": 3
+            + case["records"] / 20_000
+        }
+
     def rough_seconds(self, case: Case) -> float:
         return float(1 + case["seconds"] + case["warm_up"] / 10_000 + case["records"] / 50_000)
 

@@ -1,0 +1,69 @@
+"""How long the rest of a campaign may take. The constants are guesses, for two cores."""
+
+from collections import defaultdict
+from statistics import fmean
+
+from teecost import catalog
+from teecost.config.model import Config
+from teecost.experiments import EXPERIMENTS
+from teecost.measure.plan import Series, host_groups
+from teecost.store.runs import Run
+from teecost.study import Study
+
+# Starting a run and its servers, and collecting and storing it.
+HARNESS_HERE, HARNESS_OVER_SSH = 0.05, 0.5
+ENCLAVE_LAUNCH = {"nitro": 10, "sgx": 2}
+# Finding an experiment's tools on a host.
+PREPARING = 1
+COMPILING = 120
+NOTEBOOK = 7
+
+# A series, its whole pairs, and the number of pairs that it lacks.
+Work = tuple[Series, list[list[Run]], int]
+
+
+def measuring(work: Work) -> dict[str, float]:
+    """Seconds by what they go into."""
+    series, stored, left = work
+    sides = series.sides.values()
+    # A stored run's time includes its launch.
+    taken = [float(run.manifest["usage"]["wall_seconds"]) for pair in stored for run in pair]
+    run = fmean(taken) if taken else series.experiment.rough_seconds(series.case)
+    launches = 0 if taken else sum(ENCLAVE_LAUNCH.get(side.kind, 0) for side in sides)
+    harness = sum(HARNESS_OVER_SSH if s.host.ssh or s.host.guest else HARNESS_HERE for s in sides)
+    pair = {
+        "runs": len(sides) * run,
+        "harness": harness,
+        "launches": launches * series.case.get("enclaves", 1),
+    }
+    return {part: left * seconds for part, seconds in pair.items()}
+
+
+def _group(work: list[Work]) -> dict[str, float]:
+    parts: dict[str, float] = defaultdict(float)
+    once: dict[object, float] = {}
+    for one in work:
+        series, stored, _ = one
+        for part, seconds in measuring(one).items():
+            parts[part] += seconds
+        for host in (side.host for side in series.sides.values()):
+            once[host, series.experiment.name] = PREPARING
+            data = {} if stored else series.experiment.rough_loading(series.case)
+            once |= {(host, "data", name): seconds for name, seconds in data.items()}
+    guests = {guest for series, _, _ in work for guest in series.comparison.guests}
+    parts["launches"] += len(guests) * EXPERIMENTS["boot"].rough_seconds({})
+    return parts | {"preparation": sum(once.values())}
+
+
+def remaining(study: Study, config: Config, work: list[Work]) -> dict[str, float]:
+    """Seconds until the report, by what they go into."""
+    groups = (
+        _group([one for one in work if one[2] and one[0].comparison in comparisons])
+        for comparisons in host_groups(config).values()
+    )
+    # Groups of hosts measure at the same time, so the slowest decides.
+    parts = dict(max(groups, key=lambda group: sum(group.values())))
+    parts["compiling"] = 0 if (study.derived / "native.done").exists() else COMPILING
+    # The claims and the report are two more jobs.
+    parts["drawing"] = NOTEBOOK * (len(catalog.notebooks()) + 2)
+    return {part: seconds for part, seconds in parts.items() if seconds}

@@ -47,6 +47,41 @@ def add_config_options(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(run=run_with_config)
 
 
+def run_import(arguments: argparse.Namespace) -> int:
+    from teecost.commands import importing
+    from teecost.study import Study
+
+    return importing.run(Study.find(), arguments)
+
+
+def run_compare(arguments: argparse.Namespace) -> int:
+    from teecost.commands.compare import compare
+    from teecost.study import Study
+
+    return compare(Study.find(), arguments.a, arguments.b, arguments.csv)
+
+
+def add_import_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("file", metavar="FILE", nargs="?", help="a CSV with both sides, or an exported .tar.gz")
+    for option, metavar, text in (
+        ("--baseline", "FILE", "the baseline's files"),
+        ("--target", "FILE", "the target's files"),
+        ("--by", "COLUMN", "columns of a CSV that tell cases apart"),
+        ("--ignore", "COLUMN", "columns of a CSV to leave out"),
+    ):
+        add(option, metavar=metavar, action="extend", nargs="+", default=[], help=text)
+    add("--format", help=f"csv or pyperf, which are recognised; or {', '.join(parse.TOOLS)}")
+    add("--campaign", help="by default that of the config, or an archive's own")
+    add("--name", help="of the workload (default: numbers)")
+    sides = ("BASELINE", "TARGET")
+    add("--names", metavar=sides, nargs=2, default=["baseline", "target"], help="of the sides")
+    add("--unit", help="of a CSV without that column, such as ms or requests/s")
+    add("--decimal", choices=["point", "comma"], help="of a CSV whose numbers fit both")
+    add_config_options(parser)
+    parser.set_defaults(run=run_import)
+
+
 def main(argv: list[str] | None = None) -> int:
     parser = argparse.ArgumentParser(
         prog="teecost",
@@ -74,6 +109,15 @@ def main(argv: list[str] | None = None) -> int:
     parsing.add_argument("tool", metavar="TOOL", help=", ".join(parse.TOOLS))
     parsing.add_argument("file", metavar="FILE", help="the output of one run; - for standard input")
     parsing.set_defaults(run=lambda given: parse.parse(given.tool, given.file))
+
+    add_import_options(commands.add_parser("import", help="add your own numbers, or an archive"))
+    comparing = commands.add_parser("compare", help="set two campaigns side by side")
+    comparing.add_argument("a", metavar="A", help="a campaign")
+    comparing.add_argument("b", metavar="B", help="another")
+    comparing.add_argument(
+        "--csv", metavar="FILE", nargs="?", const="-", help="as CSV, by default to standard output"
+    )
+    comparing.set_defaults(run=run_compare)
 
     kernel = commands.add_parser("kernel", help="run one native kernel on this machine")
     kernel.add_argument(

@@ -1,10 +1,18 @@
 """What a person at the terminal reads while a job works."""
 
 import sys
+from collections.abc import Sequence
 
 
 def say(text: str) -> None:
     print(f"[teecost] {text}", file=sys.stderr, flush=True)
+
+
+def columns(rows: Sequence[Sequence[object]]) -> list[str]:
+    """A line for each row, with its cells aligned."""
+    cells = [[str(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
 
 
 def duration(seconds: float) -> str:

@@ -15,7 +15,7 @@ from teecost.errors import TeecostError
 from teecost.files import digest, tree_digest
 from teecost.measure.gaps import gaps, unplanned
 from teecost.measure.plan import host_groups, identity
-from teecost.store import runs
+from teecost.store import imports, runs
 from teecost.study import PACKAGE, PROJECT, Study, activate
 
 
@@ -87,6 +87,10 @@ class Invocation:
             ]
             self._drawn_from[stage] = f"{config.campaign} {config.scale} {digest(state)[:16]}"
         return self._drawn_from[stage]
+
+    def imported(self, wildcards: Any) -> str:
+        """Changes with the campaign's imports, which only the report shows."""
+        return imports.fingerprint(self.study, self.config.campaign)
 
     def begin(self) -> None:
         try:

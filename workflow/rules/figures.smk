@@ -79,5 +79,6 @@ rule write_report:
         "logs/write_report.log",
     params:
         templates=teecost.content("workflow/report"),
+        imported=teecost.imported,
     shell:
         "{teecost.step} write_report 2>&1 | tee {log}"

@@ -6,12 +6,14 @@ from pathlib import Path
 
 import pandas as pd
 
+from teecost.analysis.imported import joined, tabulate_imports
 from teecost.analysis.index import measured
 from teecost.analysis.table import frame
 from teecost.config.model import SCALES
 from teecost.errors import TeecostError, suggest
 from teecost.experiments import EXPERIMENTS
 from teecost.published import authors, shipped
+from teecost.store import imports
 from teecost.store.runs import campaigns
 from teecost.study import Study
 
@@ -56,7 +58,13 @@ def load(
     table, experiments = frame([]), set(EXPERIMENTS)
     if origin in (None, "measured"):
         table, damaged = measured(study, campaign, experiment, scale)
-        for damage in damaged:
+        whole, broken = imports.scan(study, campaign)
+        imported = tabulate_imports(study, whole)
+        experiments |= set(imported["experiment"])
+        if scale is None:
+            chosen = imported[imported["experiment"] == experiment] if experiment else imported
+            table = joined(table, chosen.reset_index(drop=True))
+        for damage in damaged + broken:
             warnings.warn(f"left out {damage.folder}: {damage.cause}", stacklevel=2)
     if campaign is None and scale is None and origin != "measured":
         published = _published(authors_data)
@@ -68,5 +76,6 @@ def load(
             columns = list(dict.fromkeys([*table, *published]))
             table = pd.concat([table, published] if len(table) else [published], ignore_index=True)
             table = table.reindex(columns=columns)
+            table["imported"] = table["imported"].eq(True)
     _require("experiment", experiment, experiments)
     return table

@@ -10,6 +10,7 @@ from scipy.special import stdtrit
 
 # With fewer, no table or figure shows a ratio.
 MIN_PAIRS = 6
+UNVERIFIED = "imported, unverified"
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,32 @@ class Overhead:
     low: float
     high: float
     n: int
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A mean of logarithms, with its variance and the degrees of freedom of that."""
+
+    mean: float
+    variance: float
+    freedom: float
+
+    @classmethod
+    def of(cls, values: ArrayLike) -> "Estimate":
+        logs = np.log(np.asarray(values, dtype=float))
+        return cls(float(logs.mean()), float(logs.var(ddof=1)) / len(logs), len(logs) - 1)
+
+    def __sub__(self, other: "Estimate") -> "Estimate":
+        """Welch's difference of two independent estimates."""
+        variance = self.variance + other.variance
+        spread = self.variance**2 / self.freedom + other.variance**2 / other.freedom
+        return Estimate(self.mean - other.mean, variance, variance**2 / spread if spread else 1)
+
+    def ratio(self) -> tuple[float, float, float]:
+        """Back from logarithms, with its 95 % interval."""
+        half = stdtrit(self.freedom, 0.975) * np.sqrt(self.variance)
+        ratio, low, high = np.exp([self.mean, self.mean - half, self.mean + half])
+        return float(ratio), float(low), float(high)
 
 
 def mean_interval(values: NDArray[np.float64]) -> tuple[float, float, float]:
@@ -94,11 +121,45 @@ def are_facts(rows: pd.DataFrame) -> bool:
     return "fact" in rows and bool(rows["fact"].eq(True).any())
 
 
+def are_imported(rows: pd.DataFrame) -> bool:
+    return "imported" in rows and bool(rows["imported"].eq(True).any())
+
+
+def log_ratio(rows: pd.DataFrame) -> Estimate:
+    """Of target to baseline, for one quantity in a tidy table. Imported runs have no pairs."""
+    if are_imported(rows):
+        values = rows.groupby("side")["value"]
+        return Estimate.of(values.get_group("target")) - Estimate.of(values.get_group("baseline"))
+    sides = rows.pivot(index="pair", columns="side", values="value").dropna()
+    return Estimate.of(sides["target"] / sides["baseline"])
+
+
+def _unpaired(rows: pd.DataFrame) -> dict[str, Any]:
+    """A row of `overheads` for imported runs. `n` counts those of the smaller side."""
+    sides = dict(list(rows.groupby("side")["value"]))
+    unit, fact, n = rows["unit"].iloc[0], are_facts(rows), min(map(len, sides.values()))
+    row = {side: v.mean() if fact else geometric_interval(v)[0] for side, v in sides.items()}
+    if fact:
+        words = "no ratio (means of a fact)"
+    elif len(sides) == 1:
+        words = f"no ratio ({next(iter(sides))} alone)"
+    elif n < MIN_PAIRS:
+        words = f"no ratio (under {MIN_PAIRS} runs a side)"
+    else:
+        numbers = percent(Overhead(*log_ratio(rows).ratio(), n=n), unit)
+        row |= dict(zip(("overhead", "low", "high"), numbers, strict=True))
+        words = reading(*numbers)
+    return row | {"unit": unit, "n": n, "fact": fact, "reading": f"{words}; {UNVERIFIED}"}
+
+
 def overheads(runs: pd.DataFrame, by: list[str]) -> pd.DataFrame:
     """A row for each comparison and group of `by` in a tidy table, which has one row per run."""
     keys = ["comparison", *by]
     rows = []
     for key, group in runs.groupby(keys, sort=False, dropna=False):
+        if are_imported(group):
+            rows.append(dict(zip(keys, key, strict=True)) | _unpaired(group))
+            continue
         sides = group.pivot(index="pair", columns="side", values="value")
         # A run may lack a quantity, such as cache misses where nothing counts them.
         sides = sides.dropna() if sides.notna().all(axis=1).any() else sides.iloc[:, :1].dropna()

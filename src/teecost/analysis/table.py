@@ -20,7 +20,7 @@ from teecost.study import Study
 COLUMNS = [
     *("origin", "campaign", "scale", "experiment", "comparison", "side", "target", "kind", "host"),
     *("hardware", "override", "case", "pair", "order", "metric", "value", "unit", "cpus_busy"),
-    *("started", "run", "fact", "guest_size", "emulated"),
+    *("started", "run", "fact", "guest_size", "emulated", "imported"),
 ]
 PLACE = ("campaign", "experiment", "scale", "comparison", "parameters")
 
@@ -101,6 +101,7 @@ def rows_of(
     target, usage = manifest["target"], manifest["usage"]
     shared = {
         "origin": "measured",
+        "imported": False,
         **{key: manifest[key] for key in ("campaign", "scale", "experiment", "comparison")},
         "side": manifest["side"],
         "target": target["name"],

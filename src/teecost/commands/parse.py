@@ -30,8 +30,8 @@ TOOLS = {
 MOST_BYTES = 64 << 20
 
 
-def read_text(name: str) -> str:
-    """The file, or standard input for `-`, whatever shell or editor saved it."""
+def read_bytes(name: str) -> bytes:
+    """The file, or standard input for `-`."""
     try:
         with sys.stdin.buffer if name == "-" else Path(name).open("rb") as file:
             data = file.read(MOST_BYTES + 1)
@@ -39,6 +39,11 @@ def read_text(name: str) -> str:
         raise TeecostError(f"cannot read {name}: {error.strerror}.") from None
     if len(data) > MOST_BYTES:
         raise TeecostError(f"{name} is over {MOST_BYTES >> 20} MiB. Give the output of one run.")
+    return data
+
+
+def decode(data: bytes) -> str:
+    """A tool's output, whatever shell or editor saved it."""
     # PowerShell redirects output as UTF-16.
     wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     text = data.decode("utf-16" if wide else "utf-8-sig", "replace")
@@ -47,22 +52,25 @@ def read_text(name: str) -> str:
     return re.sub(r"\r+\n?", "\n", text)
 
 
-def numbers(tool: str, text: str) -> list[dict[str, Any]]:
+def samples(tool: str, text: str) -> list[Any]:
     """Raises `BadRun` unless the text is that of a whole run."""
     if not text.strip():
         raise BadRun("it is empty. The tool may have written its output to standard error")
-    samples = importlib.import_module(f"teecost.tools.{TOOLS[tool]}").parse(text)
+    return list(importlib.import_module(f"teecost.tools.{TOOLS[tool]}").parse(text))
+
+
+def numbers(tool: str, text: str) -> list[dict[str, Any]]:
     return [
         {"metric": one.metric, "value": statistics.median(one.values), "unit": one.unit}
         | one.labels
-        for one in samples
+        for one in samples(tool, text)
     ]
 
 
 def parse(tool: str, name: str) -> int:
     if tool not in TOOLS:
         raise TeecostError(f"there is no parser for '{tool}'. {suggest(tool, TOOLS)}")
-    text = read_text(name)
+    text = decode(read_bytes(name))
     try:
         print(json.dumps(numbers(tool, text), indent=1))
     except BadRun as error:

@@ -92,6 +92,10 @@ def _inert(cell: Any) -> Any:
     return f"'{cell}" if risky else cell
 
 
+def csv_text(table: pd.DataFrame) -> str:
+    return str(table.map(_inert).to_csv(index=False, float_format="%.10g", lineterminator="\n"))
+
+
 def write_csv(table: pd.DataFrame, path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    table.map(_inert).to_csv(path, index=False, float_format="%.10g", lineterminator="\n")
+    path.write_text(csv_text(table), encoding="utf-8")

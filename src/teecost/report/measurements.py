@@ -1,18 +1,20 @@
 """The report's account of a campaign: every overhead, and what to know before trusting it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pandas as pd
 
 from teecost.analysis.cautions import cautions
 from teecost.analysis.guests import without_emulated
+from teecost.analysis.imported import joined, tabulate_imports
 from teecost.analysis.stats import MIN_PAIRS, overheads
 from teecost.analysis.suites import Stability, write_suites
 from teecost.analysis.table import Holdings, at_scale, holdings, tabulate
 from teecost.config.model import Config
 from teecost.drawing.output import write_csv
 from teecost.experiments.kernel import MISSES, TOTAL
+from teecost.store import imports
 from teecost.study import Study
 
 WHOLE = f" phase={TOTAL}"
@@ -44,6 +46,8 @@ class Measurements:
     hosts: dict[str, dict[str, str]]
     # How many of the runs that count are left out for that reason.
     emulated: int
+    # The overheads of each import, by experiment and comparison.
+    imported: dict[tuple[str, str], list[dict[str, Any]]] = field(default_factory=dict)
 
 
 def _overheads(runs: pd.DataFrame) -> tuple[list[Any], list[Any]]:
@@ -58,7 +62,10 @@ def _overheads(runs: pd.DataFrame) -> tuple[list[Any], list[Any]]:
 def derive(study: Study, config: Config) -> Measurements:
     """Also writes the campaign's tidy table and its pyperf suites into data/derived."""
     held = holdings(study, config.campaign, comparisons=config.comparisons)
-    write_csv(tabulate(study, held.counted), study.derived / "results" / f"{config.campaign}.csv")
+    whole, damaged = imports.scan(study, config.campaign)
+    held, brought = replace(held, damaged=held.damaged + damaged), tabulate_imports(study, whole)
+    results = joined(tabulate(study, held.counted), brought)
+    write_csv(results, study.derived / "results" / f"{config.campaign}.csv")
     real = without_emulated(held.counted)
     stability = write_suites(real, study.derived / "pyperf" / config.campaign)
     shown = at_scale(real, config.scale)
@@ -80,4 +87,9 @@ def derive(study: Study, config: Config) -> Measurements:
         )
     ]
     hosts = {run.manifest["target"]["host"]: run.manifest["host"] for run in shown}
-    return Measurements(held, sections, cautions(shown), hosts, len(held.counted) - len(real))
+    imported = {
+        key: overheads(rows, ["case", "metric"]).to_dict("records")
+        for key, rows in brought.groupby(["experiment", "comparison"])
+    }
+    emulated = len(held.counted) - len(real)
+    return Measurements(held, sections, cautions(shown), hosts, emulated, imported)

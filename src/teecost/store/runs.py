@@ -48,10 +48,14 @@ def folder_of(study: Study, manifest: dict[str, Any]) -> Path:
 
 
 def write(study: Study, manifest: dict[str, Any], files: dict[str, bytes]) -> Path:
+    return keep(folder_of(study, manifest), {"format": FORMAT, **manifest}, files)
+
+
+def keep(folder: Path, manifest: dict[str, Any], files: dict[str, bytes]) -> Path:
+    """Makes the folder appear whole, with checksums of all that it holds."""
     checksums = {name: digest(data) for name, data in sorted(files.items())}
-    manifest = {"format": FORMAT, **manifest, "checksums": checksums}
+    manifest = {**manifest, "checksums": checksums}
     manifest["manifest_checksum"] = digest(manifest)
-    folder = folder_of(study, manifest)
     # Its name is the run's own, so that the next try clears what a crash left.
     partial = folder.with_name(f".partial-{folder.name}")
     try:
@@ -67,27 +71,40 @@ def write(study: Study, manifest: dict[str, Any], files: dict[str, bytes]) -> Pa
     return folder
 
 
-def read(folder: Path) -> Run | Damage:
+def verified(
+    folder: Path, campaign: str, version: int
+) -> tuple[dict[str, Any], dict[str, bytes]] | Damage:
+    """The manifest and files that `keep` was given."""
     name = MANIFEST
     try:
         manifest = json.loads((folder / name).read_bytes())
-        if manifest["format"] != FORMAT:
+        if manifest["format"] != version:
             return Damage(folder, f"it has format {manifest['format']}; update teecost to read it")
         stated = manifest["manifest_checksum"]
         if stated != digest({k: v for k, v in manifest.items() if k != "manifest_checksum"}):
             return Damage(folder, f"{name} does not match its checksum")
-        if (own := manifest["campaign"]) != folder.parents[2].name:
+        if (own := manifest["campaign"]) != campaign:
             return Damage(folder, f"it belongs to the campaign '{own}'; its folder needs that name")
         files = {}
         for name, checksum in manifest["checksums"].items():
             files[name] = (folder / name).read_bytes()
             if digest(files[name]) != checksum:
                 return Damage(folder, f"{name} does not match its checksum")
-        return Run(folder, manifest, files["stdout"].decode(errors="replace"))
+        return manifest, files
     except OSError as error:
         return Damage(folder, f"{name}: {error.strerror}")
     except (ValueError, KeyError, TypeError):
         return Damage(folder, f"{MANIFEST} is not a whole manifest")
+
+
+def read(folder: Path) -> Run | Damage:
+    found = verified(folder, folder.parents[2].name, FORMAT)
+    if isinstance(found, Damage):
+        return found
+    manifest, files = found
+    if "stdout" not in files:
+        return Damage(folder, f"{MANIFEST} is not a whole manifest")
+    return Run(folder, manifest, files["stdout"].decode(errors="replace"))
 
 
 def _names(folder: Path) -> list[str]:
@@ -98,12 +115,12 @@ def _names(folder: Path) -> list[str]:
         return sorted(entry.name for entry in entries if entry.is_dir() and entry.name[0] != ".")
 
 
-def _below(folder: Path, name: str | None = None) -> list[Path]:
+def below(folder: Path, name: str | None = None) -> list[Path]:
     return [folder / found for found in _names(folder) if name in (None, found)]
 
 
 def experiment_folders(study: Study, campaign: str | None, experiment: str | None) -> list[Path]:
-    return [folder for one in _below(study.raw, campaign) for folder in _below(one, experiment)]
+    return [folder for one in below(study.raw, campaign) for folder in below(one, experiment)]
 
 
 def run_names(folder: Path) -> list[str]:
@@ -112,7 +129,7 @@ def run_names(folder: Path) -> list[str]:
 
 
 def campaigns(study: Study) -> list[str]:
-    return [folder.name for folder in _below(study.raw)]
+    return [folder.name for folder in below(study.raw)]
 
 
 def scan(

@@ -1,0 +1,109 @@
+"""`teecost import`: numbers from elsewhere, into a campaign."""
+
+import argparse
+from collections import defaultdict
+from dataclasses import asdict
+from pathlib import Path
+
+from teecost.analysis.imported import tabulate_imports
+from teecost.analysis.stats import overheads
+from teecost.commands import parse
+from teecost.config.load import load_config
+from teecost.console import columns
+from teecost.errors import TeecostError, suggest
+from teecost.importing import formats
+from teecost.importing.spreadsheet import plain
+from teecost.store import archive, imports
+from teecost.store.imports import SIDES, Source
+from teecost.study import Study
+
+
+def _name(option: str, text: str) -> str:
+    if not (name := plain(text)) or not name.isprintable():
+        raise TeecostError(f"{option} needs printable text, not {text!r}.")
+    return name
+
+
+def _options(given: argparse.Namespace) -> formats.Options:
+    if given.format not in (None, *formats.FORMATS):
+        raise TeecostError(
+            f"there is no format '{given.format}'. {suggest(given.format, formats.FORMATS)}"
+        )
+    baseline, target = (_name("--names", name) for name in given.names)
+    if {baseline.casefold(), "baseline"} & {target.casefold(), "target"}:
+        raise TeecostError("--names needs two different names, the baseline's first.")
+    return formats.Options(
+        given.format,
+        (baseline, target),
+        given.unit and _name("--unit", given.unit),
+        {"point": ".", "comma": ","}.get(given.decimal),
+        tuple(map(plain, given.by)),
+        tuple(map(plain, given.ignore)),
+    )
+
+
+def _sources(files: list[tuple[str, str | None]], options: formats.Options) -> list[Source]:
+    sources: dict[bytes, Source] = {}
+    for name, side in files:
+        data = parse.read_bytes(name)
+        if data in sources:
+            raise TeecostError(f"{name} is a copy of {sources[data].name}. Give each run once.")
+        try:
+            sources[data] = Source(Path(name).name, side, data, formats.read(data, side, options))
+        except TeecostError as error:
+            raise TeecostError(f"cannot import {name}: {str(error).rstrip('.')}.") from None
+    return list(sources.values())
+
+
+def _check(sources: list[Source]) -> None:
+    units, sides = defaultdict(set), defaultdict(set)
+    for number in (number for source in sources for number in source.numbers):
+        units[number.case, number.metric].add(number.unit)
+        sides[number.case, number.metric].add(number.side)
+    for key, found in units.items():
+        if len(found) > 1:
+            raise TeecostError(
+                f"'{' '.join(key).strip()}' is in {' and '.join(sorted(found))}. Use one unit."
+            )
+    if not any(len(found) == len(SIDES) for found in sides.values()):
+        raise TeecostError(
+            "no case has numbers of both a baseline and a target. Give both, and name their "
+            "cases and metrics alike."
+        )
+
+
+def _unpack(study: Study, given: argparse.Namespace) -> int:
+    if _options(given) != formats.Options() or given.name or given.config or given.configfile:
+        raise TeecostError("an archive is imported as it is. Give no option but --campaign.")
+    print(archive.unpack(study, Path(given.file), given.campaign))
+    return 0
+
+
+def run(study: Study, given: argparse.Namespace) -> int:
+    if (given.file and (given.baseline or given.target)) or not (
+        given.file or (given.baseline and given.target)
+    ):
+        raise TeecostError("give one FILE with both sides, or --baseline FILE... --target FILE...")
+    if given.file and given.file.lower().endswith((".tar.gz", ".tgz")):
+        return _unpack(study, given)
+    chosen = [] if given.campaign is None else [f"campaign={given.campaign}"]
+    campaign = load_config(given.configfile, [*given.config, *chosen]).campaign
+    options = _options(given)
+    files: list[tuple[str, str | None]] = [(given.file, None)] if given.file else []
+    files += [(name, side) for side in SIDES for name in getattr(given, side)]
+    sources = _sources(files, options)
+    _check(sources)
+    name = _name("--name", "numbers" if given.name is None else given.name)
+    try:
+        stored, new = imports.write(study, campaign, name, sources, asdict(options))
+    except OSError as error:
+        raise TeecostError(f"cannot store the import in {study.raw}: {error.strerror}.") from None
+    table = overheads(tabulate_imports(study, [stored]), ["case", "metric"])
+    rows = [["case", "metric", "baseline", "target", "unit", "runs", "overhead"]]
+    for row in table.to_dict("records"):
+        means = [f"{row[side]:.6g}".replace("nan", "missing") for side in SIDES]
+        rows.append([row["case"], row["metric"], *means, row["unit"], row["n"], row["reading"]])
+    print("\n".join(columns(rows)))
+    where = f"campaign '{campaign}' as '{name}'"
+    print(f"Stored in {where}: {stored.folder}" if new else f"Already in {where}; nothing changed.")
+    return 0

@@ -1,0 +1,1 @@
+"""Reads numbers that teecost did not measure."""

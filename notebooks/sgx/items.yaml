@@ -134,3 +134,11 @@ items:
     caption: The extra time in an enclave for three access patterns and two data sizes, computed from the figures' data, beside the paper's estimates.
     section: "7"
     notebook: scans
+extras:
+  cost-model:
+    called: Not in the paper
+    title: A cost model, predicted against measured
+    caption: The time of each join and query on the target, predicted from the target's microbenchmarks and the baseline's phases, and the error of that beside the errors of two guesses.
+    section: "7"
+    notebook: scans
+    experiment: histogram,random,scan,join,query

@@ -87,7 +87,7 @@ def join(
     l2: int,
     bits: int | None = None,
 ) -> Phases:
-    """`build` and `probe` are rows, `l2` is a cache's bytes, and `bits` overrides the radix bits."""
+    """`build` and `probe` are rows, `l2` is a cache's bytes; `bits` overrides the radix bits."""
     rows, size = build + probe, TUPLE_BYTES * (build + probe)
     if bits is None:
         part = l2 / 4 if algorithm == "rho" else l2

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from teecost.published.sgx import histogram, joins, memory, queries, summary
+from teecost.published.sgx import histogram, joins, memory, phases, queries, summary
 from teecost.published.sgx.files import read
 from teecost.published.summarise import Row
 
@@ -17,3 +17,4 @@ def statistics(tidy: pd.DataFrame) -> Iterator[Row]:
     yield from summary.slowdowns(tidy, figures)
     yield from joins.for_claims(tidy)
     yield from summary.repetitions(tidy)
+    yield from phases.statistics(tidy)

@@ -17,6 +17,7 @@ from teecost.published.sgx.setup import (
 from teecost.published.summarise import Row, derived
 
 BUILD_MIB = (1, 50, 100)
+COMPARED_MIB = ((1, 400), (100, 400), (4000, 4000))
 PHASES = {
     "Hist. 1": "histogram_1",
     "Copy 1": "copy_1",
@@ -79,7 +80,7 @@ def _phases(tidy: pd.DataFrame) -> Iterator[Row]:
 
 def _sizes(tidy: pd.DataFrame) -> Iterator[Row]:
     runs = _throughput(tidy, "scaling-perf.csv")
-    for build, probe in ((1, 400), (100, 400), (4000, 4000)):
+    for build, probe in COMPARED_MIB:
         sized = runs.where(build_rows=build * ROWS_PER_MIB, probe_rows=probe * ROWS_PER_MIB)
         for series in (PLAIN, PLAIN_O, MITIGATED_O, INSIDE, INSIDE_O):
             # Unlike Figure 1, this one leaves out enclave runs with the mitigation flag.

@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from teecost import lifeline
+from teecost import lifeline, plugins
 from teecost.config import options
 from teecost.config.load import load_config
 from teecost.config.model import Config
@@ -84,6 +84,7 @@ def main() -> int:
     try:
         lifeline.follow()
         config = load_config(*options.current())
+        plugins.remember(Study.find())
         STEPS[arguments.step](Study.find(), config, arguments.subject)
     except (TeecostError, OSError) as error:
         print(f"teecost: {error}", file=sys.stderr)

@@ -8,7 +8,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, NoReturn
 
-from teecost import lifeline
+from teecost import lifeline, plugins
 from teecost.config import options
 from teecost.config.load import load_config
 from teecost.errors import TeecostError
@@ -84,6 +84,7 @@ class Invocation:
                     for side in (one.baseline, one.target)
                 ],
                 self.content(PACKAGE, "data/published"),
+                sorted(plugins.LOADED.values()),
             ]
             self._drawn_from[stage] = f"{config.campaign} {config.scale} {digest(state)[:16]}"
         return self._drawn_from[stage]

@@ -20,6 +20,11 @@ properties:
     $ref: "#/$defs/precision"
   budget:
     $ref: "#/$defs/time"
+  plugins:
+    description: a Python file or a list of them, as in `[mine.py]`
+    type: [string, array]
+    minLength: 1
+    items: {$ref: "#/$defs/path"}
   authors_data:
     $ref: "#/$defs/path"
   hosts:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from teecost import plugins
 from teecost.analysis.imported import joined, tabulate_imports
 from teecost.analysis.index import measured
 from teecost.analysis.table import frame
@@ -52,6 +53,8 @@ def load(
     study = Study(Path(root).resolve()) if root is not None else Study.find()
     if not study.root.is_dir():
         raise TeecostError(f"there is no folder {root}. Name the one that holds data/raw.")
+    for error in plugins.recall(study):
+        warnings.warn(f"left out the runs of a plugin: {error}", stacklevel=2)
     _require("campaign", campaign, campaigns(study))
     _require("scale", scale, SCALES)
     _require("origin", origin, ORIGINS)

@@ -94,7 +94,7 @@ def overhead(baseline: ArrayLike, target: ArrayLike) -> Overhead:
 
 
 def is_rate(unit: str) -> bool:
-    return unit.endswith(("/s", "/min", "MIPS", "IOPS"))
+    return unit.endswith(("/s", "/min", "MIPS", "IOPS", "(higher is better)"))
 
 
 def percent(found: Overhead, unit: str) -> tuple[float, float, float]:

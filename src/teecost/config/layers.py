@@ -1,10 +1,13 @@
 """Several documents as one, with the place of each value for messages."""
 
+import os
 from collections.abc import Collection
+from pathlib import Path
 from typing import Any, NoReturn
 
 from teecost.config.syntax import Document, KeyPath
 from teecost.errors import ConfigError, suggest
+from teecost.study import Study
 
 MADE_BY_GUESTS = ("targets", "comparisons")
 
@@ -26,6 +29,15 @@ class Layers:
 
     def fail(self, path: KeyPath, message: str) -> NoReturn:
         raise ConfigError(f"{self.source[str(path[0])].place(path)}: {message}")
+
+    def find(self, key: str, text: str) -> Path:
+        """A path under a top-level key is beside the file with this key, or else in the study."""
+        folders = filter(None, (self.source[key].folder, Study.find().root.absolute()))
+        own = os.path.expanduser(text)  # noqa: PTH111 (a Path raises for an unknown user)
+        tried = dict.fromkeys(os.path.normpath(folder / own) for folder in folders)
+        if found := next(filter(os.path.exists, tried), None):
+            return Path(found)
+        raise ConfigError(f"there is no {' and no '.join(tried)}. Check the path '{text}'.")
 
     def refer(self, path: KeyPath, what: str, name: str, known: Collection[str]) -> str:
         if name not in known:

@@ -1,13 +1,14 @@
 """From files and command-line settings to a checked `Config`."""
 
-import re
 from collections.abc import Collection, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import jsonschema
 import yaml
 
+from teecost import plugins
 from teecost.config import guests, syntax
 from teecost.config.layers import Layers
 from teecost.config.model import Comparison, Config, EnclaveSpec, HostSpec, Precision, TargetSpec
@@ -70,14 +71,8 @@ def _check_schema(layers: Layers) -> None:
     layers.fail(path, f"{where} is {shown}. It must be {error.schema['description']}.")
 
 
-def _amount(text: str) -> float:
-    """A percentage or a time in seconds, from text that the schema has passed."""
-    number, unit = re.findall(r"[\d.]+|[a-z]*$", text)[:2]
-    return float(number) * {"min": 60, "h": 3600}.get(unit, 1)
-
-
 def _host(name: str, settings: dict[str, Any]) -> HostSpec:
-    converters = {"path": tuple, "patience": _amount}
+    converters = {"path": tuple, "patience": syntax.amount}
     fields: dict[str, Any] = {k: converters.get(k, str)(v) for k, v in settings.items()}  # type: ignore[operator]
     return HostSpec(name, **fields)
 
@@ -126,7 +121,9 @@ def _precision(layers: Layers, experiments: Collection[str]) -> dict[str, Precis
             key: own.get(key, layers.values.get(key)) for key in ("precision", "budget")
         }
         if all(asked.values()):
-            found[name] = Precision(_amount(asked["precision"]), _amount(asked["budget"]))
+            found[name] = Precision(
+                syntax.amount(asked["precision"]), syntax.amount(asked["budget"])
+            )
         elif given := next((key for key, value in asked.items() if value), None):
             layers.fail(
                 ("experiments", name, given) if given in own else (given,),
@@ -168,7 +165,8 @@ def _experiments(layers: Layers) -> tuple[dict[str, int], dict[str, frozenset[st
     """The pairs of each, and those of each size of guest."""
     values = layers.values
     pairs = values.get("pairs", DEFAULT_PAIRS[values["scale"]])
-    listed = values.get("experiments", list(EXPERIMENTS))
+    usual = [name for name, one in EXPERIMENTS.items() if not one.required_settings]
+    listed = values.get("experiments", usual)
     experiments = {}
     for index, name in enumerate(listed):
         key, settings = (name, listed[name] or {}) if isinstance(listed, dict) else (index, {})
@@ -189,12 +187,36 @@ def _experiments(layers: Layers) -> tuple[dict[str, int], dict[str, frozenset[st
     }, guests.frozen(by_size, everywhere=set(names) - set(named))
 
 
-def _settings(layers: Layers) -> dict[str, dict[str, Any]]:
+def _settings(layers: Layers, wanted: Collection[str]) -> dict[str, dict[str, Any]]:
     listed = layers.values.get("experiments")
-    return {
-        name: {k: v for k, v in (given or {}).items() if k in EXPERIMENTS[name].setting_schemas}
-        for name, given in (listed if isinstance(listed, dict) else {}).items()
-    }
+    listed = listed if isinstance(listed, dict) else {}
+    found = {}
+    for name in dict.fromkeys([*listed, *wanted]):
+        experiment, path = EXPERIMENTS[name], ("experiments", name)
+        own = {k: v for k, v in (listed.get(name) or {}).items() if k in experiment.setting_schemas}
+        for key in (key for key in experiment.required_settings if key not in own):
+            what = experiment.setting_schemas[key].get("description", "its value")
+            layers.fail(
+                path if "experiments" in layers.values else ("only",),
+                f"{name} has no {key}. Under its name in `experiments:`, add `{key}:` with {what}.",
+            )
+        if name in listed:
+            try:
+                found[name] = experiment.read_settings(own, partial(layers.find, "experiments"))
+            except ConfigError as error:
+                layers.fail(path, str(error))
+    return found
+
+
+def _add_plugins(layers: Layers) -> None:
+    """Before the schema is checked, since they add to it. It refuses what is passed over here."""
+    named = layers.values.get("plugins")
+    for index, file in enumerate(named if isinstance(named, list) else [named]):
+        try:
+            if file and isinstance(file, str):
+                plugins.add(layers.find("plugins", file))
+        except ConfigError as error:
+            layers.fail(("plugins", index), str(error))
 
 
 def _command_line(settings: Sequence[str]) -> Document:
@@ -216,6 +238,7 @@ def load_config(files: Sequence[str | Path] = (), settings: Sequence[str] = ()) 
     defaults = Document("defaults", {"campaign": "default", "scale": "quick"})
     documents = [syntax.read(Path(file)) for file in (base, *files)]
     layers = Layers([defaults, *documents, _command_line(settings)])
+    _add_plugins(layers)
     _check_schema(layers)
     if not layers.values.keys() & {"comparisons", "guests"}:
         raise ConfigError(
@@ -232,6 +255,6 @@ def load_config(files: Sequence[str | Path] = (), settings: Sequence[str] = ()) 
         experiments,
         values.get("authors_data"),
         _precision(layers, experiments),
-        _settings(layers),
+        _settings(layers, experiments),
         by_size,
     )

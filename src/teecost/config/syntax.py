@@ -19,6 +19,8 @@ class Document:
     name: str
     values: dict[str, Any] = field(default_factory=dict)
     lines: dict[KeyPath, int] = field(default_factory=dict)
+    # Of its file, if it has one.
+    folder: Path | None = None
 
     def place(self, path: KeyPath) -> str:
         while path and path not in self.lines:
@@ -29,6 +31,12 @@ class Document:
 def scalar(key: object, text: str) -> str | int:
     """Values stay as typed, but for counts: YAML would read `1.10` as 1.1 and `no` as false."""
     return int(text) if key in ("pairs", "vcpus") and re.fullmatch(r"\d{1,9}", text) else text
+
+
+def amount(text: str) -> float:
+    """A percentage or a time in seconds, from text that the schema has passed."""
+    number, unit = re.findall(r"[\d.]+|[a-z]*$", text)[:2]
+    return float(number) * {"min": 60, "h": 3600}.get(unit, 1)
 
 
 def byte_count(text: str) -> int:
@@ -120,7 +128,7 @@ def read(path: Path) -> Document:
         raise ConfigError(f"{name}: not YAML text. Save it as plain text in UTF-8.") from None
     if not isinstance(root, yaml.MappingNode):
         raise ConfigError(f"{name}: holds no settings. Write lines such as `scale: quick`.")
-    document = Document(name)
+    document = Document(name, folder=path.absolute().parent)
     document.values = _Reader(document).mapping(root, ())
     return document
 

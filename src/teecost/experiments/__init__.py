@@ -13,6 +13,8 @@ from teecost.experiments.memory import Memory
 from teecost.experiments.netperf import Netperf
 from teecost.experiments.npb import Npb
 from teecost.experiments.numa import Numa
+from teecost.experiments.own.command import Command
+from teecost.experiments.own.sql import Sql
 from teecost.experiments.plans import Plans
 from teecost.experiments.query import Query
 from teecost.experiments.random_access import RandomAccess
@@ -32,6 +34,7 @@ EXPERIMENTS: dict[str, Experiment] = {
         Bandwidth(),
         Boot(),
         Colocated(),
+        Command(),
         Cpu(),
         Fio(),
         Histogram(),
@@ -50,6 +53,7 @@ EXPERIMENTS: dict[str, Experiment] = {
         RoundTrip(),
         Scan(),
         SevenZip(),
+        Sql(),
         Stream(),
         Tpcc(),
         Tpch(),

@@ -4,6 +4,7 @@ import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Self
 
 from teecost.config.model import Comparison, Scale
@@ -14,6 +15,8 @@ from teecost.targets.base import Target
 
 # One point of an experiment's grid. Each key becomes a column of the tidy table.
 Case = dict[str, Any]
+# Gives the file or folder that a path in the config means, or raises `ConfigError`.
+Find = Callable[[str], Path]
 # The kinds of target that are no whole machine with its disks and programs.
 ENCLAVES = ("sgx", "nitro")
 
@@ -50,6 +53,12 @@ class Experiment(ABC):
     # has to go into the case, since `parse` and `check` see no settings.
     setting_schemas: Mapping[str, Any] = {}
     settings: Mapping[str, Any] = {}
+    # Those of its keys without which it cannot run.
+    required_settings: tuple[str, ...] = ()
+
+    def read_settings(self, given: Mapping[str, Any], find: Find) -> dict[str, Any]:
+        """Makes `settings` of what has passed the schemas. It may raise `ConfigError`."""
+        return dict(given)
 
     def configured(self, settings: Mapping[str, Any]) -> Self:
         if not settings:

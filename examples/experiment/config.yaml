@@ -1,0 +1,3 @@
+campaign: calls
+plugins: [syscalls.py]
+experiments: [syscalls]

@@ -1,0 +1,6 @@
+campaign: shop
+experiments:
+  sql:
+    schema: schema.sql
+    queries: queries
+    engines: [postgres]

@@ -1,0 +1,1 @@
+"""The user's own workloads, from config alone: `command` and `sql`."""

@@ -1,0 +1,61 @@
+"""Whether two executions of the user's query gave the same answer."""
+
+import json
+import math
+import re
+
+from teecost.errors import BadRun
+from teecost.experiments.base import Case
+from teecost.experiments.tpch.answers import Table
+from teecost.files import digest, write_json
+from teecost.study import Study
+
+FRACTION = re.compile(r"-?\d+(\.\d+(e[-+]?\d+)?|e[-+]?\d+)")
+# A parallel sum of floats depends on the order of its terms.
+TOLERANCE = 1e-9
+
+
+def _same(ours: str, theirs: str) -> bool:
+    if ours == theirs or not (FRACTION.fullmatch(ours) or FRACTION.fullmatch(theirs)):
+        return ours == theirs
+    try:
+        return math.isclose(float(ours), float(theirs), rel_tol=TOLERANCE)
+    except ValueError:
+        return False
+
+
+def _sorted(table: Table) -> Table:
+    """SQL leaves the order open, at least among ties."""
+
+    def rounded(row: list[str]) -> list[str]:
+        return [f"{float(cell):.6g}" if FRACTION.fullmatch(cell) else cell for cell in row]
+
+    return sorted(table, key=lambda row: (rounded(row), row))
+
+
+def difference(ours: list[Table], theirs: list[Table]) -> str | None:
+    """The first one between the results of a file's statements."""
+    for one, other in zip(ours, theirs, strict=True):
+        if len(one) != len(other):
+            return f"{len(one) - 1} rows against {len(other) - 1}"
+        for row, twin in zip(_sorted(one), _sorted(other), strict=True):
+            if len(row) != len(twin) or not all(map(_same, row, twin)):
+                return f"{','.join(row)[:100]!r} against {','.join(twin)[:100]!r}"
+    return None
+
+
+def require_agreement(study: Study, case: Case, repetitions: list[list[Table]]) -> None:
+    """With each other, and with the first run of this case on any target."""
+    name, (first, *others) = case["query"], repetitions
+    fix = "If that is as it should be, list it under `varying:`"
+    for other in others:
+        if found := difference(other, first):
+            raise BadRun(f"the answer to '{name}' differs between repetitions: {found}. {fix}")
+    path = study.derived / "answers" / f"{digest(case)[:16]}.json"
+    if not path.exists():
+        write_json(path, first)
+    elif found := difference(first, json.loads(path.read_bytes())):
+        raise BadRun(
+            f"the answer to '{name}' differs from that of its first run, which is kept in "
+            f"{path.relative_to(study.root)}: {found}. {fix}"
+        )

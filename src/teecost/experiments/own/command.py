@@ -1,0 +1,179 @@
+"""The user's shell commands, timed or with a number taken from their output."""
+
+import json
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from shlex import quote
+from typing import Any
+
+from teecost.config.model import Scale
+from teecost.config.syntax import amount
+from teecost.errors import BadRun, ConfigError, last_lines
+from teecost.experiments.base import ENCLAVES, Case, Experiment, Find, Sample
+from teecost.experiments.own import inputs
+from teecost.files import digest
+from teecost.hosts.job import Job
+from teecost.hosts.site import Site
+from teecost.study import Study
+
+TIMER = (Path(__file__).parent / "timer.sh").read_text()
+VALUES = 3
+# Many tools report on stderr.
+ONCE = '/bin/sh -ec "$1" </dev/null 2>&1'
+END = "\nend of output\n"
+NUMBER = re.compile(r"\+?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?", re.ASCII)
+# For these it is plain whether more is better.
+KNOWN_UNIT = re.compile(r".*/(s|min)|[mµμun]?s")
+SHELL = {"description": "a shell command", "type": "string", "pattern": r"^[^\x00]*[^\s\x00]\s*$"}
+COMMAND = SHELL | {
+    "description": "a shell command, or settings such as `{run: ./bench, pattern: ..., unit: ms}`",
+    "type": ["string", "object"],
+    "additionalProperties": False,
+    "required": ["run"],
+    "dependentRequired": {"pattern": ["unit"]}
+    | {key: ["pattern"] for key in ("unit", "metric", "better")},
+    "properties": {
+        "run": SHELL,
+        "pattern": {"description": "a regular expression in single quotes", "type": "string"},
+        "metric": inputs.text_schema("a name such as throughput"),
+        "unit": inputs.text_schema("a unit such as ms or MB/s"),
+        "better": {"enum": ["higher", "lower"]},
+    },
+}
+
+
+def _reading(name: str, given: Mapping[str, str]) -> dict[str, str]:
+    """How to take a command's number from its output. Nothing, if the command is timed."""
+    if "pattern" not in given:
+        return {}
+    try:
+        groups = re.compile(given["pattern"]).groups
+    except re.error as error:
+        raise ConfigError(f"the pattern of '{name}' is no regular expression: {error}.") from None
+    if groups != 1:
+        raise ConfigError(
+            f"the pattern of '{name}' has {groups} groups. Put just the number in brackets, "
+            r"as in 'took ([\d.]+) ms', and write other groups as (?:...)."
+        )
+    unit = given["unit"]
+    if "better" in given:
+        unit += f" ({given['better']} is better)"
+    elif not KNOWN_UNIT.fullmatch(unit):
+        raise ConfigError(f"'{name}' counts in {unit}. Add `better: higher` or `better: lower`.")
+    return {"pattern": given["pattern"], "metric": given.get("metric", "result"), "unit": unit}
+
+
+def number(pattern: str, output: str) -> float:
+    matches = list(re.finditer(pattern, output, re.MULTILINE))
+    if not matches:
+        raise BadRun(f"the pattern '{pattern}' is not in the output: {last_lines(output.encode())}")
+    if len(matches) > 1:
+        raise BadRun(f"the pattern '{pattern}' matches {len(matches)} times. Make it match once")
+    (found,) = matches
+    start, end = found.span(1)
+    # Where the pattern says nothing of a number's surroundings, it may have caught just a part.
+    before = start == found.start() and re.search(
+        r"(\d[,']?|\.|(?<!\S)-|\de[-+]?)\Z", output[:start]
+    )
+    after = end == found.end() and re.match(r"[.,']?\d|[eE][-+]?\d", output[end:])
+    if before or after or not NUMBER.fullmatch((found[1] or "").strip()):
+        around = output[max(0, found.start() - 20) : found.end() + 20].strip()
+        raise BadRun(
+            f"the pattern '{pattern}' takes {found[1]!r} from {around!r}. It has to take all of a "
+            "positive number such as 1234.5, which has no commas"
+        )
+    return float(found[1])
+
+
+class Command(Experiment):
+    name = "command"
+    not_on = ENCLAVES
+    required_settings = ("commands",)
+    setting_schemas: Mapping[str, Any] = {
+        "commands": {
+            "description": "names with their commands, as in `{sort: sort words.txt}`",
+            "type": "object",
+            "minProperties": 1,
+            "propertyNames": inputs.text_schema("up to 200 characters on one line"),
+            "additionalProperties": COMMAND,
+        },
+        "files": {
+            "description": "a file or folder, or a list of them",
+            "type": ["string", "array"],
+            "minLength": 1,
+            "items": inputs.PATH,
+        },
+        "time_limit": inputs.TIME,
+    }
+
+    def read_settings(self, given: Mapping[str, Any], find: Find) -> dict[str, Any]:
+        named, files = given.get("files", []), dict[str, str]()
+        paths = [find(one) for one in ([named] if isinstance(named, str) else named)]
+        for path in paths:
+            if twin := next((one for one in paths if one.name == path.name and one != path), None):
+                raise ConfigError(f"{path} and {twin} would have one name on a host. Rename one.")
+            files |= inputs.listing(path, path.name)
+        commands = {
+            name: {"run": one}
+            if isinstance(one, str)
+            else {"run": one["run"]} | _reading(name, one)
+            for name, one in given["commands"].items()
+        }
+        return {**given, "commands": commands, "files": files, "content": inputs.content(files)}
+
+    def cases(self, scale: Scale) -> list[Case]:
+        return [
+            {"command": name, "content": digest([one, self.settings["content"]])[:8]}
+            for name, one in self.settings.get("commands", {}).items()
+        ]
+
+    def rough_seconds(self, case: Case) -> float:
+        return 1
+
+    def time_limit(self, case: Case) -> int:
+        return max(1, round(amount(self.settings.get("time_limit", inputs.DEFAULT_LIMIT))))
+
+    def prepare(self, site: Site, case: Case) -> Job:
+        own, content = self.settings["commands"][case["command"]], self.settings["content"]
+        kept, work = (f"{site.host.workdir}/command-{one}" for one in (content, "work"))
+        site.host.upload(inputs.staged(site.study, self.settings["files"], content), kept)
+        # Written back now, or the kernel would do it while the run is timed.
+        fresh = f"""[ ! -e {quote(work)} ] || chmod -R u+w {quote(work)}; rm -rf {quote(work)}
+cp -a --reflink=auto {quote(kept)} {quote(work)}; find {quote(work)} -type f -exec sync {{}} +"""
+        # `parse` sees no settings, so the output begins with them.
+        steps = ['printf "%s\\n" "$2"']
+        if "pattern" in own:
+            steps += [
+                f'output=$({ONCE}); status=$?; printf %s "$output"',
+                '[ $status -eq 0 ] || printf "%s\\n" "$output" | tail -n 2 >&2',
+                "(exit $status)",
+            ]
+        else:
+            steps.append(f"(\n{TIMER})")
+        failed = (
+            """|| { status=$?; printf "\\nthe command '%s' failed\\n" "$3" >&2; exit $status; }"""
+        )
+        script = "\n".join(steps) + f" {failed}\nprintf %s {quote(END)}"
+
+        def reset() -> None:
+            site.host.run(fresh, 3600)
+
+        words = [own["run"], json.dumps(own), case["command"]]
+        return Job(["/bin/sh", "-c", script, "sh", *words], cwd=work, reset=reset)
+
+    def parse(self, stdout: str) -> list[Sample]:
+        header, _, output = stdout.partition("\n")
+        if not output.endswith(END):
+            raise BadRun("the command's output was cut short")
+        own, output = json.loads(header), output.removesuffix(END)
+        if "pattern" in own:
+            value = number(own["pattern"], re.sub(r"\r\n?", "\n", output))
+            return [Sample(own["metric"], own["unit"], [value])]
+        values = re.findall(r"^(\d+) (\d+)$", output, re.MULTILINE)
+        if len(values) != VALUES:
+            raise BadRun(f"there are {len(values)} of {VALUES} times")
+        return [Sample("time", "s", [int(took) / int(loops) / 1e9 for loops, took in values])]
+
+    def check(self, study: Study, case: Case, stdout: str) -> None:
+        """Only the command knows its answer, and says so by its exit status."""

@@ -1,0 +1,86 @@
+"""The user's files: where they are, what they hold, and a copy of them for a host."""
+
+import hashlib
+import os
+import shutil
+from collections.abc import Iterator, Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from teecost.errors import ConfigError, TeecostError
+from teecost.files import digest, locked
+from teecost.study import Study
+
+PATH = {"$ref": "#/$defs/path"}
+TIME = {"$ref": "#/$defs/time"}
+DEFAULT_LIMIT = "1h"
+# By the name that each has on a host, its path here.
+Files = Mapping[str, str]
+
+
+def text_schema(description: str) -> dict[str, Any]:
+    """Any text on one line, without spaces at its ends."""
+    pattern = r"^(?!\s)[^\x00-\x1f]{1,200}(?<!\s)$(?!\n)"
+    return {"description": description, "type": "string", "pattern": pattern}
+
+
+def below(folder: Path) -> Iterator[Path]:
+    """Its files, through links too, without what git and Python leave there."""
+
+    def refuse(error: OSError) -> None:
+        raise ConfigError(f"{error.filename}: {error.strerror}. Let this user read it.")
+
+    for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
+        here = Path(parent)
+        if Study.find().raw.is_relative_to(here.resolve()):
+            raise ConfigError(
+                f"{here} holds the study's own results, which change with every run. "
+                "Name the files, or move them into a folder of their own."
+            )
+        if any(here.samefile(above) for above in here.parents):
+            raise ConfigError(f"{here} is a link to a folder above it. Remove the link.")
+        folders[:] = sorted(set(folders) - {".git", "__pycache__"})
+        yield from (here / name for name in sorted(names) if (here / name).is_file())
+
+
+def listing(path: Path, name: str) -> dict[str, str]:
+    """A file as `name`, or a folder's files below `name`."""
+    if not path.is_dir():
+        return {name: str(path)}
+    return {str(name / one.relative_to(path)): str(one) for one in below(path)}
+
+
+@cache
+def _checksum(path: str, *changes_with_it: int) -> str:
+    with Path(path).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def content(files: Files) -> str:
+    """Changes with their names, their bytes and the right to execute them."""
+    found = {}
+    for name, path in files.items():
+        try:
+            stat = Path(path).stat()
+            found[name] = _checksum(path, stat.st_size, stat.st_ctime_ns), stat.st_mode & 0o100
+        except OSError as error:
+            raise ConfigError(f"{path}: {error.strerror}. Let this user read it.") from None
+    return digest(found)[:16]
+
+
+def staged(study: Study, files: Files, expected: str) -> Path:
+    """A folder that holds just these files, as they were when the config was read."""
+    folder = study.derived / "datasets" / f"own-{expected}"
+    with locked(folder.with_name("lock")):
+        if not folder.is_dir():
+            partial = folder.with_name("partial")
+            shutil.rmtree(partial, ignore_errors=True)
+            partial.mkdir()
+            for name, path in files.items():
+                (partial / name).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy(path, partial / name)
+            if content({name: str(partial / name) for name in files}) != expected:
+                raise TeecostError("its files changed after the config was read. Start again.")
+            partial.rename(folder)
+    return folder

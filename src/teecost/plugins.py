@@ -1,0 +1,95 @@
+"""The user's Python files that add experiments and kinds of target."""
+
+import inspect
+import json
+import re
+import sys
+import traceback
+from contextlib import suppress
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from teecost.errors import ConfigError
+from teecost.experiments import EXPERIMENTS
+from teecost.experiments.base import Experiment
+from teecost.files import digest, write_json
+from teecost.study import Study
+from teecost.targets import TARGETS
+from teecost.targets.base import Target
+
+KINDS: tuple[tuple[type, str, dict[str, Any]], ...] = (
+    (Experiment, "name", EXPERIMENTS),
+    (Target, "kind", TARGETS),
+)
+# The name of each file's module. It changes with the file, and so does what is cached by it.
+LOADED: dict[Path, str] = {}
+
+
+def _instances(module: ModuleType) -> list[tuple[dict[str, Any], str, Any]]:
+    own = [
+        one
+        for _, one in inspect.getmembers(module, inspect.isclass)
+        if one.__module__ == module.__name__
+    ]
+    return [
+        (registry, vars(one)[key], one())
+        for base, key, registry in KINDS
+        for one in own
+        if issubclass(one, base) and key in vars(one)
+    ]
+
+
+def add(path: Path) -> None:
+    """Runs the file, and lists each `Experiment` with a name and each `Target` with a kind."""
+    try:
+        source = path.read_bytes()
+        name = f"teecost_plugin_{digest(source)[:16]}"
+        if LOADED.get(path) == name:
+            return
+        module = sys.modules[name] = ModuleType(name)
+        module.__file__ = str(path)
+        exec(compile(source, path, "exec"), vars(module))
+        found = _instances(module)
+    except Exception as error:
+        lines = [
+            f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == str(path)
+        ]
+        place = f"{path}, line {lines[-1]}" if lines else path
+        raise ConfigError(f"{place}: {type(error).__name__}: {error}") from None
+    if not found:
+        raise ConfigError(f"{path} has no `Experiment` with a `name`, nor `Target` with a `kind`.")
+    for registry, key, one in found:
+        if not isinstance(key, str) or not re.fullmatch(r"[a-z][a-z0-9_-]{0,31}", key):
+            raise ConfigError(
+                f"{path}: write {key!r} in up to 32 small letters, digits and dashes."
+            )
+        if key in registry and type(registry[key]).__module__ != LOADED.get(path):
+            raise ConfigError(f"{path}: the name '{key}' is taken. Choose another.")
+        registry[key] = one
+    LOADED[path] = name
+
+
+def _known(study: Study) -> list[str]:
+    with suppress(OSError, ValueError):
+        return list(json.loads((study.derived / "plugins.json").read_bytes()))
+    return []
+
+
+def remember(study: Study) -> None:
+    """For `teecost.load`, which has no config and needs their parsers."""
+    if LOADED and (paths := list(dict.fromkeys([*map(str, LOADED), *_known(study)]))) != _known(
+        study
+    ):
+        write_json(study.derived / "plugins.json", paths)
+
+
+def recall(study: Study) -> list[str]:
+    """Adds those that this study's workflow has used. Gives the errors of those that fail."""
+    errors = []
+    for path in _known(study):
+        try:
+            add(Path(path))
+        except ConfigError as error:
+            errors.append(str(error))
+    return errors

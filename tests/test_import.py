@@ -235,3 +235,13 @@ def test_compare_keeps_the_pairing_and_names_what_else_differs(study):
     logs = np.log(sides["target"] / sides["baseline"])
     expected = np.exp(ttest_ind(logs + np.log(2), logs, equal_var=False).confidence_interval())
     assert [row["change_low"], row["change_high"]] == pytest.approx(expected)
+
+
+def test_an_archive_is_unpacked(study, tmp_path):
+    shutil.copytree(FIXTURES / "format-1", study.raw)
+    path = str(tmp_path / "a.tar.gz")
+    assert main(["export", path]) == 0
+    assert main(["import", path, "--unit", "ms"]) == 1
+    assert main(["import", path, "--campaign", "copy"]) == 0
+    table = side_by_side(teecost.load("default"), teecost.load("copy"))
+    assert list(table["change"].dropna()) == [1]

@@ -12,7 +12,7 @@ from teecost.errors import TeecostError
 from teecost.files import digest
 from teecost.store import runs, tarball
 from teecost.store.tarball import Refused
-from teecost.study import Study
+from teecost.study import RUN, Study
 
 FORMAT = 1
 INDEX = "teecost-archive.json"
@@ -33,7 +33,7 @@ class Unpacked:
     def __str__(self) -> str:
         return (
             f"Campaign '{self.campaign}' {'now' if self.new else 'already'} has the archive's "
-            f"{self.runs} runs. To draw them: snakemake --cores 4 figures "
+            f"{self.runs} runs. To draw them: {RUN}snakemake --cores 4 figures "
             f"--config campaign={self.campaign}"
         )
 

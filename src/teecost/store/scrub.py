@@ -24,7 +24,7 @@ _TELLS = [
         ("user", "/Users/", rf"/Users/{_NAME}"),
         ("user", "/.cache/teecost", rf"/{_NAME}/\.cache/teecost"),
         ("user", "USER=", rf"\b(?:PG)?USER={_NAME}"),
-        ("host", "Linux ", rf"\bLinux {_NAME} \d+\.\d+\.\d"),
+        ("host", "Linux ", rf"\bLinux (?!\d+\.){_NAME} \d+\.\d+\.\d"),
         ("host", "hostname", rf"""\bhostname["']? ?[:=]\s*["']?{_NAME}"""),
         ("host", "running on machine", rf"running on machine: {_NAME}"),
         ("host", "AF_INET", rf"AF_INET6? to {_NAME} \("),

@@ -90,7 +90,10 @@ def numbers(study, campaign):
         ("postgresql://bob:p@ss@db/x", "postgresql://user:REMOVED@db/x"),
         ("PGPASSWORD='a b' x --password y", "PGPASSWORD='REMOVED' x --password REMOVED"),
         ('{"password": "a b", "n": 1}', '{"password": "REMOVED", "n": 1}'),
-        (f"x -a {'ab' * 16} -Z {'cd' * 16} on '#{'e' * 64}'", "x -a REMOVED -Z REMOVED on '#REMOVED'"),
+        (
+            f"x -a {'ab' * 16} -Z {'cd' * 16} on '#{'e' * 64}'",
+            "x -a REMOVED -Z REMOVED on '#REMOVED'",
+        ),
         ("/Users/bob/x bob bobbin", "/Users/user1/x user1 bobbin"),
         ("/nfs/u/bob/.cache/teecost/x", "/folder1/.cache/teecost/x"),
     ],
@@ -166,7 +169,7 @@ def test_no_archive_is_written_with_other_numbers(study, monkeypatch, capsys):
 
 
 def test_format_1_is_drawn_under_the_default_config_and_never_measured_into(study):
-    archive.unpack(study, ARCHIVE, "theirs")
+    assert main(["import", str(ARCHIVE), "--campaign", "theirs"]) == 0
     shutil.copytree(FIXTURES / "format-1/default/histogram", study.raw / "default/histogram")
     theirs, ours = (
         Results(name).points("sgx/fig07").query("origin == 'measured'").dropna(subset="value")

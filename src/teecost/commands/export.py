@@ -5,7 +5,7 @@ from pathlib import Path
 from teecost.analysis.table import holdings, place
 from teecost.config.model import Config
 from teecost.errors import TeecostError, suggest
-from teecost.store import archive, runs
+from teecost.store import archive, imports, runs
 from teecost.store.anonymise import Anonymiser
 from teecost.study import Study
 
@@ -31,6 +31,8 @@ def write(study: Study, config: Config, path: Path, beside: dict[str, bytes]) ->
     if replaced := len(held.unused) - len(halves):
         notes.append(f"Left out: {replaced} runs of cases that were measured again.")
     notes += [f"Left out: {damage.folder}: {damage.cause}" for damage in held.damaged]
+    if imported := imports.scan(study, campaign)[0]:
+        notes.append(f"Left out: {len(imported)} imports of numbers. Share their own files.")
     if anonymiser.left:
         names = ", ".join(sorted(anonymiser.left))
         notes.append(f"Not removed everywhere, since the results have them as words: {names}")

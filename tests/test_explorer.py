@@ -20,7 +20,7 @@ from teecost.analysis.table import holdings
 from teecost.errors import TeecostError
 from teecost.explorer import Explorer, Selection, raw
 from teecost.explorer.selection import PAGE, short_names
-from teecost.store import runs
+from teecost.store import imports, runs
 
 NOTEBOOK = catalog.NOTEBOOKS / "explore.ipynb"
 FORMAT_1 = Path(__file__).parent / "fixtures" / "format-1"
@@ -96,6 +96,13 @@ def test_without_a_campaign_it_says_how_to_get_one(study):
     assert "There is no run" in page(explorer, "Runs")
     with pytest.raises(TeecostError, match="there is no campaign 'typo'"):
         opened("typo")
+
+
+def test_imported_numbers_are_no_experiment(study):
+    (study.raw / "c" / imports.FOLDER / "one").mkdir(parents=True)
+    explorer = Explorer({})
+    assert explorer.lists["Experiment"].options == ()
+    assert "Imported numbers" in explorer.notes.value
 
 
 @pytest.mark.parametrize("lack", ["baseline alone", "under 6 pairs", "means of a fact"])

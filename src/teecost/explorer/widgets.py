@@ -20,6 +20,7 @@ from teecost.drawing import theme
 from teecost.errors import TeecostError, suggest
 from teecost.explorer import raw
 from teecost.explorer.selection import LeftOut, Selection, Stored, short_names
+from teecost.store import imports
 from teecost.store import runs as store
 from teecost.store.runs import Damage
 from teecost.study import Study
@@ -129,7 +130,8 @@ class Explorer:
     def _stored(self) -> Stored | None:
         campaign = self.lists["Campaign"].value
         folders = store.experiment_folders(self._study, campaign, None) if campaign else []
-        experiment = self._offer("Experiment", [(one.name, one.name) for one in folders])
+        names = [one.name for one in folders if one.name != imports.FOLDER]
+        experiment = self._offer("Experiment", zip(names, names, strict=True))
         if experiment is None:
             return None
         if not self._held or self._held[0] != (campaign, experiment):
@@ -149,7 +151,9 @@ class Explorer:
         names = short_names(list(table["case"].unique()))[0]
         case = self._offer("Case", [(name, case) for case, name in names.items()])
         if not stored:
-            empty = "This campaign has no run yet."
+            empty = (
+                "This campaign has no run. Imported numbers have no pairs, and are in the report."
+            )
             said = empty if self.lists["Campaign"].value else NO_CAMPAIGN.format(self._study.raw)
             return [_paragraph(said, warn=True)], []
         left_out = [

@@ -5,7 +5,6 @@ from collections import defaultdict
 from typing import Any
 
 from teecost.experiments import EXPERIMENTS, load_generator
-from teecost.experiments.tpch.session import Output
 from teecost.hosts.job import CLIENT
 from teecost.hosts.record import TWIN_FACTS
 from teecost.store.runs import Run
@@ -128,10 +127,11 @@ def _plans(runs: list[Run]) -> list[str]:
     shapes: dict[tuple[str, str], dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
     for run in runs:
         manifest = run.manifest
-        if manifest["experiment"] not in ("tpch", "plans") or not Output(run.stdout).has_plans:
+        experiment = EXPERIMENTS.get(manifest["experiment"])
+        if not experiment or not experiment.has_plans(run.stdout):
             continue
         place = f"{manifest['experiment']} on {manifest['parameters']['engine']}"
-        for sample in EXPERIMENTS[manifest["experiment"]].parse(run.stdout):
+        for sample in experiment.parse(run.stdout):
             name = " ".join(map(str, sample.labels.values()))
             shapes[place, name][manifest["pair"]["id"]].add(sample.notes["plan"])
     differing: dict[str, list[str]] = defaultdict(list)

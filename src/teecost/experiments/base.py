@@ -116,6 +116,10 @@ class Experiment(ABC):
         """Facts of the host's record that differ for this run, such as its disk's interface."""
         return {}
 
+    def has_plans(self, stdout: str) -> bool:
+        """Whether each sample has the note `plan`, in which twins should agree."""
+        return False
+
     def omission(self, stdout: str) -> str:
         """What a good run lacks and why, for the summary. Usually nothing."""
         return ""

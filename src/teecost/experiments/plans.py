@@ -59,6 +59,9 @@ class Plans(DatabaseExperiment):
         _reference(site(SERVER).study, case)  # now, so DuckDB is idle while we time
         return job
 
+    def has_plans(self, stdout: str) -> bool:
+        return session.Output(stdout).has_plans
+
     def parse(self, stdout: str) -> list[Sample]:
         output = session.Output(stdout)
         # All plans precede the first time, so a cut output lacks a time that one of them promises.

@@ -29,6 +29,9 @@ class Tpch(DatabaseExperiment):
         answers.reference(site(SERVER).study, case["scale_factor"])
         return job
 
+    def has_plans(self, stdout: str) -> bool:
+        return session.Output(stdout).has_plans
+
     def parse(self, stdout: str) -> list[Sample]:
         output = session.Output(stdout)
         return [output.sample(name, {"query": name}) for name in dataset.QUERIES]

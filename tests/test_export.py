@@ -24,9 +24,10 @@ from teecost.errors import TeecostError
 from teecost.files import digest, tree_digest
 from teecost.measure import estimate
 from teecost.measure.campaign import measure
-from teecost.measure.plan import plan
+from teecost.measure.plan import identity, plan
 from teecost.report.measurements import derive
 from teecost.store import archive, runs, tarball
+from teecost.store.anonymise import Anonymiser
 from teecost.store.scrub import Scrubber
 from teecost.study import PROJECT, Study
 
@@ -159,6 +160,20 @@ def test_a_name_that_is_a_word_of_the_results_stays_there_and_is_reported(study,
     assert numbers(study, "copy") == numbers(study, "default")
     assert "as words: seconds" in capsys.readouterr().out
     assert "seconds" not in runs.scan(study, "copy")[0][0].manifest["target"]["ssh"]
+
+
+@pytest.mark.parametrize("example", ["sev", "sev-guests", "nitro", "sgx"])
+def test_the_examples_lose_their_hosts_and_keep_them_apart(study, example):
+    config = load_config([PROJECT / f"config/{example}.yaml"], [])
+    targets = [side for one in config.comparisons for side in (one.baseline, one.target)]
+    run = runs.read(next(FIXTURES.glob("format-1/default/tpch/*/*")))
+    made = [runs.Run(run.folder, run.manifest | {"target": identity(t)}, "") for t in targets]
+    copies = [manifest["target"] for manifest, _ in Anonymiser(study, made).contents()]
+    hosts = {host for target in targets for host in target.hosts.values()}
+    private = {name.rpartition("@")[2] for h in hosts for name in (h.ssh, h.address) if name}
+    assert private and [name for name in private if name in json.dumps(copies)] == []
+    assert [(c["name"], c["kind"]) for c in copies] == [(t.name, t.kind) for t in targets]
+    assert len({copy["host"] for copy in copies}) == len({t.host.name for t in targets})
 
 
 def test_no_archive_is_written_with_other_numbers(study, monkeypatch, capsys):

@@ -59,7 +59,7 @@ def _place(manifest: dict[str, Any]) -> str:
 
 
 def pack(path: Path, campaign: str, contents: Iterable[Content]) -> None:
-    members = {}
+    members: dict[str, bytes] = {}
     for manifest, files in contents:
         sums = {name: digest(data) for name, data in sorted(files.items())}
         whole = files | {runs.MANIFEST: _encoded(_sealed(manifest | {"checksums": sums}))}

@@ -112,7 +112,7 @@ def reading(value: float, low: float, high: float) -> str:
     if np.isnan(value):
         return f"no ratio (under {MIN_PAIRS} pairs)"
     if low <= 0 <= high:
-        return f"no difference resolved (within {max(-low, high):.1f} %)"
+        return f"no difference resolved (within {max(abs(low), high):.1f} %)"
     return f"{value:+.1f} % ({low:+.1f} to {high:+.1f})"
 
 

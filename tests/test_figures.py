@@ -1,5 +1,7 @@
 """The target `figures` in a checkout with no measurements and none of the authors' files."""
 
+import re
+
 import pandas as pd
 import pytest
 
@@ -78,6 +80,23 @@ def test_spot_values(figures):
 def test_the_report_opens_offline_with_every_claim(figures):
     text = " ".join(read_offline(figures).split())
     assert [one for one in pd.read_csv(figures / "claims.csv")["claim"] if one not in text] == []
+
+
+def test_the_overview_the_macros_and_the_appendix(figures):
+    cells, claims = (pd.read_csv(figures / f"{name}.csv") for name in ("overview", "claims"))
+    assert set(cells["origin"]) == {"authors", "printed", "derived"}
+    markdown = (figures / "overview.md").read_text()
+    assert "[≤ 13.1 %](sev-databases/fig06.png)" in markdown
+    macros = (figures / "macros.tex").read_text()
+    names = re.findall(r"^\\teecostdefine\{(.*?)\}", macros, re.MULTILINE)
+    assert len(names) == len(set(names))
+    recomputed = claims.dropna(subset="recomputed")["id"]
+    assert {f"claim/{one}/recomputed" for one in recomputed} <= set(names)
+    assert r"{overview/sev-es/fio-mix/published}{127 \%}" in macros
+    appendix = (figures / "appendix.md").read_text()
+    assert all(f"| {one} |" in appendix for one in claims["id"])
+    assert "--configfile config/sev.yaml --config only=fio | 14 h" in appendix
+    assert "-{}-config only=fio" in (figures / "appendix.tex").read_text()
 
 
 def test_two_builds_give_the_same_bytes(figures, new_checkout):

@@ -1,4 +1,4 @@
-"""The report's first screen, for a campaign in which much went wrong."""
+"""The report's summary, below the overview, for a campaign in which much went wrong."""
 
 from collections import defaultdict
 from types import SimpleNamespace
@@ -9,6 +9,7 @@ from support.browser import screen
 from teecost import catalog
 from teecost.claims.ledger import VERDICTS
 from teecost.config.load import load_config
+from teecost.drawing.overview import arranged
 from teecost.experiments import EXPERIMENTS
 from teecost.measure.gaps import Gap
 from teecost.report.measurements import Measurements, Section
@@ -35,11 +36,13 @@ def test_the_summary_is_one_screen_and_the_rest_is_a_link_away(study, comparison
         verdicts=VERDICTS,
         bodies=defaultdict(str),
         gaps=gaps,
+        overview=arranged([]),
         measured=Measurements(held, sections, [long] * 9, {}, emulated=2),
     )
     with screen() as page:
         page.set_content(html)
         assert page.locator("header").bounding_box()["height"] < 780
+        assert page.locator("body > #overview:first-child + header").count() == 1
         summary = page.inner_text("header")
         assert f"Failed ({comparisons}): tpcc\n" in summary and "Cautions (9)" in summary
         worse = len(cases if comparisons > 3 else EXPERIMENTS)

@@ -44,6 +44,8 @@ def read_offline(figures):
                 assert alive, f"{path}: {link}"
         assert page.locator("figure").count() == sum(map(len, catalog.notebooks().values()))
         assert page.locator("header").bounding_box()["height"] < 780, "the summary is one screen"
+        across = page.locator("#overview table").bounding_box()
+        assert across["y"] < 200, "the overview opens the report"
         text = page.inner_text("body")
     assert complaints == []
     assert [url for url in requested if not url.startswith("data:")] == [p.as_uri() for p in pages]

@@ -5,6 +5,9 @@ FIGURES = [
     f"data/derived/results/{CAMPAIGN}.csv",
     "figures/index.csv",
     "figures/claims.csv",
+    "figures/macros.tex",
+    *multiext("figures/overview", ".csv", ".md", ".tex"),
+    *multiext("figures/appendix", ".md", ".tex"),
     *(
         f"figures/{file}"
         for items in catalog.notebooks().values()
@@ -64,8 +67,26 @@ rule check_claims:
         "{teecost.step} execute_notebook claims 2>&1 | tee {log}"
 
 
+rule write_overview:
+    input:
+        catalog.NOTEBOOKS / "overview.ipynb",
+        expand(catalog.NOTEBOOKS / "{paper}/items.yaml", paper=catalog.PAPERS),
+        after_measuring([]),
+    output:
+        multiext("figures/overview", ".csv", ".md", ".tex"),
+        "data/derived/overview.json",
+        "figures/notebooks/overview.ipynb",
+    log:
+        "logs/execute/overview.log",
+    params:
+        data=teecost.drawn_from,
+    shell:
+        "{teecost.step} execute_notebook overview 2>&1 | tee {log}"
+
+
 rule write_report:
     input:
+        rules.write_overview.output,
         rules.check_claims.output,
         expand("figures/notebooks/{notebook}.ipynb", notebook=catalog.notebooks()),
         expand("data/derived/items/{item}.json", item=catalog.items()),
@@ -74,6 +95,9 @@ rule write_report:
         "figures/index.csv",
         expand("figures/notebooks/{notebook}.html", notebook=catalog.notebooks()),
         "figures/notebooks/claims.html",
+        "figures/notebooks/overview.html",
+        "figures/macros.tex",
+        multiext("figures/appendix", ".md", ".tex"),
         f"data/derived/results/{CAMPAIGN}.csv",
     log:
         "logs/write_report.log",

@@ -231,9 +231,11 @@ def _command_line(settings: Sequence[str]) -> Document:
     return document
 
 
-def load_config(files: Sequence[str | Path] = (), settings: Sequence[str] = ()) -> Config:
+def load_config(
+    files: Sequence[str | Path] = (), settings: Sequence[str] = (), root: Path | None = None
+) -> Config:
     """config/config.yaml, overlaid by `files`, overlaid by `settings` of the form key=value."""
-    own = Study.find().root / "config" / "config.yaml"
+    own = (root or Study.find().root) / "config" / "config.yaml"
     base = own if own.exists() else PROJECT / "config" / "config.yaml"
     defaults = Document("defaults", {"campaign": "default", "scale": "quick"})
     documents = [syntax.read(Path(file)) for file in (base, *files)]

@@ -25,29 +25,31 @@ def markdown_text(text: str) -> str:
     return re.sub(r"[\\`*_\[\]<>&$~|#]", lambda match: f"&#{ord(match[0])};", text)
 
 
-def _latex_text(text: str) -> str:
-    return "".join(LATEX.get(character, character) for character in text)
+def latex_text(text: str) -> str:
+    # Two hyphens would become a dash.
+    parts = re.split(r"(?<=-)(?=-)", text)
+    return "{}".join("".join(LATEX.get(one, one) for one in part) for part in parts)
 
 
-def _markdown(rows: list[list[str]], notes: list[str]) -> str:
+def markdown_table(rows: list[list[str]], notes: list[str]) -> str:
     lines = [f"| {' | '.join(map(markdown_text, row))} |" for row in rows]
     lines.insert(1, "|---" * len(rows[0]) + "|")
     return "\n\n".join(["\n".join(lines), *map(markdown_text, notes)]) + "\n"
 
 
-def _latex(rows: list[list[str]], notes: list[str]) -> str:
+def latex_table(rows: list[list[str]], notes: list[str]) -> str:
     longest = [max(map(len, column)) + 3 for column in zip(*rows, strict=True)]
     columns = "l" * len(longest)
     if sum(longest) > LINE:
         shares = (min(one, 45) / sum(min(other, 45) for other in longest) for one in longest)
         columns = "".join(rf"p{{\dimexpr {share:.3f}\linewidth-2\tabcolsep}}" for share in shares)
-    header, *body = (" & ".join(map(_latex_text, row)) + r" \\" for row in rows)
+    header, *body = (" & ".join(map(latex_text, row)) + r" \\" for row in rows)
     table = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", header, r"\midrule", *body]
-    foot = [rf"\par{{\footnotesize {_latex_text(note)}\par}}" for note in notes]
+    foot = [rf"\par{{\footnotesize {latex_text(note)}\par}}" for note in notes]
     return "\n".join(["% Needs booktabs.", *table, r"\bottomrule", r"\end{tabular}", *foot]) + "\n"
 
 
-def _html(rows: list[list[str]], notes: list[str]) -> str:
+def html_table(rows: list[list[str]], notes: list[str]) -> str:
     def line(cells: list[str], tag: str) -> str:
         return f"<tr>{''.join(f'<{tag}>{html.escape(cell)}</{tag}>' for cell in cells)}</tr>"
 
@@ -67,7 +69,7 @@ def publish_table(name: str, table: pd.DataFrame, points: pd.DataFrame, note: st
     notes = [text for text in (note, *output.provenance(points), facts.missing) if text]
     stem = study.figures / item.id
     output.write_csv(points, stem.with_suffix(".csv"))
-    stem.with_suffix(".md").write_text(_markdown(rows, notes), encoding="utf-8")
-    stem.with_suffix(".tex").write_text(_latex(rows, notes), encoding="utf-8")
+    stem.with_suffix(".md").write_text(markdown_table(rows, notes), encoding="utf-8")
+    stem.with_suffix(".tex").write_text(latex_table(rows, notes), encoding="utf-8")
     output.write_facts(study, item, facts)
-    display(HTML(_html(rows, notes)), metadata={output.MARK: item.id})
+    display(HTML(html_table(rows, notes)), metadata={output.MARK: item.id})

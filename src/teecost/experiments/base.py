@@ -96,6 +96,10 @@ class Experiment(ABC):
         """For `teecost status`: by name, the seconds to make each data set that a host keeps."""
         return {}
 
+    def rough_disk_bytes(self, case: Case) -> float:
+        """A guess at the data that a case keeps on a host, for the artifact appendix."""
+        return 0
+
     def time_limit(self, case: Case) -> int:
         """Far beyond any working run, even on an emulated or swapping host."""
         return round(120 + 50 * self.rough_seconds(case))

@@ -7,7 +7,7 @@ from typing import Any
 
 from teecost.config.model import Comparison, Scale
 from teecost.engines import ENGINES
-from teecost.engines.base import DISTRIBUTED, LAYOUTS, NODE_ROLES
+from teecost.engines.base import DISTRIBUTED, LAYOUTS, LOCAL, NODE_ROLES
 from teecost.errors import BadRun
 from teecost.experiments.base import Case, Experiment
 from teecost.hosts.job import CLIENT, SERVER
@@ -19,6 +19,10 @@ MOST_ERRORS = 0.05
 def require_few_errors(errors: float, done: float) -> None:
     if errors > MOST_ERRORS * (errors + done):
         raise BadRun(f"{errors:,.0f} of {errors + done:,.0f} transactions failed")
+
+
+def nodes_on_a_host(case: Case) -> int:
+    return 1 + len(NODE_ROLES) if case["cluster"] == LOCAL else 1
 
 
 def _some_of(names: list[str]) -> dict[str, Any]:

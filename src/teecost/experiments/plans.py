@@ -46,6 +46,9 @@ class Plans(DatabaseExperiment):
     def rough_loading(self, case: Case) -> dict[str, float]:
         return {f"tpch {case['engine']} {case['scale_factor']}": 3 + 100 * case["scale_factor"]}
 
+    def rough_disk_bytes(self, case: Case) -> float:
+        return session.BYTES * float(case["scale_factor"])
+
     def rough_seconds(self, case: Case) -> float:
         return 0.3 + 8 * float(case["scale_factor"]) * len(_bounds(case))
 

@@ -16,10 +16,10 @@ from pygments.formatters import HtmlFormatter
 from teecost import catalog
 from teecost.claims.ledger import VERDICTS
 from teecost.config.model import Config
-from teecost.drawing import output
+from teecost.drawing import output, overview
 from teecost.measure.gaps import gaps, unplanned
 from teecost.published import authors
-from teecost.report import measurements
+from teecost.report import appendix, macros, measurements
 from teecost.study import PROJECT, RUN, Study
 
 
@@ -102,7 +102,7 @@ def write_report(study: Study, config: Config) -> None:
         claims = list(csv.DictReader(file))
     bodies = {}
     code_style = Markup(HtmlFormatter().get_style_defs(".highlight"))
-    for name in [*catalog.notebooks(), "claims"]:
+    for name in [*catalog.notebooks(), "claims", "overview"]:
         path = study.figures / "notebooks" / f"{name}.ipynb"
         notebook = nbformat.read(path, as_version=4)
         whole = _fragment(notebook, with_code=True)
@@ -110,6 +110,7 @@ def write_report(study: Study, config: Config) -> None:
             path.with_suffix(".html"), "notebook.html.j2", name=name, body=whole, code=code_style
         )
         bodies[name] = _fragment(_with_cards(study, name, notebook, claims), with_code=False)
+    entries, measured = overview.read(study), measurements.derive(study, config)
     _write(
         study.figures / "report.html",
         "report.html.j2",
@@ -122,5 +123,8 @@ def write_report(study: Study, config: Config) -> None:
         verdicts=VERDICTS,
         bodies=bodies,
         gaps=gaps(study, config) + unplanned(config),
-        measured=measurements.derive(study, config),
+        measured=measured,
+        overview=overview.arranged(entries),
     )
+    macros.write(study, claims, entries, measured.sections)
+    appendix.write(study, claims)

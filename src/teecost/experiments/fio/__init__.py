@@ -118,6 +118,9 @@ class Fio(Experiment):
             for job in self.settings.get("jobs", ["mix"] if scale == "smoke" else JOBS)
         ]
 
+    def rough_disk_bytes(self, case: Case) -> float:
+        return float(case["streams"] * case["file_bytes"])
+
     def rough_seconds(self, case: Case) -> float:
         return float(0.5 + case["ramp_seconds"] + case["runtime_ms"] / 1000)
 

@@ -49,6 +49,9 @@ class Query(KernelExperiment):
     def rough_loading(self, case: Case) -> dict[str, float]:
         return {f"columns {case['scale_factor']}": 1 + 20 * case["scale_factor"]}
 
+    def rough_disk_bytes(self, case: Case) -> float:
+        return float(columns.BYTES * case["scale_factor"])
+
     def rough_seconds(self, case: Case) -> float:
         # One thread reads the files, which takes longer than the query does.
         return float(0.02 + case["scale_factor"] * (0.25 + 0.2 / case["threads"]))

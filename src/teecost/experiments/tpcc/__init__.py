@@ -13,7 +13,7 @@ from teecost.engines.base import DISTRIBUTED, LAYOUTS, LOCAL, SINGLE, Client, Ro
 from teecost.errors import BadRun, TeecostError
 from teecost.experiments import load_generator
 from teecost.experiments.base import Case, Sample
-from teecost.experiments.database import ClusterExperiment, require_few_errors
+from teecost.experiments.database import nodes_on_a_host, ClusterExperiment, require_few_errors
 from teecost.experiments.tpcc import consistency, room, rules
 from teecost.experiments.tpcc.cockroach import Workload
 from teecost.experiments.tpcc.driver import Driver
@@ -110,6 +110,10 @@ class Tpcc(ClusterExperiment):
             f"tpcc {case['engine']} {case['cluster']} {case['warehouses']}": 3
             + 10 * case["warehouses"]
         }
+
+    def rough_disk_bytes(self, case: Case) -> float:
+        state = case["warehouses"] * DRIVERS[case["engine"]].warehouse_bytes
+        return float(state * (1 + 1.5 * nodes_on_a_host(case)))
 
     def rough_seconds(self, case: Case) -> float:
         return float(1.1 * case["seconds"] + 1.5 * case["warehouses"])

@@ -19,6 +19,8 @@ from teecost.hosts.job import SERVER, Job
 from teecost.tools.explain import Plan
 
 DRIVERS: dict[str, Driver] = {"postgres": Postgres(), "cockroach": Cockroach()}
+# A guess at the tables, their indexes and the files that load them, at scale factor 1.
+BYTES = 3e9
 SCALE_FACTORS = {"smoke": 0.01, "quick": 0.1, "paper": 1.0}
 HEADING = re.compile(r"^== (.+)\n", re.MULTILINE)
 

@@ -8,7 +8,7 @@ from teecost.engines import ENGINES
 from teecost.engines.base import DISTRIBUTED, LOCAL, SINGLE, Roles
 from teecost.errors import BadRun
 from teecost.experiments.base import Case, Sample
-from teecost.experiments.database import ClusterExperiment, require_few_errors
+from teecost.experiments.database import nodes_on_a_host, ClusterExperiment, require_few_errors
 from teecost.experiments.ycsb.cockroach import Workload
 from teecost.experiments.ycsb.driver import MIXES, Driver, Outcome
 from teecost.experiments.ycsb.postgres import Pgbench
@@ -48,6 +48,9 @@ class Ycsb(ClusterExperiment):
             f"ycsb {case['engine']} {case['cluster']} {case['records']}": 3
             + case["records"] / 20_000
         }
+
+    def rough_disk_bytes(self, case: Case) -> float:
+        return float(1300 * case["records"] * (1 + nodes_on_a_host(case)))
 
     def rough_seconds(self, case: Case) -> float:
         return float(1 + case["seconds"] + case["warm_up"] / 10_000 + case["records"] / 50_000)

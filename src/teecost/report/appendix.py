@@ -1,0 +1,149 @@
+"""figures/appendix.md and .tex: for each claim, how to test it and what to expect."""
+
+from collections.abc import Iterator
+from functools import cache
+
+from teecost import catalog
+from teecost.claims.ledger import claims as claims_of
+from teecost.config.load import load_config
+from teecost.console import duration
+from teecost.drawing.tables import latex_text, markdown_table, markdown_text
+from teecost.measure.plan import Series, plan
+from teecost.study import PROJECT, Study
+
+RUN = "scripts/run snakemake --cores 4"
+# For each paper: the example config that measures it, the hardware that needs, and what of that
+# the project itself has never run on.
+SETUPS = {
+    "sev-databases": (
+        "sev.yaml",
+        "An SEV VM and its plain twin, and further pairs for the network (docs/sev-hosts.md).",
+        "No experiment has run in an SEV VM. CockroachDB has run only as a stand-in.",
+    ),
+    "sev-generations": (
+        "sev-guests.yaml",
+        "A bare-metal AMD EPYC with SEV-SNP, and a second machine for the load "
+        "(docs/sev-hosts.md).",
+        "Guests have run only plain and emulated, and the NAS benchmarks only as a stand-in.",
+    ),
+    "sgx": (
+        "sgx.yaml",
+        "An Intel host with SGXv2 and Gramine, with two sockets for numa (docs/sgx-host.md).",
+        "No experiment has run in an enclave. Gramine has run only as a stand-in.",
+    ),
+    "nitro": (
+        "nitro.yaml",
+        "An EC2 instance with Nitro Enclaves, and a second one for the network "
+        "(docs/nitro-host.md).",
+        "No experiment has run in an enclave. nitro-cli has run only as a stand-in.",
+    ),
+}
+INTRODUCTION = (
+    f"Any Linux machine recomputes the claims from the published data, without a TEE: {RUN} "
+    "figures. That has to give the recomputed values and verdicts below. Measuring them again "
+    "takes the hardware of each section, with your hosts in its config.",
+    "Times and disk are estimates, not measurements. A time adds up a guess at each run of that "
+    "config, without building, booting and loading data. Disk is the data of the largest case on a "
+    "measured host, without programs and guest images. On other hardware only ratios can be "
+    "expected to hold.",
+)
+# A heading with its level, a paragraph, or a table with its header.
+Block = tuple[int, str] | str | list[list[str]]
+
+
+@cache
+def _plan(file: str, scale: str) -> list[Series]:
+    return plan(load_config([PROJECT / "config" / file], [f"scale={scale}"], root=PROJECT))
+
+
+def _time(planned: list[Series]) -> str:
+    runs = ((one.pairs * len(one.sides), one.experiment.rough_seconds(one.case)) for one in planned)
+    return duration(sum(count * seconds for count, seconds in runs))
+
+
+def _disk(planned: list[Series]) -> str:
+    most = max(one.experiment.rough_disk_bytes(one.case) for one in planned)
+    return f"{most / 1e9:,.{0 if most >= 1e10 else 1}f} GB" if most else "no data set"
+
+
+def _experiments(paper: catalog.Paper, file: str) -> list[list[str]]:
+    rows = [["Experiment", "Fills", "Command", "Estimated time", "Estimated disk"]]
+    for name in dict.fromkeys(one for item in paper.items for one in item.experiments):
+        full, quick = (
+            [one for one in _plan(file, scale) if one.experiment.name == name]
+            for scale in ("paper", "quick")
+        )
+        rows.append(
+            [
+                name,
+                ", ".join(item.label for item in paper.items if name in item.experiments),
+                f"{RUN} all --configfile config/{file} --config only={name}",
+                f"{_time(full)} ({_time(quick)} with scale=quick)",
+                _disk(full),
+            ]
+        )
+    return rows
+
+
+def _claims(paper: catalog.Paper, ledger: list[dict[str, str]]) -> list[list[str]]:
+    testable = {f"{paper.name}-{one.id}" for one in claims_of(paper.name) if one.compute}
+    rows = [["Id", "Claim", "Item", "Experiment", "Stated", "Expected result", "Your campaign"]]
+    for claim in (one for one in ledger if one["paper"] == paper.name):
+        item = catalog.item(f"{paper.name}/{claim['item']}") if claim["item"] else None
+        experiments = item.experiments if item and claim["id"] in testable else []
+        recomputed = claim["recomputed"] and f": {claim['recomputed']} ({claim['basis']})"
+        rows.append(
+            [
+                claim["id"],
+                claim["claim"],
+                item.label if item else f"Section {claim['section']}",
+                ", ".join(experiments) or "none of its own",
+                claim["stated"],
+                claim["verdict"] + recomputed,
+                " ".join(filter(None, [claim["measured"], claim["measurement"]])),
+            ]
+        )
+    return rows
+
+
+def _blocks(ledger: list[dict[str, str]]) -> Iterator[Block]:
+    yield 1, "Artifact appendix"
+    yield from INTRODUCTION
+    for paper in catalog.papers().values():
+        file, hardware, untried = SETUPS[paper.name]
+        yield 2, paper.title
+        yield f"Hardware needed: {hardware} The paper's: {paper.hardware}."
+        yield f"Not run on real hardware by teecost's authors: {untried}"
+        yield 3, "Experiments"
+        yield _experiments(paper, file)
+        yield 3, "Claims"
+        yield _claims(paper, ledger)
+
+
+def _markdown(block: Block) -> str:
+    if isinstance(block, tuple):
+        return f"{'#' * block[0]} {markdown_text(block[1])}\n"
+    return f"{markdown_text(block)}\n" if isinstance(block, str) else markdown_table(block, [])
+
+
+def _latex(block: Block) -> str:
+    if isinstance(block, tuple):
+        return rf"\{'sub' * (block[0] - 1)}section{{{latex_text(block[1])}}}" + "\n"
+    if isinstance(block, str):
+        return f"{latex_text(block)}\n"
+    # A list breaks across pages and columns, which a table does not.
+    (_, *header), *rows = block
+    lines = [r"\begin{itemize}\small\raggedright"]
+    for first, *cells in rows:
+        facts = (
+            rf"\emph{{{key}:}} {latex_text(cell.removesuffix('.'))}."
+            for key, cell in zip(header, cells, strict=True)
+        )
+        lines.append(rf"\item \textbf{{{latex_text(first)}}}. {' '.join(facts)}")
+    return "\n".join([*lines, r"\end{itemize}", ""])
+
+
+def write(study: Study, ledger: list[dict[str, str]]) -> None:
+    blocks = list(_blocks(ledger))
+    for name, form in (("appendix.md", _markdown), ("appendix.tex", _latex)):
+        (study.figures / name).write_text("\n".join(map(form, blocks)), encoding="utf-8")

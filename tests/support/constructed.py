@@ -27,6 +27,7 @@ def constructed(
                 shown.append(SimpleNamespace(manifest=manifest, stdout=""))
                 shared |= {"campaign": "c", "scale": scale, "target": kind, "kind": kind}
                 shared |= {"host": "h", "hardware": "constructed", "override": "", "cpus_busy": 1}
+                shared["origin"] = "measured"
                 rows += [
                     shared
                     | {"pair": pair, "run": f"{case}{side}{pair}", "metric": sample.metric}

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, fields
+from functools import cache
 from typing import Any
 
 import pandas as pd
@@ -160,12 +161,17 @@ def _measured(benchmark: Benchmark, results: Results) -> Iterator[Fields]:
         }
 
 
+@cache
+def _published_once(benchmark: Benchmark) -> list[Fields]:
+    return list(_published(benchmark))
+
+
 def entries(results: Results) -> list[Entry]:
     return [
         Entry(work=work, benchmark=one.id, name=one.name, item=one.item, **found)
         for work, benchmarks in WORK.items()
         for one in benchmarks
-        for found in (*_published(one), *_measured(one, results))
+        for found in (*_published_once(one), *_measured(one, results))
     ]
 
 

@@ -16,9 +16,9 @@ from teecost.files import write_json
 from teecost.study import Study
 
 CAPTION = (
-    "Extra time for the same work, against a plain twin: half of a rate lost is 100 %. A range spans "
-    "a benchmark's cases, and a cell is empty where nothing is known. Benchmarks and machines "
-    "differ, so compare orders of magnitude."
+    "Extra time for the same work, against a plain twin: half of a rate lost is 100 %. A range "
+    "spans a benchmark's cases, and a cell is empty where nothing is known. Benchmarks and "
+    "machines differ, so compare orders of magnitude."
 )
 
 

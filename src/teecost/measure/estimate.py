@@ -64,6 +64,6 @@ def remaining(study: Study, config: Config, work: list[Work]) -> dict[str, float
     # Groups of hosts measure at the same time, so the slowest decides.
     parts = dict(max(groups, key=lambda group: sum(group.values())))
     parts["compiling"] = 0 if (study.derived / "native.done").exists() else COMPILING
-    # The claims and the report are two more jobs.
-    parts["drawing"] = NOTEBOOK * (len(catalog.notebooks()) + 2)
+    # The claims, the overview and the report are three more jobs.
+    parts["drawing"] = NOTEBOOK * (len(catalog.notebooks()) + 3)
     return {part: seconds for part, seconds in parts.items() if seconds}

@@ -13,7 +13,7 @@ from teecost.engines.base import DISTRIBUTED, LAYOUTS, LOCAL, SINGLE, Client, Ro
 from teecost.errors import BadRun, TeecostError
 from teecost.experiments import load_generator
 from teecost.experiments.base import Case, Sample
-from teecost.experiments.database import nodes_on_a_host, ClusterExperiment, require_few_errors
+from teecost.experiments.database import ClusterExperiment, nodes_on_a_host, require_few_errors
 from teecost.experiments.tpcc import consistency, room, rules
 from teecost.experiments.tpcc.cockroach import Workload
 from teecost.experiments.tpcc.driver import Driver

@@ -8,7 +8,7 @@ from teecost.engines import ENGINES
 from teecost.engines.base import DISTRIBUTED, LOCAL, SINGLE, Roles
 from teecost.errors import BadRun
 from teecost.experiments.base import Case, Sample
-from teecost.experiments.database import nodes_on_a_host, ClusterExperiment, require_few_errors
+from teecost.experiments.database import ClusterExperiment, nodes_on_a_host, require_few_errors
 from teecost.experiments.ycsb.cockroach import Workload
 from teecost.experiments.ycsb.driver import MIXES, Driver, Outcome
 from teecost.experiments.ycsb.postgres import Pgbench

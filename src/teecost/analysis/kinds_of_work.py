@@ -22,7 +22,7 @@ TRUST = {
         "encrypts memory and registers",
         "as SEV-ES, and stops replay and remapping",
         "encrypts memory, controls access",
-        "nothing",
+        "no protection",
     ),
 }
 
@@ -44,6 +44,8 @@ class Benchmark:
     of_rate: bool = True
     # A claim that states the share of its rate that the target keeps.
     claim: str = ""
+    # What the published number is limited to.
+    scope: str = ""
 
 
 DATABASES, GENERATIONS = "sev-databases", "sev-generations"
@@ -97,11 +99,12 @@ WORK = {
                   "threads == 1 and phase == 'build' and 16 * build_rows > @llc", ENCLAVE),
     ),
     "Disk": (
-        Benchmark("ssd", "SSD", f"{DATABASES}/table2", "form == 'point'",
-                  "fio", f"{FOUR_JOBS} and paper_disk != '{LOCAL_DISKS}'", VMS),
-        Benchmark("local-ssd", "local NVMe", f"{DATABASES}/table3", "form == 'point'",
+        Benchmark("fio", "fio", f"{DATABASES}/table2", "form == 'point'",
+                  "fio", f"{FOUR_JOBS} and paper_disk != '{LOCAL_DISKS}'", VMS,
+                  scope="on persistent SSDs"),
+        Benchmark("local-ssd", "fio on local SSDs", f"{DATABASES}/table3", "form == 'point'",
                   "fio", f"{FOUR_JOBS} and paper_disk == '{LOCAL_DISKS}'", VMS),
-        Benchmark("fio-mix", "mixed I/O", f"{GENERATIONS}/fig09", _at("fio"),
+        Benchmark("fio-mix", "fio, mixed", f"{GENERATIONS}/fig09", _at("fio"),
                   "fio", "metric == 'iops' and job == 'mix'"),
     ),
     "Network": (
@@ -111,8 +114,8 @@ WORK = {
         Benchmark("tcp-stream", "TCP stream", f"{DATABASES}/fig03", OVERHEAD,
                   "netperf", f"{RATE} and test == 'TCP_STREAM' and {LINKED}"),
         Benchmark("iperf", "UDP, TCP", f"{GENERATIONS}/fig09", _at("iPerf"),
-                  "iperf3", f"{RATE} and {LINKED}"),
-        Benchmark("round-trip", "round trip by size", "nitro/fig09", "panel == 'Median'",
+                  "iperf3", f"{RATE} and {LINKED}", scope="to its host"),
+        Benchmark("round-trip", "round trips", "nitro/fig09", "panel == 'Median'",
                   "roundtrip", f"statistic == 'p50' and hops == 0 and {LINKED}", ROUTES),
     ),
     "OLTP": (

@@ -110,10 +110,11 @@ def _published(benchmark: Benchmark) -> Iterator[Fields]:
                 stated = _ends(lows, highs)["text"]
                 lows, highs, formula = _time_added(lows), _time_added(highs), f"{LOSS}: {stated}"
         ends = _ends(lows, highs)
-        if (own["form"] == "about").all():
+        if (own["form"] == "about").any():
             ends["text"] = f"≈ {ends['text']}"
         yield ends | {
             "kind": kind,
+            "name": f"{benchmark.name} {benchmark.scope}".strip(),
             "origin": "authors" if not printed else "derived" if formula else "printed",
             "source": f"{catalog.paper(item.paper).title}, "
             + ("its text" if printed else "raw data"),
@@ -150,6 +151,7 @@ def _measured(benchmark: Benchmark, results: Results) -> Iterator[Fields]:
         ends["text"] += OVERRIDDEN * about["source"].endswith(OVERRIDDEN)
         yield ends | {
             "kind": kind,
+            "name": benchmark.name,
             "origin": "measured",
             "source": about["source"].removeprefix("Measured: "),
             "hardware": about["hardware"],
@@ -168,7 +170,7 @@ def _published_once(benchmark: Benchmark) -> list[Fields]:
 
 def entries(results: Results) -> list[Entry]:
     return [
-        Entry(work=work, benchmark=one.id, name=one.name, item=one.item, **found)
+        Entry(work=work, benchmark=one.id, item=one.item, **found)
         for work, benchmarks in WORK.items()
         for one in benchmarks
         for found in (*_published_once(one), *_measured(one, results))

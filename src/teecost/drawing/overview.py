@@ -17,8 +17,8 @@ from teecost.study import Study
 
 CAPTION = (
     "Extra time for the same work, against a plain twin: half of a rate lost is 100 %. A range "
-    "spans a benchmark's cases, and a cell is empty where nothing is known. Benchmarks and "
-    "machines differ, so compare orders of magnitude."
+    "spans a benchmark's cases, and brackets span their 95 % intervals. A cell is empty where "
+    "nothing is known. Benchmarks and machines differ, so compare orders of magnitude."
 )
 
 
@@ -37,7 +37,8 @@ class Line:
         entry = self.entry
         if math.isnan(entry.interval_low):
             return entry.name
-        return f"{entry.name}; 95 % within {span(entry.interval_low, entry.interval_high)}"
+        ends = span(entry.interval_low, entry.interval_high)
+        return f"[{ends.removesuffix(' %')}] {entry.name}"
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from teecost.claims.ledger import claims as claims_of
 from teecost.config.load import load_config
 from teecost.console import duration
 from teecost.drawing.tables import latex_text, markdown_table, markdown_text
+from teecost.measure.estimate import measuring
 from teecost.measure.plan import Series, plan
 from teecost.study import PROJECT, Study
 
@@ -57,8 +58,7 @@ def _plan(file: str, scale: str) -> list[Series]:
 
 
 def _time(planned: list[Series]) -> str:
-    runs = ((one.pairs * len(one.sides), one.experiment.rough_seconds(one.case)) for one in planned)
-    return duration(sum(count * seconds for count, seconds in runs))
+    return duration(sum(sum(measuring((one, [], one.pairs)).values()) for one in planned))
 
 
 def _disk(planned: list[Series]) -> str:
@@ -113,7 +113,7 @@ def _blocks(ledger: list[dict[str, str]]) -> Iterator[Block]:
         file, hardware, untried = SETUPS[paper.name]
         yield 2, paper.title
         yield f"Hardware needed: {hardware} The paper's: {paper.hardware}."
-        yield f"Not run on real hardware by teecost's authors: {untried}"
+        yield f"What teecost has not run on real hardware: {untried}"
         yield 3, "Experiments"
         yield _experiments(paper, file)
         yield 3, "Claims"

@@ -74,7 +74,7 @@ rule write_overview:
         after_measuring([]),
     output:
         multiext("figures/overview", ".csv", ".md", ".tex"),
-        "data/derived/overview.json",
+        "data/derived/items/overview.json",
         "figures/notebooks/overview.ipynb",
     log:
         "logs/execute/overview.log",

@@ -132,9 +132,9 @@ WORK = {
         # The paper names Q9 as the costliest, so the open bounds of other queries end there.
         Benchmark("tpch", "TPC-H", f"{DATABASES}/fig06", f"{OVERHEAD} and form != 'at least'",
                   "tpch", "metric == 'time'", of_rate=False),
-        Benchmark("queries", "4 queries", "sgx/fig17", WHOLE_QUERY,
+        Benchmark("queries", "queries", "sgx/fig17", WHOLE_QUERY,
                   "query", f"{QUERY_TIME} and variant == 'plain'", ENCLAVE),
-        Benchmark("queries-optimised", "4 queries, optimised", "sgx/fig17", WHOLE_QUERY,
+        Benchmark("queries-optimised", "optimised queries", "sgx/fig17", WHOLE_QUERY,
                   "query", f"{QUERY_TIME} and variant == 'unrolled'",
                   ((f"{INSIDE} O", f"{PLAIN} O"),)),
     ),

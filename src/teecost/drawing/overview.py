@@ -99,7 +99,7 @@ def _markdown(grid: Grid) -> str:
 
 
 def _path(study: Study) -> Path:
-    return study.derived / "overview.json"
+    return study.derived / "items" / "overview.json"
 
 
 def publish(study: Study, entries: list[Entry]) -> None:

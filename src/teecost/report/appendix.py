@@ -10,9 +10,9 @@ from teecost.console import duration
 from teecost.drawing.tables import latex_text, markdown_table, markdown_text
 from teecost.measure.estimate import measuring
 from teecost.measure.plan import Series, plan
-from teecost.study import PROJECT, Study
+from teecost.study import PROJECT, RUN, Study
 
-RUN = "scripts/run snakemake --cores 4"
+SNAKEMAKE = f"{RUN}snakemake --cores 4"
 # For each paper: the example config that measures it, the hardware that needs, and what of that
 # the project itself has never run on.
 SETUPS = {
@@ -40,7 +40,7 @@ SETUPS = {
     ),
 }
 INTRODUCTION = (
-    f"Any Linux machine recomputes the claims from the published data, without a TEE: {RUN} "
+    f"Any Linux machine recomputes the claims from the published data, without a TEE: {SNAKEMAKE} "
     "figures. That has to give the recomputed values and verdicts below. Measuring them again "
     "takes the hardware of each section, with your hosts in its config.",
     "Times and disk are estimates, not measurements. A time adds up a guess at each run of that "
@@ -77,7 +77,7 @@ def _experiments(paper: catalog.Paper, file: str) -> list[list[str]]:
             [
                 name,
                 ", ".join(item.label for item in paper.items if name in item.experiments),
-                f"{RUN} all --configfile config/{file} --config only={name}",
+                f"{SNAKEMAKE} all --configfile config/{file} --config only={name}",
                 f"{_time(full)} ({_time(quick)} with scale=quick)",
                 _disk(full),
             ]

@@ -27,6 +27,12 @@ SETTINGS = {
     "notebook-extension/tracker": {"windowingMode": "none"},
     "extensionmanager-extension/plugin": {"enabled": False},
 }
+# The check of the build starts Node.js, and these extensions only cost time here.
+PAGE = {
+    "buildCheck": False,
+    "buildAvailable": False,
+    "disabledExtensions": {f"@jupyterlab/{name}-extension": True for name in ("debugger", "lsp")},
+}
 
 
 def children(pid):
@@ -40,6 +46,8 @@ def lab(root, home):
         file = home / "config/lab/user-settings/@jupyterlab" / f"{name}.jupyterlab-settings"
         file.parent.mkdir(parents=True)
         file.write_text(json.dumps(settings))
+    (home / "config/labconfig").mkdir()
+    (home / "config/labconfig/page_config.json").write_text(json.dumps(PAGE))
     token, log = secrets.token_hex(16), home / "log"
     own = {
         f"JUPYTER_{name.upper()}_DIR": str(home / name) for name in ("config", "data", "runtime")

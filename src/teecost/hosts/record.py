@@ -11,7 +11,8 @@ TWIN_FACTS = ("cpu", "cpu_model", "cpus", "kernel", "disk_interface")
 
 
 def collect(host: Host) -> Record:
-    output = host.execute(Path(__file__).with_name("record.sh").read_text()).stdout
+    parts = (Path(__file__).with_name(name) for name in ("disk_interface.sh", "record.sh"))
+    output = host.execute("".join(part.read_text() for part in parts)).stdout
     facts = (line.partition("=") for line in output.decode(errors="replace").splitlines())
     return {name: " ".join(value.split()) for name, _, value in facts if value.strip()}
 

@@ -57,23 +57,4 @@ else
     fact swiotlb_kib "${mib:+$((mib * 1024))}"
 fi
 
-# The interface of the disk under a folder, through any device mapper or RAID.
-disk_interface() {
-    number=$(stat -L -c %d "$1") || return
-    disk=/sys/dev/block/$((number >> 8 & 0xfff)):$((number & 0xff | number >> 12 & 0xfff00))
-    # Btrfs has device numbers of its own.
-    [ -e "$disk" ] || disk=/sys/class/block/$(basename "$(readlink -f "$(df -P "$1" | awk 'NR == 2 { print $1 }')")")
-    [ -e "$disk/dev" ] || return
-    while set -- "$disk"/slaves/* && [ -e "$1" ]; do disk=$(readlink -f "$1"); done
-    case $(readlink -f "$disk") in
-        */nvme*) echo nvme ;;
-        */virtio*/host*) echo virtio-scsi ;;
-        */virtio*) echo virtio-blk ;;
-        */vbd-*) echo xen ;;
-        */usb*) echo usb ;;
-        */ata*) echo sata ;;
-        */host*) echo scsi ;;
-        *) return 1 ;;
-    esac
-}
 fact disk_interface "$(disk_interface "${HOME:-/}" || disk_interface /)"

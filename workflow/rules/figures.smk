@@ -69,7 +69,7 @@ rule check_claims:
 
 rule write_overview:
     input:
-        catalog.NOTEBOOKS / "overview.ipynb",
+        teecost.study.notebook("overview"),
         expand(catalog.NOTEBOOKS / "{paper}/items.yaml", paper=catalog.PAPERS),
         after_measuring([]),
     output:

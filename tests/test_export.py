@@ -285,6 +285,8 @@ def test_a_deposit_is_whole_and_reproducible(study, tmp_path):
     (study.figures / "sgx").mkdir(parents=True)
     (study.figures / "sgx/table1.md").write_text("on rack7")
     (study.figures / "report.html").write_text("tiger")
+    (study.root / "notebooks").mkdir()
+    (study.root / "notebooks/claims.ipynb").write_text("edited")
     config, first, second = load_config([], []), tmp_path / "1.tar.gz", tmp_path / "2.tar.gz"
     assert "Not anonymised: figures/sgx/table1.md has rack7" in deposit.write(study, config, first)
     (study.figures / "sgx/table1.md").touch()
@@ -294,6 +296,7 @@ def test_a_deposit_is_whole_and_reproducible(study, tmp_path):
     top = tmp_path / f"teecost-{version('teecost')}"
     subprocess.run(["sha256sum", "--quiet", "-c", "SHA256SUMS"], cwd=top, check=True)
     assert (top / "scripts/run").stat().st_mode & 0o100
+    assert (top / "notebooks/claims.ipynb").read_text() == "edited"
     assert (top / "figures/sgx/table1.md").exists() and not (top / "figures/report.html").exists()
     archive.unpack(Study(top), top / "data/default.tar.gz")
     assert numbers(Study(top), "default") == numbers(study, "default")

@@ -21,6 +21,7 @@ CARRIED = (
     "data/published",
     "docs",
     "envs",
+    "examples",
     "native",
     "notebooks",
     "workflow",

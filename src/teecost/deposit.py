@@ -37,6 +37,9 @@ def write(study: Study, config: Config, path: Path) -> list[str]:
     sources = {
         str(file.relative_to(PROJECT)): file for name in SOURCES for file in _files(PROJECT / name)
     }
+    # The study's own notebooks drew the figures.
+    own_notebooks = _files(study.root / "notebooks")
+    sources |= {str(file.relative_to(study.root)): file for file in own_notebooks}
     code = (file for file in _files(PACKAGE) if not file.is_relative_to(PACKAGE / "project"))
     sources |= {f"src/teecost/{file.relative_to(PACKAGE)}": file for file in code}
     files = {name: file.read_bytes() for name, file in sources.items()}

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from teecost.commands.parse import numbers, read_text
+from teecost.commands.parse import decode, numbers, read_bytes
 from teecost.errors import BadRun
 from teecost.study import PROJECT
 from teecost.tools import redis_benchmark
@@ -13,7 +13,7 @@ SET, GET = 444444.44, 551724.12
 
 
 def fixture(name):
-    return read_text(str(PROJECT / "tests/fixtures" / name))
+    return decode(read_bytes(str(PROJECT / "tests/fixtures" / name)))
 
 
 def values(tool, text):

@@ -1,5 +1,6 @@
-"""Hashes, locks and writes that are whole or absent."""
+"""Hashes, encodings, locks, and writes that are whole or absent."""
 
+import codecs
 import fcntl
 import hashlib
 import json
@@ -20,6 +21,11 @@ def tree_digest(folder: Path) -> str:
     # Python may be writing there, under a name that is gone a moment later.
     files = (one for one in folder.rglob("*") if one.parent.name != "__pycache__" and one.is_file())
     return digest({str(path.relative_to(folder)): digest(path.read_bytes()) for path in files})
+
+
+def unicode_encoding(data: bytes) -> str:
+    """UTF-16 if its BOM says so, as after a redirection in PowerShell; else UTF-8."""
+    return "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
 
 
 def write_json(path: Path, value: object) -> None:

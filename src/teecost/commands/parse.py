@@ -1,6 +1,5 @@
 """`teecost parse`: the numbers in a file that holds a tool's output."""
 
-import codecs
 import importlib
 import json
 import re
@@ -11,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from teecost.errors import BadRun, TeecostError, suggest
+from teecost.files import unicode_encoding
 
 # By a tool's name, its module in `teecost.tools`.
 TOOLS = {
@@ -44,9 +44,7 @@ def read_bytes(name: str) -> bytes:
 
 def decode(data: bytes) -> str:
     """A tool's output, whatever shell or editor saved it."""
-    # PowerShell redirects output as UTF-16.
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    text = data.decode("utf-16" if wide else "utf-8-sig", "replace")
+    text = data.decode(unicode_encoding(data), "replace")
     # A terminal's log has colours, and a copy from a web page has no-break spaces.
     text = re.sub(r"\x1b\[[\d;]*[mK]", "", text).replace("\xa0", " ")
     return re.sub(r"\r+\n?", "\n", text)

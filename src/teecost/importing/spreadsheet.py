@@ -1,6 +1,5 @@
 """A CSV as spreadsheets save it. What could be read in two ways is refused."""
 
-import codecs
 import csv
 import io
 import re
@@ -9,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from teecost.errors import TeecostError
+from teecost.files import unicode_encoding
 
 # For each decimal mark, what may separate thousands.
 GROUPING = {".": ", '\u2019", ",": ". '\u2019"}
@@ -29,8 +29,8 @@ def plain(text: str) -> str:
 
 
 def _decode(data: bytes) -> str:
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    for encoding in ("utf-16",) if wide else ("utf-8-sig", "cp1252"):
+    first = unicode_encoding(data)
+    for encoding in (first,) if first == "utf-16" else (first, "cp1252"):
         try:
             text = data.decode(encoding).rstrip("\x1a")
         except UnicodeError:

@@ -1,11 +1,11 @@
 """SQL files as people save them, and their statements."""
 
-import codecs
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from teecost.errors import ConfigError
+from teecost.files import unicode_encoding
 
 TOKEN = re.compile(
     r"""(?P<comment>--[^\n]*) | (?P<nested>/\*)
@@ -22,8 +22,7 @@ def read(path: Path) -> str:
     """With the same text for every encoding and line ending."""
     try:
         data = path.read_bytes()
-        wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        text = data.decode("utf-16" if wide else "utf-8-sig")
+        text = data.decode(unicode_encoding(data))
     except OSError as error:
         raise ConfigError(f"{path}: {error.strerror}. Name a file of SQL.") from None
     except UnicodeDecodeError:

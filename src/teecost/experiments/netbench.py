@@ -5,6 +5,7 @@ import math
 import re
 from abc import abstractmethod
 from collections.abc import Callable
+from dataclasses import replace
 from shlex import join
 from typing import Any
 
@@ -92,10 +93,7 @@ class NetExperiment(routes.RoutedExperiment):
             whole = False
         if not whole:
             raise BadRun("a line of teecost-net lacks a number")
-        return [
-            Sample(one.metric, one.unit, one.values, one.labels, one.fact, one.notes | route)
-            for one in found
-        ]
+        return [replace(one, notes=one.notes | route) for one in found]
 
     def check(self, study: Study, case: Case, stdout: str) -> None:
         """The program has compared the bytes, and fails if they differ."""

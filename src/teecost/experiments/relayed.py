@@ -45,8 +45,7 @@ class Load:
     @property
     def failure(self) -> str:
         """Raises `BadRun` for one that is not the route's."""
-        found = redis_benchmark.FAILED.search(self.output.replace("\r", "\n"))
-        error = found[0].strip() if found else ""
+        error = redis_benchmark.error(self.output).strip()
         if self.status in TIMED_OUT:
             return "timed out"
         if error.startswith("Error from server") or (self.status and not error):

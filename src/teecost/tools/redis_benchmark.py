@@ -37,10 +37,16 @@ def _rows(text: str) -> list[tuple[str, str]]:
     return rows
 
 
+def error(text: str) -> str:
+    """The first that it reports, or nothing. One may follow its progress on the same line."""
+    found = FAILED.search(text.replace("\r", "\n"))
+    return found[0] if found else ""
+
+
 def parse(text: str, requests: int | None = None) -> list[Sample]:
     """Its output does not tell how long a test took; the number of `requests` does."""
-    if failed := FAILED.search(text.replace("\r", "\n")):
-        raise BadRun(f"redis-benchmark failed: {failed[0]}")
+    if failed := error(text):
+        raise BadRun(f"redis-benchmark failed: {failed}")
     samples = []
     for name, printed in _rows(text):
         # What the versions print for a time of zero.

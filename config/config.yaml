@@ -1,4 +1,4 @@
-# This machine, with speculative store bypass disabled against without. See docs/config.md.
+# This machine, with each part of a TEE's cost that it can switch on. See docs/config.md.
 # A key in a --configfile or after --config replaces the same key here.
 
 campaign: default  # the same name resumes; a new name measures afresh
@@ -10,11 +10,14 @@ hosts:
 targets:
   plain: {host: local, kind: plain}
   ssbd: {host: local, kind: ssbd}
+  small-pages: {host: local, kind: small-pages}
+  proxied: {host: local, kind: proxied}
+  gramine: {host: local, kind: gramine}
+  control: {host: local, kind: plain}
 
-comparisons:
-  - {target: ssbd, baseline: plain}
+comparisons: auto  # or a list of entries such as {target: ssbd, baseline: plain}
 
-experiments:
+experiments:  # `auto` measures those that a mechanism affects, and any that `only=` names
   - bandwidth
   - colocated
   - cpu
@@ -24,6 +27,7 @@ experiments:
   - join
   - memory
   - netperf
+  - patterns
   - plans
   - proxies
   - query

@@ -5,9 +5,11 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstring>
 #include <sstream>
+#include <utility>
 
 #include "common/clock.h"
 #include "common/enclave.h"
@@ -16,6 +18,11 @@
 
 namespace teecost {
 namespace {
+
+// Over so many steps of the clock, its rounding is at most 1 % of a time.
+constexpr double kMinSteps = 100;
+// Looping ends after this many times --min-ms, even if most of that was untimed.
+constexpr double kMostUntimed = 10;
 
 constexpr char kSharedUsage[] =
     R"(  --threads N           1 to 1024 (default 1)
@@ -30,6 +37,8 @@ constexpr char kSharedUsage[] =
   --isa NAME            the instruction set (default: the best that this CPU has)
   --repetitions N       default 3
   --warmups N           untimed repetitions before those (default 1)
+  --min-ms N            loop a repetition until it has lasted so long, and 100 steps of the
+                        clock, and print the mean of its `loops` (default 0: do not loop)
   --ssbd                disable speculative store bypass, as SGX does
 )";
 
@@ -83,7 +92,7 @@ std::string SetUpProcess(const Options& options) {
 std::optional<Options> ReadOptions(const std::vector<std::string>& words, const char* usage,
                                    std::set<std::string> valued, std::set<std::string> flags) {
   valued.insert({"--threads", "--cpus", "--memory-node", "--data", "--allocate", "--huge-pages",
-                 "--isa", "--repetitions", "--warmups"});
+                 "--isa", "--repetitions", "--warmups", "--min-ms"});
   flags.insert({"--ssbd", "--help", "-h"});
   Options options(words, valued, flags);
   if (!options.Command().empty()) {
@@ -104,11 +113,12 @@ void RequireMemory(size_t bytes, const std::string& what) {
   }
 }
 
-Bench::Bench(const Options& options, bool huge_pages)
-    : isa_(ChooseIsa(options)),
+Bench::Bench(const Options& options, bool huge_pages, const std::string& isa)
+    : isa_(isa.empty() ? ChooseIsa(options) : isa),
       policy_(ChoosePolicy(options, huge_pages)),
       repetitions_(options.Number("--repetitions", 3, 1, 1'000'000)),
       warmups_(options.Number("--warmups", 1, 0, 1'000'000)),
+      min_seconds_(static_cast<double>(options.Number("--min-ms", 0, 0, 3'600'000)) / 1000),
       store_bypass_(SetUpProcess(options)),
       team_(options.Number("--threads", 1, 1, 1024), Cpus(options)),
       input_({.huge_pages = policy_.huge_pages,
@@ -118,19 +128,33 @@ Bench::Bench(const Options& options, bool huge_pages)
 void Bench::Repeat(const JsonLine& head, const std::function<void(Phases&)>& run,
                    const std::function<void(JsonLine&)>& answer) {
   const double resolution = ClockResolution();
+  const double enough = min_seconds_ > 0 ? std::max(min_seconds_, kMinSteps * resolution) : 0;
   for (uint64_t i = 0; i < warmups_ + repetitions_; ++i) {
     Phases phases(&counter_);
     const size_t mapped = scratch_.TotalBytes();
-    const auto start = Clock::now();
-    run(phases);
-    const double seconds = SecondsSince(start) - phases.untimed;
+    const auto first = Clock::now();
+    double seconds = 0;
+    uint64_t loops = 0;
+    while (true) {
+      const auto start = Clock::now();
+      run(phases);
+      seconds += SecondsSince(start) - std::exchange(phases.untimed, 0);
+      ++loops;
+      if (i < warmups_ || seconds >= enough || SecondsSince(first) >= kMostUntimed * enough) break;
+      JsonLine unprinted;
+      answer(unprinted);
+    }
+    for (auto& [name, time] : phases.seconds) time /= static_cast<double>(loops);
+    for (auto& [name, count] : phases.misses) count /= loops;
+
     JsonLine line = head;
     line.Add("threads", team_.Size()).Add("isa", isa_).Add("store_bypass", store_bypass_);
     line.Add("huge_pages", policy_.huge_pages ? "on" : "off");
-    line.Add("clock_resolution", resolution).Add("seconds", seconds);
+    line.Add("clock_resolution", resolution).Add("loops", loops);
+    line.Add("seconds", seconds / static_cast<double>(loops));
     line.Add("phases", phases.seconds).Add("cache_misses", phases.misses);
     line.Add("peak_bytes", input_.PeakBytes() + scratch_.PeakBytes());
-    line.Add("mapped_bytes", scratch_.TotalBytes() - mapped);
+    line.Add("mapped_bytes", (scratch_.TotalBytes() - mapped) / loops);
     answer(line);
     if (i >= warmups_) line.Print();
   }

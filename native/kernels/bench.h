@@ -24,8 +24,8 @@ void RequireMemory(size_t bytes, const std::string& what);
 
 class Bench {
  public:
-  // `huge_pages` is the default of --huge-pages.
-  Bench(const Options& options, bool huge_pages);
+  // `huge_pages` is the default of --huge-pages. A kernel that chooses its own `isa` names it.
+  Bench(const Options& options, bool huge_pages, const std::string& isa = "");
 
   Team& Threads() { return team_; }
   // For the kernel's input, which --data may put outside an enclave.
@@ -44,6 +44,7 @@ class Bench {
   const std::string isa_;
   const MemoryPolicy policy_;
   const uint64_t repetitions_, warmups_;
+  const double min_seconds_;
   // In this order: threads inherit the mitigation, the memory policy and the counter.
   const std::string store_bypass_;
   const MissCounter counter_;

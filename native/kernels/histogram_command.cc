@@ -1,13 +1,7 @@
 #include <algorithm>
 #include <bit>
-#include <chrono>
-#include <cinttypes>
-#include <cstdio>
-#include <memory>
 
-#include "common/clock.h"
 #include "common/options.h"
-#include "common/ssbd.h"
 #include "kernels/bench.h"
 #include "kernels/commands.h"
 #include "kernels/histogram.h"
@@ -17,18 +11,15 @@ namespace {
 
 constexpr char kUsage[] = R"(usage: teecost kernel histogram [OPTIONS]
 
-Counts 8-byte tuples by radix on one thread, and prints a JSON line per repetition.
+Counts 8-byte tuples by radix, and prints a JSON line per repetition. Each thread counts its
+share of the rows into bins of its own. Only the variant simd takes --isa.
 
-  --variant NAME    plain (default), unrolled or simd
-  --unroll N        unrolled: keys per step, 1 to 16; simd: groups of 8 keys, 1 to 8 (default 8)
-  --rows N          default 65536000, at most 4294967295 and what fits in memory
-  --bins N          a power of two up to 16777216 (default 32)
-  --shift N         low key bits to skip (default 0)
-  --seed N          row i has the key scramble(seed + i) (default 0)
-  --repetitions N   default 3
-  --warmups N       untimed repetitions before those (default 1)
-  --isa NAME        simd only: the instruction set (default: the best that this CPU has)
-  --ssbd            disable speculative store bypass, as SGX does
+  --variant NAME        plain (default), unrolled or simd
+  --unroll N            unrolled: keys per step, 1 to 16; simd: groups of 8 keys, 1 to 8 (default 8)
+  --rows N              default 65536000, at most 4294967295 and what fits in memory
+  --bins N              a power of two up to 16777216 (default 32)
+  --shift N             low key bits to skip (default 0)
+  --seed N              row i has the key scramble(seed + i) (default 0)
 )";
 
 struct Variant {
@@ -69,7 +60,7 @@ Variant ChooseVariant(const Options& options) {
 }
 
 // Each bin has a weight of its own, so a count in the wrong bin changes the sum.
-uint32_t Checksum(const std::vector<uint32_t>& counts) {
+uint32_t Checksum(std::span<const uint32_t> counts) {
   uint32_t sum = 0;
   for (uint32_t bin = 0; bin < counts.size(); ++bin) sum += counts[bin] * Scramble(bin + 1);
   return sum;
@@ -78,14 +69,10 @@ uint32_t Checksum(const std::vector<uint32_t>& counts) {
 }  // namespace
 
 void HistogramCommand(const std::vector<std::string>& words) {
-  const Options options(words,
-                        {"--variant", "--unroll", "--rows", "--bins", "--shift", "--seed",
-                         "--repetitions", "--warmups", "--isa"},
-                        {"--ssbd", "--help", "-h"});
-  if (options.Has("--help") || options.Has("-h")) {
-    std::fputs(kUsage, stdout);
-    return;
-  }
+  const auto read = ReadOptions(words, kUsage,
+                                {"--variant", "--unroll", "--rows", "--bins", "--shift", "--seed"});
+  if (!read) return;
+  const Options& options = *read;
   const Variant variant = ChooseVariant(options);
   const size_t size = options.Number("--rows", 65'536'000, 0, UINT32_MAX);
   const auto bins = static_cast<uint32_t>(options.Number("--bins", 32, 1, 1 << 24));
@@ -93,31 +80,36 @@ void HistogramCommand(const std::vector<std::string>& words) {
   const auto most_shift = static_cast<uint64_t>(std::min(31, 32 - std::countr_zero(bins)));
   const auto shift = static_cast<uint32_t>(options.Number("--shift", 0, 0, most_shift));
   const auto seed = static_cast<uint32_t>(options.Number("--seed", 0, 0, UINT32_MAX));
-  const uint64_t repetitions = options.Number("--repetitions", 3, 1, 1'000'000);
-  const uint64_t warmups = options.Number("--warmups", 1, 0, 1'000'000);
   RequireMemory(size * sizeof(Tuple), "--rows");
-  if (options.Has("--ssbd")) RequireSsbd();
 
-  const auto rows = std::make_unique_for_overwrite<Tuple[]>(size);
+  Bench bench(options, false, variant.isa);
+  Team& team = bench.Threads();
+  const Array<Tuple> rows = bench.Input().Get<Tuple>(size);
   for (uint32_t i = 0; i < size; ++i) rows[i] = {Scramble(seed + i), i};
-  const std::string state = SsbdState();
-  const double resolution = ClockResolution();
-  std::vector<uint32_t> counts(bins);
-  for (uint64_t i = 0; i < warmups + repetitions; ++i) {
-    std::ranges::fill(counts, 0);
-    const auto start = Clock::now();
-    variant.run({rows.get(), size}, Radix(bins, shift), counts.data());
-    const double seconds = SecondsSince(start);
-    if (i < warmups) continue;
-    uint64_t counted = 0;
-    for (const uint32_t count : counts) counted += count;
-    std::printf(
-        "{\"kernel\": \"histogram\", \"variant\": \"%s\", \"unroll\": %zu, \"isa\": \"%s\", "
-        "\"rows\": %zu, \"bins\": %u, \"store_bypass\": \"%s\", \"clock_resolution\": %.9f, "
-        "\"seconds\": %.9f, \"counted\": %" PRIu64 ", \"checksum\": %u}\n",
-        variant.name.c_str(), variant.unroll, variant.isa.c_str(), size, bins, state.c_str(),
-        resolution, seconds, counted, Checksum(counts));
-  }
+  std::vector<Array<uint32_t>> counts(team.Size());
+  for (auto& own : counts) std::ranges::fill(own = bench.Scratch().Get<uint32_t>(bins), 0);
+
+  JsonLine head;
+  head.Add("kernel", "histogram").Add("variant", variant.name).Add("unroll", variant.unroll);
+  head.Add("rows", size).Add("bins", bins);
+  bench.Repeat(
+      head,
+      [&](Phases&) {
+        team.Run([&](size_t thread) {
+          const auto own = Share(rows.span(), thread, team.Size());
+          variant.run(own, Radix(bins, shift), counts[thread].data());
+        });
+      },
+      [&](JsonLine& line) {
+        uint64_t counted = 0;
+        uint32_t checksum = 0;
+        for (auto& own : counts) {
+          for (const uint32_t count : own) counted += count;
+          checksum += Checksum(own.span());
+          std::ranges::fill(own, 0);
+        }
+        line.Add("counted", counted).Add("checksum", checksum);
+      });
 }
 
 }  // namespace teecost

@@ -1,9 +1,14 @@
 // Ends the processes of one run, and no others.
 #pragma once
 
+#include <sys/types.h>
+
 #include <filesystem>
+#include <vector>
 
 namespace teecost {
+
+std::vector<pid_t> Descendants();
 
 // For a subreaper: asks each descendant to end, and then makes it.
 void EndDescendants();

@@ -4,6 +4,7 @@
 //   teecost-supervise wait                                  returns once nothing of it is left
 //   teecost-supervise running                               succeeds if it has not ended
 //   teecost-supervise watch FOLDER...                       returns once one of them has ended
+//   teecost-supervise counters                              succeeds if start can take --counters
 //   teecost-supervise stop                                  ends it, then waits
 //
 // Files: `alive` (locked while the supervisor lives), `group` (COMMAND's process group),
@@ -12,7 +13,6 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -29,6 +29,7 @@
 #include "launch/address.h"
 #include "launch/descendants.h"
 #include "launch/kernel_log.h"
+#include "launch/resources.h"
 
 namespace teecost {
 namespace {
@@ -44,22 +45,8 @@ struct flock WholeFile() {
   return lock;
 }
 
-double Seconds(const timeval& time) {
-  return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;
-}
-
 double Now() {
   return std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
-}
-
-// The time that the hypervisor has kept from this machine's CPUs: the eighth column.
-double StolenSeconds() {
-  std::ifstream stat("/proc/stat");
-  std::string label;
-  double ticks = 0;
-  stat >> label;
-  for (int column = 0; column < 8; ++column) stat >> ticks;
-  return ticks / static_cast<double>(sysconf(_SC_CLK_TCK));
 }
 
 struct Ending {
@@ -82,15 +69,19 @@ bool ExceedsOutput(bool cut) {
   return total > kMostOutput;
 }
 
-Ending Watch(pid_t child, int signals, int alive, Clock::time_point deadline) {
-  while (true) {
+Ending Watch(pid_t child, int signals, int alive, Clock::time_point deadline,
+             Resources& resources) {
+  // The pauses grow, so that a look falls into the last third of a run however short it is.
+  for (int64_t pause_ms = 2;; pause_ms = std::min<int64_t>(pause_ms * 3 / 2, 1000)) {
+    resources.LookForHugePages();
     // Without its folder, nobody could find this run to stop it.
     if (struct stat file; fstat(alive, &file) == 0 && file.st_nlink == 0) return {"interrupted"};
     if (ExceedsOutput(false)) return {"output limit"};
     const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now());
     if (left.count() <= 0) return {"time limit"};
     pollfd watched{signals, POLLIN, 0};
-    if (poll(&watched, 1, static_cast<int>(std::min<int64_t>(left.count(), 1000))) <= 0) continue;
+    if (poll(&watched, 1, static_cast<int>(std::min<int64_t>(left.count(), pause_ms))) <= 0)
+      continue;
     if (signalfd_siginfo info; read(signals, &info, sizeof info) > 0) {
       if (int status; waitpid(child, &status, WNOHANG) == child) {
         return {"exited", WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status)};
@@ -101,7 +92,8 @@ Ending Watch(pid_t child, int signals, int alive, Clock::time_point deadline) {
 }
 
 // Writes a byte to `started` once the command runs.
-void Supervise(const std::vector<std::string>& command, std::chrono::seconds limit, int started) {
+void Supervise(const std::vector<std::string>& command, std::chrono::seconds limit, bool counters,
+               int started) {
   sigset_t handled, before;
   sigemptyset(&handled);
   for (const int number : {SIGCHLD, SIGINT, SIGTERM, SIGHUP}) sigaddset(&handled, number);
@@ -125,7 +117,8 @@ void Supervise(const std::vector<std::string>& command, std::chrono::seconds lim
   const KernelLog log;
   double load = 0;
   getloadavg(&load, 1);
-  const double began = Now(), stolen = StolenSeconds();
+  Resources resources(counters);
+  const double began = Now();
   const auto start = Clock::now();
   const pid_t child = Checked(fork(), "fork");
   if (child == 0) {
@@ -136,20 +129,19 @@ void Supervise(const std::vector<std::string>& command, std::chrono::seconds lim
   std::ofstream("group") << child << '\n';
   signal(SIGPIPE, SIG_IGN);
   [[maybe_unused]] const auto told = write(started, "", 1);
-  Ending ending = Watch(child, signals, alive, start + limit);
+  Ending ending = Watch(child, signals, alive, start + limit, resources);
   const double wall = SecondsSince(start);
   EndDescendants();
   if (ExceedsOutput(false) && ExceedsOutput(true)) ending = {"output limit"};
 
-  rusage usage{};
-  getrusage(RUSAGE_CHILDREN, &usage);
+  JsonLine counted;
+  resources.AddTo(counted);
   std::ofstream report("usage.partial");
   report << std::fixed << "{\"ended\": \"" << ending.how
          << "\", \"exit_status\": " << (ending.status < 0 ? "null" : std::to_string(ending.status))
          << ", \"began\": " << began << ", \"wall_seconds\": " << wall
-         << ", \"cpu_seconds\": " << Seconds(usage.ru_utime) + Seconds(usage.ru_stime)
-         << ", \"steal_seconds\": " << StolenSeconds() - stolen << ", \"load_average\": " << load
-         << ", \"swiotlb\": " << log.Swiotlb() << "}\n";
+         << ", \"load_average\": " << load << ", \"swiotlb\": " << log.Swiotlb() << ", "
+         << counted.Text().substr(1) << '\n';
   report.close();
   if (report) std::rename("usage.partial", "usage");
 }
@@ -162,7 +154,7 @@ int Start(const Options& options) {
   int started[2];
   Checked(pipe2(started, O_CLOEXEC), "pipe");
   if (Checked(fork(), "fork") == 0) {
-    Supervise(options.Command(), limit, started[1]);
+    Supervise(options.Command(), limit, options.Has("--counters"), started[1]);
     return 0;
   }
   close(started[1]);
@@ -201,11 +193,13 @@ int Wait(bool stop) {
 
 int main(int argc, char** argv) try {
   const std::string action = argc > 1 ? argv[1] : "";
-  if (action == "start") return teecost::Start({{argv + 2, argv + argc}, {"--limit"}, {}});
+  if (action == "start")
+    return teecost::Start({{argv + 2, argv + argc}, {"--limit"}, {"--counters"}});
+  if (action == "counters") return teecost::HasHardwareCounters() ? 0 : 1;
   if (action == "wait" || action == "stop") return teecost::Wait(action == "stop");
   if (action == "watch" && argc > 2) return teecost::WatchAll({argv + 2, argv + argc});
   if (action == "running") return teecost::Supervisor(open("alive", O_RDWR)) > 0 ? 0 : 1;
-  throw teecost::UsageError("the actions are start, wait, watch, running and stop.");
+  throw teecost::UsageError("the actions are start, wait, watch, running, counters and stop.");
 } catch (const std::exception& error) {
   std::fprintf(stderr, "teecost-supervise: %s\n", error.what());
   return 125;

@@ -17,12 +17,16 @@ constexpr uint64_t kRandomRound = 1 << 24;
 // Word i becomes (2i + 1)^2. None is zero, so each read changes the sum.
 void FillForReads(std::span<uint64_t> words);
 
-// Positions come from a linear congruential generator, so no access waits for another.
-uint64_t ReadRandomly(std::span<const uint64_t> words, uint64_t accesses);
+// Positions come from a linear congruential generator, so no access waits for another. It skips
+// the `first` of them, so that threads can share one sequence.
+uint64_t ReadRandomly(std::span<const uint64_t> words, uint64_t accesses, uint64_t first = 0);
 
 // Each access stores its own number, from 1. It loads nothing, so only the last write to each
 // word leaves a trace.
 void WriteRandomly(std::span<uint64_t> words, uint64_t accesses);
+
+// For several threads. Each access stores a 1, so their order does not change the result.
+void MarkRandomly(std::span<uint64_t> words, uint64_t accesses, uint64_t first);
 
 // The sum of (2i + 1) times word i.
 uint64_t WeightedSum(std::span<const uint64_t> words);

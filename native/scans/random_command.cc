@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <atomic>
 
 #include "kernels/bench.h"
 #include "kernels/commands.h"
@@ -9,8 +10,8 @@ namespace {
 
 constexpr char kUsage[] = R"(usage: teecost kernel random [OPTIONS]
 
-Accesses 8 bytes at random places of an array, on one thread, and prints a JSON line per
-repetition.
+Accesses 8 bytes at random places of an array, and prints a JSON line per repetition. Threads
+share the array and the accesses. A chase has one thread.
 
   --access KIND         read (default) or write: independent accesses; chase: each reads the
                         address of the next, which gives the latency
@@ -34,18 +35,24 @@ void RepeatChase(Bench& bench, const JsonLine& head, size_t bytes, uint64_t acce
 void RepeatIndependent(Bench& bench, const JsonLine& head, size_t bytes, uint64_t accesses,
                        bool write) {
   const Array<uint64_t> words = bench.Input().Get<uint64_t>(bytes / sizeof(uint64_t));
-  if (write) {
-    std::ranges::fill(words, 0);
-    bench.Repeat(
-        head, [&](Phases&) { WriteRandomly(words.span(), accesses); },
-        [&](JsonLine& line) { line.Add("checksum", WeightedSum(words.span())); });
-  } else {
-    FillForReads(words.span());
-    uint64_t sum = 0;
-    bench.Repeat(
-        head, [&](Phases&) { sum = ReadRandomly(words.span(), accesses); },
-        [&](JsonLine& line) { line.Add("checksum", sum); });
-  }
+  Team& team = bench.Threads();
+  std::atomic<uint64_t> sum = 0;
+  const auto access = [&](size_t thread) {
+    const Range own = Share(accesses, thread, team.Size());
+    if (!write) {
+      sum += ReadRandomly(words.span(), own.size(), own.begin);
+    } else if (team.Size() == 1) {
+      WriteRandomly(words.span(), accesses);
+    } else {
+      MarkRandomly(words.span(), own.size(), own.begin);
+    }
+  };
+  write ? void(std::ranges::fill(words, 0)) : FillForReads(words.span());
+  bench.Repeat(
+      head, [&](Phases&) { team.Run(access); },
+      [&](JsonLine& line) {
+        line.Add("checksum", write ? WeightedSum(words.span()) : sum.exchange(0));
+      });
 }
 
 }  // namespace
@@ -60,8 +67,8 @@ void RandomCommand(const std::vector<std::string>& words) {
   if (bytes % sizeof(Link) != 0) {
     throw UsageError("--bytes is " + std::to_string(bytes) + ". Give a multiple of 64.");
   }
-  if (options->Number("--threads", 1, 1, 1024) != 1) {
-    throw UsageError("random accesses run on one thread. Leave out --threads.");
+  if (access == "chase" && options->Number("--threads", 1, 1, 1024) != 1) {
+    throw UsageError("a chase runs on one thread. Leave out --threads.");
   }
   if (options->Text("--allocate", "") == "during") {
     throw UsageError("the array is allocated before the accesses start. Leave out --allocate.");

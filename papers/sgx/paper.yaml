@@ -179,4 +179,4 @@ extras:
     caption: The time of each join and query on the target, predicted from the target's microbenchmarks and the baseline's phases, and the error of that beside the errors of two guesses.
     section: "7"
     notebook: scans
-    experiment: histogram,random,scan,join,query
+    experiment: histogram,random,scan,patterns,join,query

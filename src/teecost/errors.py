@@ -36,6 +36,10 @@ class NotRead(BadRun):
     """A run may have ended well, and its output is in a form that teecost does not read."""
 
 
+class NoEffect(BadRun):
+    """A run ended well, and its workload does not use what the target's mechanism switches."""
+
+
 class WrongAnswer(BadRun):
     """A run ended well and its answer is wrong, which no second try will change."""
 

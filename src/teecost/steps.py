@@ -5,6 +5,7 @@ import json
 import os
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from teecost import catalog, lifeline, plugins, seals
@@ -31,9 +32,15 @@ def build_native(study: Study, config: Config) -> None:
 
 
 def measure(study: Study, config: Config, group: str) -> None:
-    from teecost.measure import campaign, notices
+    from teecost.measure import campaign, choice, notices
     from teecost.measure.plan import host_groups, plan
+    from teecost.store import archive
 
+    if config.pairings is not None and not archive.holds(study, config.campaign):
+        # Measuring meets the same error, and reports it for each experiment.
+        with suppress(TeecostError):
+            choice.make(study, config, host_groups(config)[group], group)
+            say(choice.describe(config := choice.recall(study, config)))
     own = [series for series in plan(config) if series.comparison in host_groups(config)[group]]
     if own:  # its experiments may suit none of the comparisons of this group
         notices.update(study, own, campaign.measure(study, own, group))

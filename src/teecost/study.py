@@ -100,6 +100,11 @@ class Study:
     def derived(self) -> Path:
         return self.root / "data" / "derived"
 
+    @property
+    def findings(self) -> Path:
+        """The report's first sentences, for the workflow's last lines."""
+        return self.derived / "items" / "findings.json"
+
     def table(self, campaign: str, experiment: str) -> Path:
         """Give the file of an experiment's tidy table, which the workflow writes."""
         return self.derived / "tables" / campaign / f"{experiment}.parquet"

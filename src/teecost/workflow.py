@@ -10,14 +10,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NoReturn
 
-from teecost import catalog, lifeline, plugins, seals
+from teecost import catalog, closing, lifeline, plugins, seals
 from teecost.config import options
 from teecost.configuring.load import load_config
 from teecost.errors import TeecostError
 from teecost.experiments import EXPERIMENTS
 from teecost.files import code_digest, digest, files_below, tree_digest
 from teecost.hosts.site import Memo
-from teecost.measure.gaps import gaps, refusals, shortfall, unplanned
+from teecost.measure.gaps import gaps, refusals, shortfall
 from teecost.measure.plan import host_groups, identity
 from teecost.store import imports, runs
 from teecost.store.pairs import counting
@@ -112,6 +112,8 @@ class Invocation:
     def read_by(self, notebook: str) -> list[str]:
         if notebook in self.notebooks:
             return self._papers_of(notebook)[0].read_by(notebook)
+        if notebook == "causes":
+            return list(EXPERIMENTS)
         return list(dict.fromkeys(name for paper in self.papers for name in paper.experiments))
 
     def tables(self, names: list[str]) -> list[str]:
@@ -221,27 +223,9 @@ class Invocation:
             atexit.register(self._conclude)
 
     def _conclude(self) -> None:
-        found = gaps(self.study, self.config) + unplanned(self.config)
-        lines = [""]
-        _, damaged = runs.scan(self.study, self.config.campaign)
-        named = [f"{one.folder}: {one.cause}" for one in damaged[:5]]
-        for title, texts in (
-            (
-                "Damaged, and left out",
-                named + ([f"and {len(damaged) - 5} more"] if damaged[5:] else []),
-            ),
-            ("Not used", strays(self.study)),
-            ("Failed", [gap.text for gap in found if gap.failed]),
-            ("Did not run", [gap.text for gap in found if not gap.failed]),
-        ):
-            lines += [f"{title}:", *(f"  - {text}" for text in texts)] if texts else []
-        if not found:
-            lines.append(f"Nothing was left out of campaign '{self.config.campaign}'.")
-        if set(self._workflow.dag_settings.targets) == {"measure"}:
-            lines.append(f"Raw data: {self.study.raw}. The target `figures` draws them.")
-        elif (report := self.study.figures / "report.html").exists():
-            lines.append(f"Report: {report}")
-        print("\n".join(lines), file=sys.stderr, flush=True)
-        if self.measuring and any(gap.failed for gap in found):
+        targets = set(self._workflow.dag_settings.targets) or {"all"}
+        lines, failed = closing.summarise(self.study, self.config, targets)
+        print("\n".join(["", *lines]), file=sys.stderr, flush=True)
+        if self.measuring and failed:
             sys.stdout.flush()
             os._exit(1)

@@ -7,6 +7,7 @@ FIGURES = [
     "figures/claims.csv",
     "figures/macros.tex",
     *multiext("figures/overview", ".csv", ".md", ".tex"),
+    *multiext("figures/causes", ".csv", ".pdf", ".png"),
     *multiext("figures/appendix", ".md", ".tex"),
     *(f"figures/{file}" for paper in teecost.papers for one in paper.drawn for file in one.files),
 ]
@@ -74,8 +75,27 @@ rule write_overview:
         "{params.step} {output:q} -- execute_notebook overview {input:q} 2>&1 | tee {log}"
 
 
+rule explain_causes:
+    input:
+        teecost.sources_of("causes"),
+        tables(teecost.read_by("causes")),
+        unless_current("causes", teecost.drawn_from("causes")),
+    output:
+        multiext("figures/causes", ".csv", ".pdf", ".png"),
+        "figures/notebooks/causes.ipynb",
+    log:
+        "logs/execute/causes.log",
+    conda:
+        teecost.environment
+    params:
+        step=teecost.sealing("causes", teecost.drawn_from("causes")),
+    shell:
+        "{params.step} {output:q} -- execute_notebook causes {input:q} 2>&1 | tee {log}"
+
+
 rule write_report:
     input:
+        rules.explain_causes.output,
         rules.write_overview.output,
         rules.check_claims.output,
         expand("figures/notebooks/{notebook}.ipynb", notebook=teecost.notebooks),
@@ -90,6 +110,8 @@ rule write_report:
         expand("figures/notebooks/{notebook}.html", notebook=teecost.notebooks),
         "figures/notebooks/claims.html",
         "figures/notebooks/overview.html",
+        "figures/notebooks/causes.html",
+        "data/derived/items/findings.json",
         "figures/macros.tex",
         multiext("figures/appendix", ".md", ".tex"),
         f"data/derived/results/{CAMPAIGN}.csv",

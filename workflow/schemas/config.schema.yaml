@@ -110,7 +110,7 @@ properties:
         type: array
         minItems: 1
         uniqueItems: true
-        items: {enum: [sev, sev-es, sev-snp, plain]}
+        items: {enum: [sev, sev-es, sev-snp, plain, bounce]}
       sizes:
         description: "a list such as `[small, large]`, or names with settings: `small: {vcpus: 4}`"
         type: [array, object]
@@ -163,8 +163,9 @@ properties:
         pattern: '^[A-Za-z0-9][A-Za-z0-9.,=_+-]{0,500}$(?!\n)'
       accelerator: {enum: [kvm, tcg]}
   comparisons:
-    description: "a list of entries such as `- {target: ssbd, baseline: plain}`"
-    type: array
+    description: "`auto`, or a list of entries such as `- {target: ssbd, baseline: plain}`"
+    type: [array, string]
+    pattern: '^auto$(?!\n)'
     minItems: 1
     items:
       description: "a target and its plain twin, as in `{target: ssbd, baseline: plain}`"

@@ -6,7 +6,7 @@ from typing import Any
 
 from teecost.experiments import EXPERIMENTS
 from teecost.hosts import load_generator
-from teecost.hosts.job import CLIENT
+from teecost.hosts.job import CLIENT, SERVER
 from teecost.hosts.record import TWIN_FACTS
 from teecost.store.runs import Run
 from teecost.targets import TARGETS
@@ -16,6 +16,8 @@ from teecost.targets.confidential import KINDS, unwatched
 # small total says nothing.
 STEAL_SHARE = 0.02
 STEAL_SECONDS = 1.0
+# Other work matters above this share. Our own waiting and the kernel's writing stay below it.
+OTHER_SHARE = 0.2
 # File systems, as `df -T` names them, that may take direct I/O and still serve it from a cache.
 CACHING = re.compile(r"zfs|nfs\d?|cifs|smb3|ceph|lustre|9p|virtiofs|fuse.*")
 
@@ -41,6 +43,7 @@ def stamps(runs: list[Run]) -> list[str]:
         *_of_targets(runs),
         *unwatched(run.manifest for run in runs),
         *_steal(runs),
+        *_other_load(runs),
         *_cached_disks(runs),
         *_load_generator(runs),
         *_plans(runs),
@@ -105,6 +108,31 @@ def _steal(runs: list[Run]) -> list[str]:
         f"during {key[1]}."
         for key, seconds in stolen.items()
         if seconds >= STEAL_SECONDS and seconds > STEAL_SHARE * offered[key] > 0
+    ]
+
+
+def _other_load(runs: list[Run]) -> list[str]:
+    """Hold the CPU time of the whole host against that of the run's own processes on it."""
+    others: dict[tuple[str, str], float] = defaultdict(float)
+    walls: dict[tuple[str, str], float] = defaultdict(float)
+    cpus = {}
+    for manifest in (run.manifest for run in runs):
+        usage, roles = manifest.get("usage", {}), manifest.get("roles") or {}
+        parts = [(manifest.get("role", SERVER), usage), *usage.get("services", {}).items()]
+        boot = manifest["host"].get("boot_id")
+        here = [u for role, u in parts if roles.get(role, manifest)["host"].get("boot_id") == boot]
+        if here := [one for one in here if "host_busy_seconds" in one]:
+            widest = max(here, key=lambda one: one["wall_seconds"])
+            own = sum(one["user_seconds"] + one["system_seconds"] for one in here)
+            key = manifest["target"]["host"], manifest["experiment"]
+            others[key] += widest["host_busy_seconds"] - own
+            walls[key] += widest["wall_seconds"]
+            cpus[key] = int(manifest["host"].get("cpus", 1))
+    return [
+        f"Other work kept {seconds / walls[key]:.1f} of the {cpus[key]} CPUs of host {key[0]} busy "
+        f"during {key[1]}. End it, and measure under a new campaign name."
+        for key, seconds in others.items()
+        if seconds >= STEAL_SECONDS and seconds > OTHER_SHARE * cpus[key] * walls[key]
     ]
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from teecost.analysis.stats import Estimate, log_ratio, overheads
+from teecost.analysis.stats import Estimate, discoveries, overheads
 from teecost.config.model import SCALES
 
 KEYS = ["case", "metric", "unit"]
@@ -31,8 +31,12 @@ def _at_one_scale(a: pd.DataFrame, b: pd.DataFrame) -> list[pd.DataFrame]:
 
 def _overheads(runs: pd.DataFrame) -> Found:
     found: Found = {}
-    for key, group in runs.groupby(["comparison", *KEYS], sort=False):
-        row = overheads(group, []).iloc[0].to_dict() | {
+    groups = runs.groupby(["comparison", *KEYS], sort=False)
+    for own in overheads(runs.assign(counts_in=runs["unit"]), [*KEYS[:2], "counts_in"]).to_dict(
+        "records"
+    ):
+        group = groups.get_group(key := tuple(own[name] for name in ("comparison", *KEYS)))
+        row: dict[Any, Any] = own | {
             "scale": group["scale"].iloc[0],
             "hardware": " and ".join(sorted(set(group["hardware"]))),
             "imported": bool(group["imported"].any()),
@@ -41,7 +45,7 @@ def _overheads(runs: pd.DataFrame) -> Found:
             row["reading"] += " [OVERRIDE]"
         if row["caution"]:
             row["reading"] += f" [{row['caution']}]"
-        found[key] = row, None if np.isnan(row["overhead"]) else log_ratio(group)
+        found[key] = row, None if np.isnan(row["overhead"]) else row["estimate"]
     return found
 
 
@@ -49,8 +53,7 @@ def _difference(a: Estimate | None, b: Estimate | None) -> dict[str, Any]:
     if a is None or b is None:
         return {"difference": "no interval"}
     change, low, high = (b - a).ratio()
-    verdict = "not resolved" if low <= 1 <= high else "resolved"
-    return {"change": change, "change_low": low, "change_high": high, "difference": verdict}
+    return {"change": change, "change_low": low, "change_high": high, "p": (b - a).p_value()}
 
 
 def side_by_side(a: pd.DataFrame, b: pd.DataFrame) -> pd.DataFrame:
@@ -75,4 +78,6 @@ def side_by_side(a: pd.DataFrame, b: pd.DataFrame) -> pd.DataFrame:
             else:
                 row["difference"] = f"only in {'A' if key in first else 'B'}"
             rows.append(row)
-    return pd.DataFrame(rows, columns=COLUMNS)
+    table = pd.DataFrame(rows, columns=[*COLUMNS, "p"]).astype({"difference": object})
+    verdicts = discoveries(table["p"]).map({True: "resolved", False: "not resolved"})
+    return table.assign(difference=table["difference"].fillna(verdicts))[COLUMNS]

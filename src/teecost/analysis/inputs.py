@@ -35,6 +35,18 @@ class Table:
     runs: list[Run]
     lacking: str
 
+    def without_control(self) -> "Table":
+        if not (names := controls(self.runs)):
+            return self
+        rows = self.rows[~self.rows["comparison"].isin(names)].reset_index(drop=True)
+        kept = [run for run in self.runs if run.manifest["comparison"] not in names]
+        return Table(rows, kept, self.lacking)
+
+
+def controls(runs: list[Run]) -> set[str]:
+    """Give the comparisons that are the small control of `comparisons: auto`."""
+    return {run.manifest["comparison"] for run in runs if run.manifest.get("control")}
+
 
 def _counted(study: Study, config: Config, experiment: str | None) -> list[Run]:
     held = holdings(study, config.campaign, experiment, config.comparisons)

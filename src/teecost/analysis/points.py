@@ -55,6 +55,7 @@ class Results:
         self.campaign, self.scale = self._config.campaign, self._config.scale
         self.papers = self._config.papers
         self._tables: dict[str, inputs.Table] = {}
+        self._whole: dict[str, inputs.Table] = {}
         self._caches: dict[str, dict[str, int]] = {}
 
     def _input(self, name: str, ending: str = ".parquet") -> Path | None:
@@ -74,12 +75,18 @@ class Results:
 
     def _table(self, experiment: str) -> inputs.Table:
         if experiment not in self._tables:
+            self._tables[experiment] = self.with_control(experiment).without_control()
+        return self._tables[experiment]
+
+    def with_control(self, experiment: str) -> inputs.Table:
+        """Give all of an experiment's table. The papers' items leave out the small control."""
+        if experiment not in self._whole:
             path = self._input(experiment)
             found = (
                 inputs.read(path) if path else inputs.build(self.study, self._config, experiment)
             )
-            self._tables[experiment] = found
-        return self._tables[experiment]
+            self._whole[experiment] = found
+        return self._whole[experiment]
 
     def runs(self, experiment: str) -> pd.DataFrame:
         """Give the experiment's rows of the tidy table, at one scale and without emulated runs."""

@@ -6,13 +6,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import stdtrit
+from scipy.special import stdtr, stdtrit
 
 from teecost.analysis import shapes
 from teecost.config.model import MIN_PAIRS as MIN_PAIRS
 
 UNVERIFIED = "imported, unverified"
 SIDES = ("baseline", "target")
+# Of the differences that are called resolved, at most this share is expected to be chance.
+FALSE_DISCOVERY_RATE = 0.05
+# The columns that `reading` puts into words.
+WORDED = ("overhead", "low", "high", "resolved")
 
 
 @dataclass(frozen=True)
@@ -64,6 +68,22 @@ class Estimate:
         half = stdtrit(self.freedom, 0.975) * np.sqrt(self.variance) + self.rounding
         ratio, low, high = np.exp([self.mean, self.mean - half, self.mean + half])
         return float(ratio), float(low), float(high)
+
+    def p_value(self) -> float:
+        """Give the chance of so large a mean if the sides do not differ.
+
+        It is below 5 % exactly where the interval leaves out a ratio of 1.
+        """
+        if (beyond := abs(self.mean) - self.rounding) <= 0 or not self.variance:
+            return float(beyond <= 0)
+        return float(2 * stdtr(self.freedom, -beyond / np.sqrt(self.variance)))
+
+
+def discoveries(p_values: pd.Series) -> pd.Series:
+    """Choose by Benjamini and Hochberg's rule. A missing value is no test, and no discovery."""
+    tested = np.sort(p_values.dropna().to_numpy(float))
+    passing = tested[tested <= FALSE_DISCOVERY_RATE * np.arange(1, len(tested) + 1) / len(tested)]
+    return p_values.astype(float) <= passing.max(initial=-1)
 
 
 def mean_interval(values: NDArray[np.float64]) -> tuple[float, float, float]:
@@ -126,13 +146,14 @@ def percent(found: Overhead, unit: str) -> tuple[float, float, float]:
     return 100 * (found.ratio - 1), 100 * (found.low - 1), 100 * (found.high - 1)
 
 
-def reading(value: float, low: float, high: float) -> str:
+def reading(value: float, low: float, high: float, resolved: bool = True) -> str:
     """An overhead in percent, in words that claim no more than its interval does."""
     if np.isnan(value):
         return f"no ratio (under {MIN_PAIRS} pairs)"
     if low <= 0 <= high:
         return f"no difference resolved (within {max(abs(low), high):.1f} %)"
-    return f"{value:+.1f} % ({low:+.1f} to {high:+.1f})"
+    doubt = "" if resolved else ", not resolved among so many"
+    return f"{value:+.1f} % ({low:+.1f} to {high:+.1f}){doubt}"
 
 
 def are_facts(rows: pd.DataFrame) -> bool:
@@ -153,53 +174,85 @@ def log_ratio(rows: pd.DataFrame) -> Estimate:
     return Estimate.paired(*(sides[side].to_numpy(float) for side in SIDES))
 
 
+def _ratio(estimate: Estimate, n: int, unit: str) -> dict[str, Any]:
+    found = Overhead(*estimate.ratio(), n=n)
+    numbers = dict(zip(("overhead", "low", "high"), percent(found, unit), strict=True))
+    return numbers | {"p": estimate.p_value(), "estimate": estimate}
+
+
 def _unpaired(rows: pd.DataFrame) -> dict[str, Any]:
     """A row of `overheads` for imported runs. `n` counts those of the smaller side."""
     sides = dict(list(rows.groupby("side")["value"]))
     unit, fact, n = rows["unit"].iloc[0], are_facts(rows), min(map(len, sides.values()))
     row = {side: v.mean() if fact else geometric_interval(v)[0] for side, v in sides.items()}
     if fact:
-        words = "no ratio (means of a fact)"
+        row["reading"] = "no ratio (means of a fact)"
     elif len(sides) == 1:
-        words = f"no ratio ({next(iter(sides))} alone)"
+        row["reading"] = f"no ratio ({next(iter(sides))} alone)"
     elif n < MIN_PAIRS:
-        words = f"no ratio (under {MIN_PAIRS} runs a side)"
+        row["reading"] = f"no ratio (under {MIN_PAIRS} runs a side)"
     else:
-        numbers = percent(Overhead(*log_ratio(rows).ratio(), n=n), unit)
-        row |= dict(zip(("overhead", "low", "high"), numbers, strict=True))
-        words = reading(*numbers)
+        row |= _ratio(log_ratio(rows), n, unit)
     if len(sides) == 2 and not fact:
         row["caution"] = shapes.caution(*(sides[side].to_numpy(float) for side in SIDES))
-    words += f"; {UNVERIFIED}" + (f"; {unlike}" if (unlike := rows["override"].iloc[0]) else "")
-    return row | {"unit": unit, "n": n, "fact": fact, "reading": words}
+    mark = f"; {UNVERIFIED}" + (f"; {unlike}" if (unlike := rows["override"].iloc[0]) else "")
+    return row | {"unit": unit, "n": n, "fact": fact, "mark": mark}
+
+
+def _paired(runs: list[dict[str, Any]]) -> dict[str, Any]:
+    """A row of `overheads` for the runs of one quantity."""
+    found: dict[str, dict[int, float]] = {}
+    for run in sorted(runs, key=lambda run: run["side"]):
+        if run["pair"] in found.setdefault(run["side"], {}):
+            raise ValueError("a pair has several values for one side. Add a column to `by`.")
+        found[run["side"]][run["pair"]] = run["value"]
+    # A run may lack a quantity, such as cache misses where nothing counts them.
+    having = [
+        {pair for pair, value in own.items() if not np.isnan(value)} for own in found.values()
+    ]
+    if not (pairs := set.intersection(*having)):
+        found, pairs = dict(list(found.items())[:1]), having[0]
+    sides = {side: np.array([own[pair] for pair in sorted(pairs)]) for side, own in found.items()}
+    unit, fact = runs[0]["unit"], any(run.get("fact") is True for run in runs)
+    row: dict[str, Any] = {"unit": unit, "n": len(pairs), "fact": fact}
+    for side, values in sides.items():
+        row[side] = values.mean() if fact else np.exp(np.log(values).mean())
+        row[f"{side}_cpus"] = np.mean([run["cpus_busy"] for run in runs if run["side"] == side])
+    if fact:
+        return row | {"reading": "no ratio (means of a fact)"}
+    if len(sides) == 1:
+        return row | {"reading": f"no ratio ({next(iter(sides))} alone)"}
+    if len(pairs) < MIN_PAIRS:
+        return row | {"reading": reading(np.nan, np.nan, np.nan)}
+    both = [_samples(side, sides[side]) for side in SIDES]
+    return (
+        row | _ratio(Estimate.paired(*both), len(pairs), unit) | {"caution": shapes.caution(*both)}
+    )
 
 
 def overheads(runs: pd.DataFrame, by: list[str]) -> pd.DataFrame:
-    """A row for each comparison and group of `by` in a tidy table, which has one row per run."""
-    keys = ["comparison", *by]
-    rows = []
-    for key, group in runs.groupby(keys, sort=False, dropna=False):
-        if are_imported(group):
-            rows.append(dict(zip(keys, key, strict=True)) | _unpaired(group))
-            continue
-        sides = group.pivot(index="pair", columns="side", values="value")
-        # A run may lack a quantity, such as cache misses where nothing counts them.
-        sides = sides.dropna() if sides.notna().all(axis=1).any() else sides.iloc[:, :1].dropna()
-        row: dict[str, Any] = dict(zip(keys, key, strict=True))
-        row |= {"unit": group["unit"].iloc[0], "n": len(sides)}
-        fact = are_facts(group)
-        for side in sides:
-            row[side] = sides[side].mean() if fact else geometric_interval(sides[side])[0]
-            row[f"{side}_cpus"] = group.loc[group["side"] == side, "cpus_busy"].mean()
-        numbers = (np.nan, np.nan, np.nan)
-        if len(sides.columns) == 2 and len(sides) >= MIN_PAIRS and not fact:
-            numbers = percent(overhead(sides["baseline"], sides["target"]), row["unit"])
-            row["caution"] = shapes.caution(*(sides[side].to_numpy(float) for side in SIDES))
-        words = (
-            reading(*numbers) if len(sides.columns) == 2 else f"no ratio ({sides.columns[0]} alone)"
-        )
-        rows.append(row | dict(zip(("overhead", "low", "high"), numbers, strict=True)))
-        rows[-1] |= {"reading": "no ratio (means of a fact)" if fact else words, "fact": fact}
+    """A row for each comparison and group of `by` in a tidy table, which has one row per run.
+
+    A row is `resolved` if it is a discovery both among all rows and among its comparison's. So
+    another comparison's large effects do not lower the bar for it.
+    """
+    keys, rows = ["comparison", *by], []
+    used = ["pair", "side", "value", "unit", "cpus_busy", "fact", "imported"]
+    records = runs.reindex(columns=used).to_dict("records")
+    names = runs[keys].to_dict("records")
+    groups = runs.groupby(keys, sort=False, dropna=False).ngroup().to_numpy()
+    for places in pd.Series(groups).groupby(groups).indices.values():
+        own: Any = [records[place] for place in places]
+        imported = any(run["imported"] is True for run in own)
+        found = _unpaired(runs.iloc[places]) if imported else _paired(own)
+        rows.append({"caution": "", "mark": ""} | found | names[places[0]])
     columns = ["unit", "n", "baseline", "target", "overhead", "low", "high", "reading"]
-    columns += ["baseline_cpus", "target_cpus", "fact", "caution"]
-    return pd.DataFrame([{"caution": ""} | row for row in rows], columns=[*keys, *columns])
+    columns += ["baseline_cpus", "target_cpus", "fact", "caution", "p", "estimate", "mark"]
+    table = pd.DataFrame(rows, columns=[*keys, *columns])
+    within = table.groupby("comparison")["p"].transform(discoveries).astype(bool)
+    table["resolved"] = discoveries(table["p"]) & within
+    table["reading"] = [
+        (one["reading"] if np.isnan(one["p"]) else reading(*(one[k] for k in WORDED))) + one["mark"]
+        for one in table.to_dict("records")
+    ]
+    return table.drop(columns="mark")

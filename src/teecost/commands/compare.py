@@ -47,7 +47,7 @@ def _text(table: pd.DataFrame, a: str, b: str) -> str:
         rows = [header, *part[shown].fillna("missing").to_numpy().tolist()]
         lines += [f"  {line}" for line in columns([row[int(renamed) :] for row in rows])]
     counts = ", ".join(f"{n} {word}" for word, n in table["difference"].value_counts().items())
-    caution = "Where nothing differs, about one in twenty is still resolved."
+    caution = "Of those that are resolved, up to one in twenty may be chance."
     return "\n".join([*lines, "", f"{counts}. {caution}"])
 
 

@@ -16,7 +16,7 @@ from teecost.experiments.databases.database import DatabaseExperiment
 from teecost.hosts import packages, record
 from teecost.hosts.job import CLIENT, SERVER
 from teecost.hosts.site import Site
-from teecost.measure import pair
+from teecost.measure import choice, pair
 from teecost.measure.fleet import Fleet
 from teecost.measure.plan import plan
 from teecost.study import Study
@@ -230,16 +230,32 @@ class _Doctor:
                     break
         if comparison.baseline.name in self.launching:
             baseline = _impatient(comparison.baseline)
-            evidence = self.fleet.probe(baseline)
+            evidence = self.fleet.probe(baseline, comparison.target.kind)
             if fault := pair.objection(baseline.kind, comparison.target.kind, evidence):
                 found.append((FAIL, f"on host {baseline.host.name} {fault}. Use another host."))
         for level, text in found or [(OK, "no difference found")]:
             self.say(level, "twins", text)
 
 
+def _choose_mechanisms(fleet: Fleet, config: Config) -> Config:
+    """Leave out those that a campaign would, and say why. None of them is a fault."""
+    sides = ((one, map(_impatient, (one.target, one.baseline))) for one in config.comparisons)
+    hasty = tuple(Comparison(next(both), next(both), one.control) for one, both in sides)
+    try:
+        unavailable = choice.try_out(fleet, replace(config, comparisons=hasty)).unavailable
+    except TeecostError:
+        return config  # the checks of its host give the cause
+    for name, obstacle in unavailable.items():
+        print(f"comparison {name} is left out: {obstacle}", flush=True)
+    kept = tuple(one for one in config.comparisons if one.name not in unavailable)
+    return replace(config, comparisons=kept or config.comparisons)
+
+
 def doctor(study: Study, config: Config) -> int:
-    targets = {side.name: side for one in config.comparisons for side in (one.baseline, one.target)}
     with Fleet(study, config.campaign, "teecost doctor") as fleet:
+        if config.pairings is not None:
+            config = _choose_mechanisms(fleet, config)
+        targets = {s.name: s for one in config.comparisons for s in (one.baseline, one.target)}
         checks = _Doctor(fleet, config)
         for target in targets.values():
             checks.target(_impatient(target))

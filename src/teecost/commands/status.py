@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from teecost.config.model import Config
 from teecost.console import duration
-from teecost.measure import estimate, journal, notices, precision
+from teecost.measure import choice, estimate, journal, notices, precision
 from teecost.measure.plan import plan
 from teecost.store import archive, runs
 from teecost.store.pairs import whole_pairs
@@ -35,6 +35,7 @@ def status(study: Study, config: Config) -> int:
     if archive.holds(study, config.campaign):
         print(f"Campaign '{config.campaign}' came from an archive. No run of it is planned here.")
         return 0
+    config = choice.recall(study, config)
     found, damaged = runs.scan(study, config.campaign)
     stored, known = whole_pairs(found), notices.read(study, config.campaign)
     failed = Counter(run.manifest["series"] for run in found if run.manifest["status"] != "ok")

@@ -81,6 +81,8 @@ class TargetSpec:
 class Comparison:
     target: TargetSpec
     baseline: TargetSpec
+    # Whether it is the small control of `comparisons: auto`, which no paper's figure shows.
+    control: bool = False
 
     @property
     def name(self) -> str:
@@ -126,11 +128,27 @@ class Config:
     # Whether an export has the user's own commands, and the names that it may keep.
     export_commands: bool = False
     export_keep: tuple[str, ...] = ()
+    # Only with `comparisons: auto`: by experiment, the kinds of target that it is paired with.
+    pairings: dict[str, tuple[str, ...]] | None = None
+    # The experiments that the user asked for, which are measured whole and in any case.
+    asked: frozenset[str] = frozenset()
+    # By the name of a comparison of `auto`, why its host cannot show its mechanism.
+    unavailable: dict[str, str] = field(default_factory=dict)
 
     def comparisons_of(self, experiment: str) -> list[Comparison]:
+        if self.pairings is not None:
+            return self._chosen_for(experiment, self.pairings.get(experiment, ()))
         return [
             one
             for one in self.comparisons
             if not (guest := one.target.host.guest)
             or experiment in self.by_size.get(guest.size, [experiment])
         ]
+
+    def _chosen_for(self, experiment: str, kinds: tuple[str, ...]) -> list[Comparison]:
+        paired = [one for one in self.comparisons if one.target.kind in kinds]
+        possible = [one for one in paired if one.name not in self.unavailable]
+        if not all(one.control for one in possible):
+            return possible
+        # Such a comparison measures its baseline alone, and says why.
+        return [one for one in paired if not one.control][: experiment in self.asked]

@@ -1,6 +1,7 @@
 """The hosts, targets and comparisons that `guests:` stands for."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from ipaddress import IPv4Interface
 from typing import Any
 
@@ -9,6 +10,7 @@ from teecost.config.syntax import KeyPath, byte_count
 from teecost.configuring.layers import Layers
 from teecost.errors import suggest
 from teecost.experiments import EXPERIMENTS
+from teecost.targets.bounce import BOUNCE, KERNEL_OPTION
 
 # Table II of Yan and Gopalan.
 SIZES: dict[str, dict[str, Any]] = {
@@ -18,7 +20,9 @@ SIZES: dict[str, dict[str, Any]] = {
 }
 GENERATIONS = ("sev", "sev-es", "sev-snp")
 # Each begins the name of a guest, and its place is the guest's number. `twin` is a plain target.
-PREFIXES = ("plain", *GENERATIONS, "twin")
+PREFIXES = ("plain", *GENERATIONS, "twin", BOUNCE)
+# The addresses that guests take on a bridge. `bounce` takes one more.
+ADDRESSES = 5
 AS_GIVEN = ("image", "kernel", "initrd", "append", "firmware", "firmware_variables", "qemu", "cpu")
 WORKDIR = "/var/lib/teecost"
 
@@ -45,11 +49,11 @@ def _bridge(layers: Layers, number: int) -> tuple[str, str] | None:
         first = IPv4Interface(bridge["address"])
     except ValueError:
         layers.fail(path, f"'{bridge['address']}' is no address such as 192.168.77.10/24.")
-    net = first.network
-    if not int(net.network_address) < int(first.ip) <= int(net.broadcast_address) - len(PREFIXES):
+    net, count = first.network, max(ADDRESSES, number + 1)
+    if not int(net.network_address) < int(first.ip) <= int(net.broadcast_address) - count:
         layers.fail(
             path,
-            f"the guests take {len(PREFIXES)} addresses from {first.ip} on, and those are not all "
+            f"the guests take {count} addresses from {first.ip} on, and those are not all "
             f"for hosts of {net}. Choose another.",
         )
     return bridge["name"], f"{first.ip + number}/{net.prefixlen}"
@@ -75,6 +79,14 @@ def _target(
         bridge=_bridge(layers, number),
         **{key: given[key] for key in AS_GIVEN if key in given},
     )
+    if prefix == BOUNCE:
+        if not guest.kernel:
+            layers.fail(
+                ("guests", "kinds"),
+                f"the kind {BOUNCE} adds {KERNEL_OPTION} to the kernel's command line, which an "
+                "image's boot loader would not pass on. Give `kernel:`, `initrd:` and `append:`.",
+            )
+        guest = replace(guest, append=f"{guest.append or ''} {KERNEL_OPTION}".strip())
     path: KeyPath = ("guests", "sizes", size, "roles") if "roles" in own else ("guests", "roles")
     roles = tuple(
         (role, hosts[layers.refer((*path, role), "host", on, hosts)])
@@ -96,7 +108,7 @@ def _target(
     host = HostSpec(
         name, metal.ssh, workdir=WORKDIR, address=address, patience=metal.patience, guest=guest
     )
-    return TargetSpec(name, guest.kind, host, roles)
+    return TargetSpec(name, BOUNCE if prefix == BOUNCE else guest.kind, host, roles)
 
 
 def comparisons(layers: Layers, hosts: dict[str, HostSpec]) -> list[Comparison]:
@@ -104,7 +116,7 @@ def comparisons(layers: Layers, hosts: dict[str, HostSpec]) -> list[Comparison]:
     if not (given := layers.values.get("guests")):
         return []
     kinds = given.get("kinds", GENERATIONS)
-    if given.get("accelerator") == "tcg" and set(kinds) != {"plain"}:
+    if given.get("accelerator") == "tcg" and set(kinds) & set(GENERATIONS):
         layers.fail(
             ("guests", "accelerator"),
             "tcg emulates no SEV. Remove `accelerator:`, or for a trial set `kinds: [plain]`.",

@@ -12,7 +12,7 @@ from teecost import catalog, plugins
 from teecost.config import syntax
 from teecost.config.model import Comparison, Config, EnclaveSpec, HostSpec, Precision, TargetSpec
 from teecost.config.syntax import Document, KeyPath
-from teecost.configuring import guests
+from teecost.configuring import automatic, guests
 from teecost.configuring.layers import Layers
 from teecost.errors import ConfigError, suggest
 from teecost.experiments import EXPERIMENTS, grid
@@ -149,7 +149,10 @@ def _comparisons(layers: Layers) -> tuple[Comparison, ...]:
     targets = _targets(layers, hosts, launched)
     plain = [name for name, target in targets.items() if target.kind == "plain"]
     comparisons = {one.name: one for one in launched}
-    for index, entry in enumerate(layers.values.get("comparisons", [])):
+    listed = layers.values.get("comparisons", [])
+    if listed == automatic.AUTO:
+        return (*launched, *automatic.comparisons(layers, targets))
+    for index, entry in enumerate(listed):
         path: KeyPath = ("comparisons", index)
         target = layers.refer((*path, "target"), "target", entry["target"], targets)
         baseline = entry["baseline"]
@@ -303,7 +306,7 @@ def load_config(
     comparisons = _comparisons(layers)
     experiments, by_size = _experiments(layers, of_papers)
     own_settings = _settings(layers, experiments)
-    return Config(
+    config = Config(
         values["campaign"],
         values["scale"],
         comparisons,
@@ -317,4 +320,10 @@ def load_config(
         tuple(Path(file).absolute() for file in (base, *files, *layers.found)),
         values.get("export", {}).get("commands") == "true",
         tuple(values.get("export", {}).get("keep", ())),
+    )
+    if values.get("comparisons") != automatic.AUTO:
+        return config
+    narrowed = "only" in values or _names(values.get("papers", "all")) != ["all"]
+    return automatic.paired(
+        config, narrowed or layers.source.get("experiments") is not documents[0]
     )

@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+from pathlib import Path
 
 from IPython.display import Image, display
 from matplotlib.figure import Figure
@@ -25,10 +26,8 @@ def note_lines(sentences: list[str]) -> list[str]:
     ]
 
 
-def save(figure: Figure, item: Item, facts: output.Facts) -> None:
-    """Writes the PNG and the PDF, and shows the figure."""
-    study = Study.find()
-    stem = study.figures / item.id
+def write(figure: Figure, stem: Path) -> None:
+    """Write the PNG and the PDF."""
     stem.parent.mkdir(parents=True, exist_ok=True)
     # Laying out takes most of the time, so it is done once, and both files get the same.
     figure.set_dpi(DPI)
@@ -38,6 +37,12 @@ def save(figure: Figure, item: Item, facts: output.Facts) -> None:
     # Without dates and versions, equal data give equal bytes.
     figure.savefig(stem.with_suffix(".png"), dpi=DPI, metadata={"Software": None})
     figure.savefig(stem.with_suffix(".pdf"), metadata={"CreationDate": None})
+
+
+def save(figure: Figure, item: Item, facts: output.Facts) -> None:
+    """Write an item's files, and show the figure."""
+    study = Study.find()
+    write(figure, stem := study.figures / item.id)
     output.write_facts(study, item, facts)
     image = Image(stem.with_suffix(".png").read_bytes(), width=840, alt=item.title)
     display(image, metadata={output.MARK: item.id})

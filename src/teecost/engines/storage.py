@@ -27,6 +27,8 @@ class Venue:
 
     target: Target
     storage: str = ""
+    # Whether even a client beside the node comes by TCP.
+    tcp: bool = False
 
     @property
     def in_memory(self) -> bool:

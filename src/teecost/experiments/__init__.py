@@ -8,6 +8,7 @@ from teecost.experiments.databases.ycsb import Ycsb
 from teecost.experiments.kernels.histogram import Histogram
 from teecost.experiments.kernels.join import Join
 from teecost.experiments.kernels.numa import Numa
+from teecost.experiments.kernels.patterns import Patterns
 from teecost.experiments.kernels.query import Query
 from teecost.experiments.kernels.random_access import RandomAccess
 from teecost.experiments.kernels.scan import Scan
@@ -44,6 +45,7 @@ EXPERIMENTS: dict[str, Experiment] = {
         Netperf(),
         Npb(),
         Numa(),
+        Patterns(),
         Plans(),
         Proxies(),
         Query(),

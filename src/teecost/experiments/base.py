@@ -12,6 +12,7 @@ from teecost.hosts.site import Site
 from teecost.sample import Case, Sample
 from teecost.study import Study
 from teecost.targets.base import Target
+from teecost.targets.proxied import PROXIED
 
 __all__ = ["ENCLAVES", "LIBRARY_OS", "Case", "Experiment", "Find", "Sample"]
 
@@ -45,6 +46,12 @@ class Experiment(ABC):
     choices: tuple[str, ...] = ()
     # Whether it runs the user's own text, which `export` leaves out. A plugin's always counts so.
     is_own = False
+    # The kinds of target that `comparisons: auto` pairs it with, where "plain" is the control; and
+    # those that it adds if the user asks for this experiment.
+    mechanisms: tuple[str, ...] = ()
+    further_mechanisms: tuple[str, ...] = ()
+    # Whether it gets its server from `Target.serve`, so that proxies can stand before that.
+    has_server = False
 
     def read_settings(self, given: Mapping[str, Any], find: Find) -> dict[str, Any]:
         """Makes `settings` of what has passed the schemas. It may raise `ConfigError`."""
@@ -69,7 +76,15 @@ class Experiment(ABC):
 
     def suits(self, case: Case, kind: str) -> bool:
         """Whether a comparison whose target is of this kind has the case, on both its sides."""
-        return kind not in self.not_on
+        return kind not in self.not_on and (self.has_server or kind != PROXIED)
+
+    def has_fixed_duration(self, case: Case) -> bool:
+        """Whether a run lasts a set time, so that a slower target does less work in it."""
+        return not case.keys().isdisjoint({"seconds", "milliseconds", "runtime_ms"})
+
+    def is_typical(self, case: Case, kind: str) -> bool:
+        """Whether `comparisons: auto` measures the case on this kind without being asked."""
+        return True
 
     def grid(self, scale: Scale, comparison: Comparison) -> list[Case]:
         """The cases of one comparison. Override it if they depend on the hosts that it has."""

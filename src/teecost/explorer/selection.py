@@ -103,12 +103,16 @@ class Selection:
         return short_names(list(self.table["case"].unique()))
 
     @cached_property
+    def _all(self) -> pd.DataFrame:
+        """Whether a case is resolved depends on how many others there are."""
+        return overheads(self.table, ["case"])
+
+    @cached_property
     def overheads(self) -> pd.DataFrame:
         """A row for each case of the page that has the `chosen` one, with its short `name`."""
         cases = list(self._names[0])
         first = cases.index(self.case) // PAGE * PAGE
-        page = self.table[self.table["case"].isin(cases[first : first + PAGE])]
-        table = overheads(page, ["case"])
+        table = self._all[self._all["case"].isin(cases[first : first + PAGE])]
         return table.assign(
             name=table["case"].map(self._names[0]), chosen=table["case"] == self.case
         )
@@ -116,7 +120,7 @@ class Selection:
     @cached_property
     def result(self) -> pd.Series:
         """The case's overhead: `overhead`, `low`, `high`, `reading`, `n` and `unit`."""
-        return overheads(self.runs, ["case"]).iloc[0]
+        return self._all[self._all["case"] == self.case].iloc[0]
 
     @property
     def pairs(self) -> pd.DataFrame:

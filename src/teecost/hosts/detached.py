@@ -111,14 +111,14 @@ class Runs:
     def new(self) -> str:
         return self._prefix + secrets.token_hex(6)
 
-    def _starting(self, folder: str, script: str, limit: int) -> str:
+    def _starting(self, folder: str, script: str, limit: int, counting: bool) -> str:
         spent, self._spent = self._spent, []
 
         return f"""rm -rf -- {join(spent)}
 if [ ! -e {quote(folder)}/alive ]; then
     mkdir -p -m 700 {quote(folder)}; cd {quote(folder)}; mkdir -p output evidence
     printf %s {quote(script)} >script
-    {self._supervise} start --limit {limit} -- /bin/sh script
+    {self._supervise} start --limit {limit} {"--counters" * counting} -- /bin/sh script
 fi
 """
 
@@ -126,8 +126,8 @@ fi
         """A shell test. The absence of `usage` would not do: a full disk leaves none."""
         return f"(cd {quote(folder)} && {self._supervise} running)"
 
-    def start(self, folder: str, script: str, limit: int) -> None:
-        self.host.run(self._starting(folder, script, limit))
+    def start(self, folder: str, script: str, limit: int, counting: bool = False) -> None:
+        self.host.run(self._starting(folder, script, limit, counting))
 
     def any_ends(self, folders: list[str], seconds: float) -> bool:
         """Wait until one of these runs has ended. Return False if `seconds` passed first."""
@@ -137,9 +137,9 @@ fi
     def is_running(self, folder: str) -> bool:
         return self.host.execute(self.running(folder)).status == 0
 
-    def run(self, folder: str, script: str, limit: int) -> Execution:
+    def run(self, folder: str, script: str, limit: int, counting: bool = False) -> Execution:
         """Starts and collects in one call to the host, since each costs a round trip."""
-        done = self.collect(folder, limit, first=self._starting(folder, script, limit))
+        done = self.collect(folder, limit, first=self._starting(folder, script, limit, counting))
         if done is None:
             raise HostError(f"host {self.host.spec.name}: {folder} was deleted while it ran.")
         return done

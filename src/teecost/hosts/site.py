@@ -106,6 +106,12 @@ class Site:
         emulated = self.host.spec.guest and self.host.spec.guest.emulated
         return (START_SECONDS + SECONDS_PER_GIB * (memory >> 30)) * (20 if emulated else 1)
 
+    @property
+    def has_counters(self) -> bool:
+        """Whether a run can read the CPU's counters here."""
+        ask = f"{quote(self.programs)}/teecost-supervise counters"
+        return self.once(ask, lambda: self.host.execute(ask).status == 0)
+
     def shared_memory(self) -> int:
         """Give the free bytes of /dev/shm."""
         script = "df -Pk /dev/shm | tail -n 1 | { read -r _ _ _ free _; echo ${free:-0}; }"

@@ -12,6 +12,7 @@ from teecost.errors import (
     BadRun,
     ConnectionLost,
     HostError,
+    NoEffect,
     NotInstalled,
     TeecostError,
     Unavailable,
@@ -63,7 +64,7 @@ class _Campaign:
 
     def notice(self, planned: Series, reason: str, failed: bool) -> None:
         name = planned.experiment.name
-        self.fleet.once(("said", name, reason), lambda: say(f"{name}: {reason}"))
+        self.fleet.once(("said", reason), lambda: say(f"{name}: {reason}"))
         self.notices[planned.key] = Notice(planned.key, reason, failed)
 
     def lacking(self, plan: list[Series]) -> dict[str, int]:
@@ -124,15 +125,10 @@ class _Campaign:
             raise Unavailable(reason)
         for side, target in planned.sides.items():
             self.fleet.admit(target, side)
-        for side, target in planned.sides.items():
-            evidence = self.fleet.probe(target)
-            if found := pair.objection(target.kind, pair.baseline_of(planned, side), evidence):
-                reason = (
-                    f"only {planned.comparison.baseline.name} is measured, because on host "
-                    f"{target.host.name} {found}."
-                )
-                self.notice(planned, reason, failed=False)
-                return replace(planned, alone=reason)
+        if found := self.fleet.find_obstacle(planned.comparison):
+            reason = f"only {planned.comparison.baseline.name} is measured, because {found}."
+            self.notice(planned, reason, failed=False)
+            return replace(planned, alone=reason)
         return planned
 
     def prepare(self, series: Series) -> dict[str, Side]:
@@ -144,17 +140,19 @@ class _Campaign:
             for side, target in series.sides.items():
                 site = self.fleet.sites(target)[SERVER]
                 venue_of(kinds[side], series.case).require_room(site, footprint)
+        # Counting takes time, so either both sides do it or neither.
+        counting = all(self.fleet.sites(one)[SERVER].has_counters for one in series.sides.values())
         sides: dict[str, Side] = {}
         for side, target in series.sides.items():
             sites, kind, experiment = self.fleet.sites(target), kinds[side], series.experiment
             same = [
                 one.job
                 for one in sides.values()
-                if one.sites == sites and one.target.is_enclave == kind.is_enclave
+                if one.sites == sites and not kind.needs_own_job
             ]
             job = same[0] if same else experiment.prepare_for(kind, sites.__getitem__, series.case)
             ready = kind.prepare(sites[SERVER if job.role in CLIENTS else job.role], job)
-            sides[side] = Side(sites, ready, awake(sites[SERVER], job))
+            sides[side] = Side(sites, ready, awake(sites[SERVER], job), counting)
         tools = [side.job.tools for side in sides.values()]
         for tool in sorted(tools[0].keys() | tools[-1].keys()):
             if tools[0].get(tool) != tools[-1].get(tool):
@@ -215,7 +213,7 @@ class _Campaign:
             if item.failures < FAILURES:
                 say(f"{item.series.experiment.name}: {error}; trying another pair")
             else:
-                self.notice(item.planned, str(error), failed=True)
+                self.notice(item.planned, str(error), failed=not isinstance(error, NoEffect))
             return False
         item.done += 1
         return True

@@ -64,8 +64,8 @@ def remaining(study: Study, config: Config, work: list[Work]) -> dict[str, float
     # Groups of hosts measure at the same time, so the slowest decides.
     parts = dict(max(groups, key=lambda group: sum(group.values())))
     parts["compiling"] = 0 if (study.derived / "native.done").exists() else COMPILING
-    # The claims, the overview and the report are three more jobs.
+    # The claims, the overview, the causes and the report are four more jobs.
     parts["drawing"] = NOTEBOOK * (
-        sum(len(catalog.paper(one).notebooks) for one in config.papers) + 3
+        sum(len(catalog.paper(one).notebooks) for one in config.papers) + 4
     )
     return {part: seconds for part, seconds in parts.items() if seconds}

@@ -10,10 +10,11 @@ from teecost.errors import HostError, TeecostError
 from teecost.guests.metal import Metal
 from teecost.hosts.job import CLIENT, SERVER
 from teecost.hosts.site import Memo, Site
+from teecost.measure.pair import objection
 from teecost.measure.side import Sites
 from teecost.study import Study, user_name
 from teecost.targets import TARGETS
-from teecost.targets.base import Evidence
+from teecost.targets.base import Evidence, with_usage
 from teecost.targets.refusal import refusal
 
 
@@ -92,16 +93,27 @@ class Fleet(ExitStack):
                     "anyway, give the target an `override:` with your reason; figures will show it."
                 )
 
-    def probe(self, target: TargetSpec) -> Evidence:
-        """What a launch on the target leaves."""
+    def probe(self, target: TargetSpec, baseline_of: str | None = None) -> Evidence:
+        """Launch a trial on the target, and give the evidence that it leaves."""
 
         def launch() -> Evidence:
             site, kind = self.sites(target)[SERVER], TARGETS[target.kind].configured(target)
-            job = kind.trial(site.programs)
+            own = TARGETS[baseline_of].baseline_trial(site.programs) if baseline_of else None
+            job = own or kind.trial(site.programs)
             ready = kind.prepare(site, job)
             done = site.execute(job, ready, 60 + ready.launch_seconds)
             if done.error:
                 raise HostError(f"target {target.name} cannot launch anything: {done.error}")
-            return done.evidence
+            return with_usage(done.evidence, done.usage)
 
-        return self.once(target, launch)
+        return self.once((target, baseline_of), launch)
+
+    def find_obstacle(self, comparison: Comparison) -> str | None:
+        """Say why the hosts cannot make the two sides differ as the target's kind asks."""
+        for side, other in (
+            (comparison.baseline, comparison.target.kind),
+            (comparison.target, None),
+        ):
+            if found := objection(side.kind, other, self.probe(side, other)):
+                return f"on host {side.host.name} {found}"
+        return None

@@ -8,7 +8,7 @@ from textwrap import shorten
 
 from teecost.config.model import MIN_PAIRS, Config
 from teecost.experiments import EXPERIMENTS
-from teecost.measure import notices, precision
+from teecost.measure import choice, notices, precision
 from teecost.measure.plan import plan
 from teecost.store import archive, runs
 from teecost.store.pairs import whole_pairs
@@ -28,11 +28,25 @@ class Gap:
         return re.split("[,:]", self.text)[0]
 
 
+def by_cause(found: list[Gap]) -> list[Gap]:
+    """Join the gaps that have one cause, so that each cause is said once."""
+    places: dict[tuple[str, bool], list[str]] = {}
+    for gap in found:
+        place, _, cause = gap.text.partition(": ")
+        places.setdefault((cause, gap.failed), []).append(place)
+    joined = []
+    for (cause, failed), own in places.items():
+        parts = [re.sub(r" \(\d+ of \d+ cases\)$", "", one).partition(", ") for one in own]
+        names = dict.fromkeys([*(one[0] for one in parts), *(one[2] for one in parts if one[2])])
+        joined.append(Gap(f"{', '.join(names) if own[1:] else own[0]}: {cause}", failed))
+    return joined
+
+
 def refusals(study: Study, config: Config, experiments: Collection[str]) -> list[str]:
     """Why these did not run when they were last tried, such as a tool that a host lacks."""
     known = notices.read(study, config.campaign)
     wanted = {name: config.experiments.get(name, 1) for name in experiments}
-    tried = plan(replace(config, experiments=wanted)) if known else []
+    tried = plan(replace(choice.recall(study, config), experiments=wanted)) if known else []
     # One reason for each is enough for the foot of a figure. The report has them all.
     first = {one.experiment.name: known[one.key] for one in reversed(tried) if one.key in known}
     return [f"{name} did not run: {first[name].reason}" for name in wanted if name in first]
@@ -53,7 +67,7 @@ def unplanned(config: Config) -> list[Gap]:
     return [
         Gap(f"{name}: it has no case for the targets of this config.", False)
         for name in config.experiments
-        if name not in planned
+        if name not in planned and (config.pairings is None or name in config.asked)
     ]
 
 
@@ -61,7 +75,10 @@ def _unarchived(study: Study, config: Config) -> list[Gap]:
     found = []
     for name in config.experiments:
         stored = whole_pairs(runs.scan(study, config.campaign, name)[0])
-        reasons = [] if stored else ["the imported campaign has no whole pair of it."]
+        expected = config.pairings is None or name in config.asked
+        reasons = (
+            [] if stored or not expected else ["the imported campaign has no whole pair of it."]
+        )
         for run in (run for pairs in stored.values() for run in pairs[-1]):
             reasons += [run.manifest["pair"]["alone"], EXPERIMENTS[name].omission(run.stdout)]
         found += [Gap(f"{name}: {reason}", False) for reason in dict.fromkeys(reasons) if reason]
@@ -76,7 +93,7 @@ def gaps(study: Study, config: Config) -> list[Gap]:
     known = notices.read(study, config.campaign)
     cases: Counter[str] = Counter()
     lacking: Counter[tuple[str, str, bool]] = Counter()
-    for series in plan(config):
+    for series in plan(choice.recall(study, config)):
         what = f"{series.experiment.name}, {series.comparison.name}"
         cases[what] += 1
         pairs = stored.get(series.key, [])

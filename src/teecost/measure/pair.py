@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from teecost.console import say
-from teecost.errors import BadRun, ConnectionLost, HostError, WrongAnswer
+from teecost.errors import BadRun, ConnectionLost, HostError, NoEffect, WrongAnswer
 from teecost.experiments.base import Experiment
 from teecost.hosts.detached import OUTPUT_LIMIT, Execution
 from teecost.hosts.job import CLIENTS, PROCESS, SERVER
@@ -22,7 +22,7 @@ from teecost.measure.side import Side, Sites
 from teecost.store import runs
 from teecost.study import Study
 from teecost.targets import TARGETS
-from teecost.targets.base import Evidence
+from teecost.targets.base import Evidence, with_usage
 from teecost.targets.confidential import unwatched
 
 # A run that starts later than this after the other one ended is not back to back with it.
@@ -53,7 +53,11 @@ def _judge(study: Study, experiment: Experiment, entry: Entry, done: Execution) 
     for role in {entry.role, *entry.services} - set(CLIENTS):
         prefix = f"{role}/" if role != SERVER and role in entry.services else ""
         own = {k.removeprefix(prefix): v for k, v in done.evidence.items() if k.startswith(prefix)}
+        own = with_usage(own, done.usage.get("services", {}).get(role, done.usage))
         kinds = draft["target"]["kind"], draft["baseline_of"]
+        other = TARGETS[kinds[1] or "plain"]
+        if other.depends_on_workload and not done.error and (idle := other.baseline_objection(own)):
+            return NoEffect(idle)
         faults.append(objection(*kinds, own))
         for name, state in own.items():
             if name.startswith(PROCESS):
@@ -116,7 +120,11 @@ def store(
         sites[SERVER].once(caution, partial(say, caution))
     if fault:
         name, place = manifest["target"]["name"], folder.relative_to(study.root)
-        raise type(fault)(f"on {name}: {fault} (see {place})")
+        raise (
+            fault
+            if isinstance(fault, NoEffect)
+            else type(fault)(f"on {name}: {fault} (see {place})")
+        )
     if late:
         raise BadRun(
             f"the second run of a pair began {began - (entry.follows or 0):.0f} s after the first "
@@ -139,6 +147,7 @@ def _entry(
         "scale": series.scale,
         "parameters": series.case,
         **({"grid": list(series.regridded)} if series.regridded else {}),
+        **({"control": True} if series.comparison.control else {}),
         "comparison": series.comparison.name,
         "series": series.key,
         "pair": pair,

@@ -92,7 +92,12 @@ def plan(config: Config) -> list[Series]:
         given, precision = config.grids.get(name, {}), config.precision.get(name)
         for comparison in config.comparisons_of(name):
             usual = experiment.grid(config.scale, comparison)
-            for case in grid.changed(experiment, usual, given) if given else usual:
+            cases = grid.changed(experiment, usual, given) if given else usual
+            if comparison.control:
+                cases = sorted(cases, key=experiment.rough_seconds)[len(cases) // 2 :][:1]
+            elif config.pairings is not None and name not in config.asked:
+                cases = [one for one in cases if experiment.is_typical(one, comparison.target.kind)]
+            for case in cases:
                 series = Series(config.campaign, config.scale, experiment, case, comparison, pairs)
                 regridded = tuple(given) if given and case not in usual else ()
                 found.append(replace(series, precision=precision, regridded=regridded))

@@ -116,6 +116,8 @@ class Side:
     sites: Sites
     target: Target
     job: Job
+    # Whether its runs read the CPU's counters.
+    counting: bool = False
 
     def _wrap(self, role: str) -> jobs.Wrap:
         return jobs.unwrapped if role in CLIENTS else self.sites[role].wrap(self.target)
@@ -140,8 +142,8 @@ class Side:
         """Runs the main command. It may wait for ever for a dead service, so then it is ended."""
         site = self.sites[entry.role]
         if not entry.services:
-            return site.runs.run(entry.folder, script, entry.limit)
-        site.runs.start(entry.folder, script, entry.limit)
+            return site.runs.run(entry.folder, script, entry.limit, self.counting)
+        site.runs.start(entry.folder, script, entry.limit, self.counting)
         near = [folder for role, folder in entry.services.items() if self.sites[role] is site]
         far = {role: folder for role, folder in entry.services.items() if folder not in near}
         while not site.runs.any_ends([entry.folder, *near], WATCH if far else entry.limit) and all(
@@ -164,7 +166,7 @@ class Side:
         for site in self.sites.by_role.values():
             site.lock.ensure()
         for role, folder in entry.services.items():
-            self.sites[role].runs.start(folder, services[role], entry.limit + MARGIN)
+            self.sites[role].runs.start(folder, services[role], entry.limit + MARGIN, self.counting)
         for role, folder in entry.services.items():
             server = self.job.services[role]
             if status := self._await(role, server, folder, entry.limit):

@@ -8,6 +8,7 @@ from teecost import catalog
 TEES = {"sev": "SEV", "sev-es": "SEV-ES", "sev-snp": "SEV-SNP", "sgx": "SGXv2", "nitro": "Nitro"}
 # These get a column once they are measured.
 FURTHER = {"tdx": "TDX", "ssbd": "ssbd (no TEE)", "gramine": "Gramine (no TEE)"}
+FURTHER |= {kind: f"{kind} (no TEE)" for kind in ("small-pages", "proxied", "bounce")}
 
 # In the order of TEES.
 TRUST = {
@@ -56,7 +57,7 @@ KINDS_OF_WORK = (
 # Parts of queries that the papers' benchmarks share.
 OVERHEADS, RATE = f"key == '{catalog.OVERHEAD}'", "metric == 'throughput'"
 # The loopback passes no device, so it says nothing of a network. Into an enclave it is VSOCK.
-LINKED = "(link != 'loopback' or target_kind == 'nitro')"
+LINKED = "(link != 'loopback' or target_kind in ('nitro', 'proxied'))"
 
 
 def overheads_at(start: str) -> str:

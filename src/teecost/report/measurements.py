@@ -5,19 +5,19 @@ from typing import Any
 
 import pandas as pd
 
+from teecost.analysis import findings, usage
 from teecost.analysis.cautions import cautions
 from teecost.analysis.guests import without_emulated
 from teecost.analysis.imported import joined, tabulate_imports
+from teecost.analysis.inputs import controls
 from teecost.analysis.stats import MIN_PAIRS, overheads
 from teecost.analysis.suites import Stability, write_suites
 from teecost.analysis.table import Holdings, at_scale, holdings, name_unread, tabulate
 from teecost.config.model import Config
 from teecost.drawing.output import write_csv
-from teecost.experiments.kernels.kernel import MISSES, TOTAL
+from teecost.experiments.kernels.kernel import TOTAL
 from teecost.store import imports
 from teecost.study import Study
-
-WHOLE = f" phase={TOTAL}"
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,9 @@ class Section:
     overheads: list[dict[str, Any]]
     details: list[dict[str, Any]]
     stability: list[Stability]
+    # The counters that differ beyond noise, and what they point to.
+    counters: list[Any] = field(default_factory=list)
+    causes: list[str] = field(default_factory=list)
 
     @property
     def judged(self) -> list[dict[str, Any]]:
@@ -48,22 +51,27 @@ class Measurements:
     emulated: int
     # The overheads of each import, by experiment and comparison.
     imported: dict[tuple[str, str], list[dict[str, Any]]] = field(default_factory=dict)
+    # What was found, in a sentence for each comparison.
+    findings: list[str] = field(default_factory=list)
 
 
-def _phases(runs: pd.DataFrame) -> dict[str, str]:
-    """Give the phase of each case that has one. A case's name may hold any text of the user's."""
-    rows = runs.dropna(subset="phase") if "phase" in runs else runs.assign(phase="")[:0]
-    return dict(zip(rows["case"], rows["phase"], strict=True))
-
-
-def _overheads(runs: pd.DataFrame) -> tuple[list[Any], list[Any]]:
-    table = overheads(runs, ["case", "metric"])
-    # Short phases are noisy, and there are many. Among the cases they would decide the summary.
-    phases = table["case"].map(_phases(runs))
-    counts = (table["metric"] == MISSES) & (runs["experiment"].iloc[0] != "command")
-    detail = (phases.notna() & (phases != TOTAL)) | counts | table["fact"]
-    table["case"] = table["case"].mask(phases == TOTAL, table["case"].str.removesuffix(WHOLE))
-    return table[~detail].to_dict("records"), table[detail].to_dict("records")
+def _section(rows: pd.DataFrame, counters: pd.DataFrame, stability: list[Stability]) -> Section:
+    experiment, comparison, scale = rows.iloc[0][["experiment", "comparison", "scale"]]
+    own = counters[(counters["experiment"] == experiment) & (counters["comparison"] == comparison)]
+    records: Any = rows.to_dict("records")
+    return Section(
+        *(experiment, comparison, scale),
+        [row for row in records if not row["detail"]],
+        [row for row in records if row["detail"]],
+        [
+            one
+            for one in stability
+            if one.suite.parent.parts == (scale, experiment, comparison)
+            and one.phase in (None, TOTAL)
+        ],
+        own.to_dict("records"),
+        usage.causes(own),
+    )
 
 
 def _doubts(sections: list[Section]) -> list[str]:
@@ -86,23 +94,13 @@ def derive(study: Study, config: Config) -> Measurements:
     real = without_emulated(held.counted)
     stability = write_suites(real, study.derived / "pyperf" / config.campaign)
     shown = at_scale(real, config.scale)
+    judged, counters = findings.judge([tabulate(study, shown)]), usage.differences(shown)
     sections = [
-        Section(
-            experiment,
-            comparison,
-            scale,
-            *_overheads(runs),
-            [
-                one
-                for one in stability
-                if one.suite.parent.parts == (scale, experiment, comparison)
-                and one.phase in (None, TOTAL)
-            ],
-        )
-        for (experiment, comparison, scale), runs in tabulate(study, shown).groupby(
-            ["experiment", "comparison", "scale"]
-        )
+        _section(rows, counters, stability)
+        for _, rows in judged.groupby(["experiment", "comparison", "scale"])
     ]
+    causes = {str(name): usage.causes(own) for name, own in counters.groupby("comparison")}
+    found = findings.sentences(judged, controls(shown), causes)
     hosts = {run.manifest["target"]["host"]: run.manifest["host"] for run in shown}
     imported = {
         key: overheads(rows, ["case", "metric"]).to_dict("records")
@@ -111,4 +109,4 @@ def derive(study: Study, config: Config) -> Measurements:
     unread = name_unread(run.manifest["experiment"] for run in held.unread)
     emulated = len(held.counted) - len(real)
     said = [*unread, *cautions(shown), *_doubts(sections)]
-    return Measurements(held, sections, said, hosts, emulated, imported)
+    return Measurements(held, sections, said, hosts, emulated, imported, found)

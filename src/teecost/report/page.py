@@ -17,7 +17,8 @@ from teecost import catalog
 from teecost.claims.ledger import VERDICTS
 from teecost.config.model import Config
 from teecost.drawing import output, overview
-from teecost.measure.gaps import gaps, unplanned
+from teecost.files import write_json
+from teecost.measure.gaps import by_cause, gaps, unplanned
 from teecost.published import authors
 from teecost.report import appendix, macros, measurements
 from teecost.strays import strays
@@ -25,6 +26,7 @@ from teecost.study import PROJECT, RUN, Study
 
 # Tags a cell that shows its data to the reader of the notebook. The report leaves it out.
 FRAME = "frame"
+OWN_NOTEBOOKS = ("claims", "overview", "causes")
 
 
 def _quantity(value: float, unit: str) -> str:
@@ -107,7 +109,7 @@ def write_report(study: Study, config: Config) -> None:
         claims = list(csv.DictReader(file))
     bodies, papers = {}, [catalog.paper(name) for name in config.papers]
     code_style = Markup(HtmlFormatter().get_style_defs(".highlight"))
-    for name in [*(name for paper in papers for name in paper.notebooks), "claims", "overview"]:
+    for name in [*(name for paper in papers for name in paper.notebooks), *OWN_NOTEBOOKS]:
         path = study.figures / "notebooks" / f"{name}.ipynb"
         notebook = nbformat.read(path, as_version=4)
         whole = _fragment(notebook, with_code=True)
@@ -128,9 +130,11 @@ def write_report(study: Study, config: Config) -> None:
         claims=claims,
         verdicts=VERDICTS,
         bodies=bodies,
-        gaps=gaps(study, config) + unplanned(config),
+        gaps=(found := gaps(study, config) + unplanned(config)),
+        grouped=by_cause(found),
         measured=measured,
         overview=overview.arranged(entries),
     )
+    write_json(study.findings, measured.findings)
     macros.write(study, claims, entries, measured.sections)
     appendix.write(study, config, claims)

@@ -13,9 +13,15 @@ if TYPE_CHECKING:
 
 # What a host showed about the way a command ran, by the name of the file that held it.
 Evidence = dict[str, str]
+# The objections also get this field of the supervisor's usage as evidence.
+HUGE_PAGE_BYTES = "huge_page_bytes"
 # Where an enclave has a database's files: on the host's disk, in the clear or encrypted by
 # Gramine; or in memory.
 CLEAR, ENCRYPTED, TMPFS = "clear", "encrypted", "tmpfs"
+
+
+def with_usage(evidence: Evidence, usage: dict[str, Any]) -> Evidence:
+    return evidence | {HUGE_PAGE_BYTES: str(usage.get(HUGE_PAGE_BYTES, 0))}
 
 
 @dataclass(frozen=True)
@@ -38,6 +44,10 @@ class Door:
 
 class Target(ABC):
     kind: str
+    # For a mechanism, the kinds of TEE whose cost it is a part of.
+    part_of: tuple[str, ...] = ()
+    # Whether a workload can leave it nothing to switch. `baseline_objection` is then no failure.
+    depends_on_workload = False
     # It has neither the host's network nor its files, only `doors`.
     isolated = False
     # What the launch itself may add to a job's time limit.
@@ -55,6 +65,11 @@ class Target(ABC):
     def is_enclave(self) -> bool:
         """Whether it launches one program, and is no whole machine with its disks and programs."""
         return self.isolated or self.library_os
+
+    @property
+    def needs_own_job(self) -> bool:
+        """Whether an experiment prepares another job for it than for a plain twin on its host."""
+        return self.is_enclave
 
     def configured(self, spec: TargetSpec) -> "Target":
         """With the choices that a config makes for this target."""
@@ -81,6 +96,13 @@ class Target(ABC):
         """
         return make(address, port)
 
+    def relay(self, site: "Site", address: str, port: int) -> list[list[str]]:
+        """Give the commands of the proxies that this target puts before a server at `address`.
+
+        They take one port each, from `port` upwards, and lead to the next on the loopback.
+        """
+        return []
+
     def require_room(self, site: "Site", footprint: Footprint) -> None:  # noqa: B027
         """Raise `Unavailable` if a program with this footprint cannot fit. Builds nothing."""
 
@@ -95,6 +117,10 @@ class Target(ABC):
     def trial(self, programs: str) -> Job:
         """A job that does nothing, to see what a launch leaves."""
         return Job(["true"])
+
+    def baseline_trial(self, programs: str) -> Job | None:
+        """Give the job that shows whether a host can be this kind's baseline, if it needs one."""
+        return None
 
     def prepare(self, site: "Site", job: Job) -> "Target":
         """Does all that is not measured, and gives the target that wraps this job there.

@@ -49,6 +49,7 @@ def node_fault(site: "Site", footprint: Footprint) -> str | None:
 
 class Gramine(Plain):
     kind = "gramine"
+    part_of: tuple[str, ...] = ("sgx",)
     library_os = True
     began = "library_os"
     storage = CLEAR

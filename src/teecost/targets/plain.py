@@ -7,9 +7,10 @@ class Plain(Target):
     kind = "plain"
     # Off is asked for, since a process inherits the mitigation from its parent.
     ssbd = "off"
+    launch_options: tuple[str, ...] = ()
 
     def wrap(self, command: list[str], programs: str, evidence: str) -> list[str]:
-        launch = [f"{programs}/teecost-launch", "--ssbd", self.ssbd]
+        launch = [f"{programs}/teecost-launch", "--ssbd", self.ssbd, *self.launch_options]
         return [*launch, "--report", f"{evidence}/store_bypass", "--", *command]
 
     def objection(self, evidence: Evidence) -> str | None:

@@ -66,6 +66,7 @@ def _room_fault(site: "Site", enclave: Enclave) -> str | None:
 
 class Sgx(Gramine):
     kind = "sgx"
+    part_of = ()
     mode = "sgx"
     # Far more than the CPU takes to add and clear an enclave's pages.
     seconds_per_gib = 30

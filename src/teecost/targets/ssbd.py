@@ -24,6 +24,7 @@ def _objection(evidence: Evidence, wanted: str, states: set[str]) -> str | None:
 
 class Ssbd(Plain):
     kind = "ssbd"
+    part_of = ("sgx",)
     ssbd = "on"
 
     def objection(self, evidence: Evidence) -> str | None:

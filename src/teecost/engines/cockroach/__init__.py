@@ -71,7 +71,7 @@ class Cockroach(Engine):
     queries, tpcc, ycsb = Shell(), TpccWorkload(), YcsbWorkload()
     not_on: Mapping[str, str] = dict.fromkeys(
         ("sgx", "gramine", "nitro"), "teecost has no launch for its nodes in an enclave"
-    )
+    ) | {"proxied": "teecost has no launch for its nodes behind proxies"}
 
     def find(self, site: Site) -> Installation:
         return site.once("cockroach", lambda: _find(site))

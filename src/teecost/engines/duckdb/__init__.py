@@ -1,6 +1,7 @@
 """DuckDB, embedded in its command-line client. It has no server: the target runs that client."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from shlex import join, quote
 
@@ -93,6 +94,7 @@ class Duckdb(Engine):
     title = "DuckDB"
     queries = Shell()
     layouts = ()
+    not_on: Mapping[str, str] = {"proxied": "it has no server to put behind proxies"}
 
     def find(self, site: Site) -> Installation:
         return site.once(self.name, lambda: find(site))

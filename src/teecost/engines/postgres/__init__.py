@@ -75,6 +75,8 @@ class Postgres(Engine):
                 enclave.SETTINGS | settings,
                 LOCAL_CLIENT if layout == PRIVATE else role,
             )
+        elif layout == PRIVATE and venue.tcp:
+            role = LOCAL_CLIENT
         elif layout == PRIVATE:
             address, role = None, SERVER
         copies = {

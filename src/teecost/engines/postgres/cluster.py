@@ -7,7 +7,7 @@ from teecost.engines.base import Client, Cluster
 from teecost.engines.postgres import enclave, install
 from teecost.engines.postgres.home import PORT, USER, Home
 from teecost.engines.storage import Copy, restore
-from teecost.hosts.job import SERVER, Job
+from teecost.hosts.job import SERVER, Job, Server
 
 # What an experiment may change, of all that differs between versions or that a run relies on.
 DEFAULTS = {"shared_buffers": "128MB", "restart_after_crash": "off"}
@@ -90,15 +90,26 @@ class PostgresCluster(Cluster):
             return middle
         return quorum("before", JOIN_SECONDS) + middle + quorum("after", 0)
 
+    def _primary(self, settings: dict[str, str], writes: bool) -> Server:
+        home, copy = self.nodes[SERVER], self.copies[SERVER]
+
+        def make(address: str | None, port: int) -> Server:
+            return home.server(copy.folder, settings, address, writes, port)
+
+        if not self.address:
+            return make(None, PORT)
+        return copy.venue.target.serve(home.site, self.address, PORT, make)
+
     def job(self, script: str, tools: dict[str, str], writes: bool = True) -> Job:
         settings, primary = self._settings(writes), self.nodes[SERVER]
         copy = self.copies[SERVER]
-        server = primary.server(copy.folder, settings, self.address, discard=writes)
         footprint, programs = copy.placed(enclave.footprint(settings, copy.size, writes)), None
         if self.address and copy.venue.target.isolated:
             programs, inputs = enclave.files(primary, self.limit)
             footprint = replace(footprint, inputs=inputs)
             server = enclave.server(primary, copy, settings, self.address)
+        else:
+            server = self._primary(settings, writes)
         servers = {SERVER: replace(server, command=copy.around(server.command))}
         for node in self._standbys:
             source = f"host={self.address} port={PORT} user={USER} application_name={node}"

@@ -69,7 +69,12 @@ class Home(home.Home):
         ]
 
     def server(
-        self, data: str, settings: dict[str, str], address: str | None, discard: bool = False
+        self,
+        data: str,
+        settings: dict[str, str],
+        address: str | None,
+        discard: bool = False,
+        port: int = PORT,
     ) -> Server:
         """Give a server on the folder `data`.
 
@@ -78,17 +83,17 @@ class Home(home.Home):
         program = [f"{self.installation.bin}/postgres", "-D", data]
         # A standby logs in with the secret. The default signal would wait for every client.
         script = f"""read -r PGPASSWORD <secret; export PGPASSWORD
-{join([*program, *options(settings, address, PORT)])} &
+{join([*program, *options(settings, address, port)])} &
 trap 'kill -{"QUIT" if discard else "INT"} $!; wait $!; exit' TERM
 wait $!"""
-        login = [f"--host={SOCKETS}", f"--port={PORT}", f"--username={USER}", DATABASE]
+        login = [f"--host={SOCKETS}", f"--port={port}", f"--username={USER}", DATABASE]
         psql = [*CLEAN, f"{self.installation.bin}/psql", "--no-psqlrc", "-At", *login]
         inside = f"cd {quote(data)} && "
         status = "--command=select pg_read_file('/proc/self/status', 0, 9999)"
         return Server(
             self._owned(script),
             ready=["/bin/sh", "-c", inside + join([*psql, "--command="])],
-            port=PORT if address else None,
+            port=port if address else None,
             processes={
                 "postmaster": f'{inside}cat "/proc/$(head -n 1 postmaster.pid)/status"',
                 "backend": inside + join([*psql, status]),

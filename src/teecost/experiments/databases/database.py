@@ -14,9 +14,11 @@ from teecost.experiments.base import ENCLAVES, Case, Experiment, Find
 from teecost.hosts.job import CLIENT, SERVER, Job
 from teecost.targets import TARGETS
 from teecost.targets.base import Target
+from teecost.targets.proxied import PROXIED
 
 # Beyond this share of failed transactions, a rate is not that of the workload.
 MOST_ERRORS = 0.05
+TCP = "tcp"
 
 
 def require_few_errors(errors: float, done: float) -> None:
@@ -29,7 +31,7 @@ def nodes_on_a_host(case: Case) -> int:
 
 
 def venue_of(target: Target, case: Case) -> Venue:
-    return Venue(target, case.get("storage", ""))
+    return Venue(target, case.get("storage", ""), case.get("connection") == TCP)
 
 
 def _some_of(names: list[str]) -> dict[str, Any]:
@@ -46,10 +48,14 @@ class DatabaseExperiment(Experiment):
     """Each workload on each engine.
 
     A case begins with `engine`. In a comparison with an enclave it ends with `storage`, which
-    says where the enclave has the database's files.
+    says where the enclave has the database's files. In one with proxies, a workload that would
+    use a socket file ends with `connection`, since both sides then take TCP.
     """
 
     setting_schemas: Mapping[str, Any] = {"engines": _some_of(list(ENGINES))}
+    has_server = True
+    # Whether its client is beside the server, and so needs no network.
+    private = True
 
     def runs_on(self, engine: Engine) -> bool:
         """Whether the engine has a driver for this experiment."""
@@ -96,8 +102,10 @@ class DatabaseExperiment(Experiment):
     def grid(self, scale: Scale, comparison: Comparison) -> list[Case]:
         kind = comparison.target.kind
         storage = TARGETS[kind].configured(comparison.target).storage
+        shared = {"storage": storage} if storage else {}
+        shared |= {"connection": TCP} if kind == PROXIED and self.private else {}
         return [
-            case | ({"storage": storage} if storage else {})
+            case | shared
             for engine in self.engines(kind)
             for case in self.cases_of(engine, scale, kind)
             if self.suits(case, kind)
@@ -114,7 +122,7 @@ class DatabaseExperiment(Experiment):
 
     def substitute(self, case: Case, scale: Scale) -> Case | None:
         other = ENGINES[case["engine"]].substitute
-        if self.named or other not in self.able():
+        if self.named or other not in self.able(PROXIED if "connection" in case else "plain"):
             return None
         if not (others := self.cases_of(ENGINES[other], scale)):
             return None
@@ -141,7 +149,7 @@ class DatabaseExperiment(Experiment):
 
 
 def _layouts(engine: Engine, kind: str) -> tuple[str, ...]:
-    return (SINGLE,) if kind in ENCLAVES else engine.layouts
+    return (SINGLE,) if kind in (*ENCLAVES, PROXIED) else engine.layouts
 
 
 class ClusterExperiment(DatabaseExperiment):
@@ -151,6 +159,7 @@ class ClusterExperiment(DatabaseExperiment):
         **DatabaseExperiment.setting_schemas,
         "clusters": _some_of(list(LAYOUTS)),
     }
+    private = False
 
     def default_clusters(self, scale: Scale) -> tuple[str, ...]:
         return LAYOUTS

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from teecost.config.model import Scale
+from teecost.config.model import Comparison, Scale
 from teecost.errors import BadRun, ConfigError, Unavailable
 from teecost.experiments.base import Case, Experiment, Sample
-from teecost.experiments.kernels.kernel import check_lines
+from teecost.experiments.kernels.kernel import MIN_MS, check_lines, for_target
 from teecost.hosts.job import Footprint, Job
 from teecost.hosts.site import Site
 from teecost.study import OR_CONDA, Study
@@ -60,6 +60,7 @@ def _repetitions(stdout: str) -> list[dict[str, Any]]:
 class Histogram(Experiment):
     name = "histogram"
     choices = ("unroll",)
+    mechanisms, further_mechanisms = ("ssbd",), ("small-pages",)
 
     def cases(self, scale: Scale) -> list[Case]:
         # Figure 7 varies the bins; Figure 8 varies the factor at 32 bins.
@@ -74,6 +75,9 @@ class Histogram(Experiment):
             {"variant": variant, "unroll": unroll, "bins": bins, "rows": ROWS[scale]}
             for variant, unroll, bins in dict.fromkeys(grid)
         ]
+
+    def grid(self, scale: Scale, comparison: Comparison) -> list[Case]:
+        return for_target(super().grid(scale, comparison), comparison)
 
     def adjusted(self, case: Case, given: Collection[str]) -> Case:
         if case["bins"].bit_count() != 1 or case["bins"] > MOST_BINS:
@@ -96,8 +100,14 @@ class Histogram(Experiment):
                 )
             tools["instruction set"] = site.simd_targets[0]
         _finest_counts(case["rows"])  # now, and not between the two runs of a pair
-        options = [f"--{name}={value}" for name, value in case.items()]
-        command = [program, "histogram", *options, f"--repetitions={REPETITIONS}"]
+        options = [f"--{name.replace('_', '-')}={value}" for name, value in case.items()]
+        command = [
+            program,
+            "histogram",
+            *options,
+            f"--repetitions={REPETITIONS}",
+            f"--min-ms={MIN_MS}",
+        ]
         return Job(command, tools=tools, footprint=self.footprint(case))
 
     def parse(self, stdout: str) -> list[Sample]:

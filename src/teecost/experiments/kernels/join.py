@@ -105,6 +105,7 @@ def expected_checksum(build_rows: int, probe_rows: int) -> int:
 
 class Join(KernelExperiment):
     name = "join"
+    mechanisms = ("ssbd", "small-pages", "plain")
     repetitions = 2
 
     def cases(self, scale: Scale) -> list[Case]:
@@ -115,7 +116,10 @@ class Join(KernelExperiment):
         return [case for number, case in enumerate(cases) if case not in cases[:number]]
 
     def suits(self, case: Case, kind: str) -> bool:
-        return "enclave" not in case or kind == "sgx"
+        return ("enclave" not in case or kind == "sgx") and super().suits(case, kind)
+
+    def is_typical(self, case: Case, kind: str) -> bool:
+        return kind != "small-pages" or case["variant"] == "tuned"
 
     def rough_seconds(self, case: Case) -> float:
         rows: int = (case["build_rows"] + case["probe_rows"]) / case["threads"]

@@ -5,12 +5,14 @@ import math
 from abc import abstractmethod
 from typing import Any
 
+from teecost.config.model import Comparison, Scale
 from teecost.errors import BadRun, Unavailable
 from teecost.experiments.base import Case, Experiment, Sample
 from teecost.experiments.machine import Machine, Node, machine
 from teecost.hosts.job import Footprint, Job
 from teecost.hosts.site import Site
 from teecost.study import OR_CONDA, Study
+from teecost.targets.small_pages import SmallPages
 
 # What the kernel prints for one repetition.
 Line = dict[str, Any]
@@ -20,6 +22,10 @@ TOTAL = "total"
 MISSES = "cache misses"
 # A time of fewer clock steps than this is mostly rounding.
 MIN_TICKS = 20
+# A repetition that is shorter is looped until it has lasted so many milliseconds.
+MIN_MS = 10
+# The kernels ask for huge pages only for arrays of at least this size (native/common/memory.cc).
+LEAST_HUGE_BYTES = 256 << 10
 # The share of a host's memory that a kernel may take, as in RequireMemory.
 USABLE = 0.9
 
@@ -60,11 +66,22 @@ def check_lines(lines: list[Line], expected: Line) -> None:
         for name, value in expected.items():
             if line.get(name) != value:
                 raise BadRun(f"wrong answer: {name} is {line.get(name)}, not {value}")
-        if line["seconds"] < MIN_TICKS * line["clock_resolution"]:
+        if line["seconds"] * line.get("loops", 1) < MIN_TICKS * line["clock_resolution"]:
             raise BadRun(
                 f"the clock moves in steps of {line['clock_resolution']:g} s, too coarse for "
                 f"a time of {line['seconds']:g} s. Use a larger scale."
             )
+
+
+def for_target(cases: list[Case], comparison: Comparison) -> list[Case]:
+    """Against `small-pages`, both sides ask for huge pages, as a tuned variant does by itself."""
+    if comparison.target.kind != SmallPages.kind:
+        return cases
+    return [
+        case if case.get("variant") == "tuned" else case | {"huge_pages": "on"}
+        for case in cases
+        if case.get("bytes", LEAST_HUGE_BYTES) >= LEAST_HUGE_BYTES
+    ]
 
 
 def two_nodes(site: Site) -> list[Node]:
@@ -88,6 +105,9 @@ class KernelExperiment(Experiment):
     warmups = 1
     # Options that the kernel does not repeat in its lines. It has to repeat all others.
     unechoed = frozenset({"cpus", "memory_node", "data", "allocate", "seed"})
+
+    def grid(self, scale: Scale, comparison: Comparison) -> list[Case]:
+        return for_target(super().grid(scale, comparison), comparison)
 
     def kernel(self, case: Case) -> str:
         return self.name
@@ -129,7 +149,8 @@ class KernelExperiment(Experiment):
             tools["instruction set"] = site.simd_targets[0]
         options = self.options(case) | self.host_options(site, case)
         options |= {"repetitions": options.get("repetitions", self.repetitions)}
-        options |= {"warmups": self.warmups}
+        options |= {"warmups": self.warmups, "min_ms": MIN_MS}
+        options |= {key: case[key] for key in case.keys() & {"huge_pages"}}
         if cpus or has.cpus != sorted(has.cpus):
             options["cpus"] = ",".join(map(str, cpus or has.cpus[: footprint.threads]))
         if footprint.memory_node is not None:

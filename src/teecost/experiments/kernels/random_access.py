@@ -55,6 +55,13 @@ def expected_checksum(access: str, size: int, accesses: int) -> int:
     return (_read_sum if access == "read" else _written_sum)(size // WORD_BYTES, accesses) % 2**64
 
 
+@cache
+def marked_sum(size: int, accesses: int) -> int:
+    """Give the answer of writes on several threads, which set each word that they reach to 1."""
+    reached = np.unique(_positions(size // WORD_BYTES, min(accesses, ROUND)))
+    return int((2 * reached + 1).sum()) % 2**64
+
+
 def _accesses(scale: Scale, access: str, size: int) -> int:
     if access != "chase":
         return ACCESSES[scale]
@@ -66,6 +73,7 @@ class RandomAccess(KernelExperiment):
     """A run has one sample: the `time` of an access."""
 
     name = "random"
+    mechanisms = ("ssbd", "small-pages", "plain")
 
     def cases(self, scale: Scale) -> list[Case]:
         return [

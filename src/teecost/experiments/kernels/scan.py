@@ -105,6 +105,7 @@ class Scan(KernelExperiment):
     """A run has one sample: its `throughput`, in bytes of the column."""
 
     name = "scan"
+    mechanisms, further_mechanisms = ("ssbd",), ("small-pages",)
     unechoed = KernelExperiment.unechoed - {"data"}
 
     def cases(self, scale: Scale) -> list[Case]:
@@ -118,7 +119,7 @@ class Scan(KernelExperiment):
         return [case | {"data": data} for data in ("inside", "outside") for case in inside]
 
     def suits(self, case: Case, kind: str) -> bool:
-        return case["data"] == "inside" or kind == "sgx"
+        return (case["data"] == "inside" or kind == "sgx") and super().suits(case, kind)
 
     def adjusted(self, case: Case, given: Collection[str]) -> Case:
         if case["selectivity"] > 100:

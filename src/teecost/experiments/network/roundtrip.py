@@ -74,6 +74,7 @@ class WakeUp(RoundTrip):
     """If a path is slow because it falls asleep, a pause slows it and busy polling does not."""
 
     name = "wakeup"
+    has_server = False  # its polling proxies are a part of the case
     needs = ()
     echoed = ("pause_us",)
 

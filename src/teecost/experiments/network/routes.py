@@ -13,7 +13,7 @@ from teecost.config.model import Comparison, Scale
 from teecost.errors import BadRun
 from teecost.experiments.base import LIBRARY_OS
 from teecost.experiments.network import links
-from teecost.experiments.network.proxies import HAPROXY, SOCAT, Proxy
+from teecost.experiments.network.proxies import HAPROXY, OURS, SOCAT, Proxy
 from teecost.hosts.addresses import tcp
 from teecost.hosts.job import CLIENT, LOCAL_CLIENT, SERVER, Server, beside, listening
 from teecost.hosts.site import Site
@@ -95,6 +95,10 @@ def lay(
     for _, onward in (*outer, *inner):
         words += [proxy.name, onward.partition(":")[0]]
     inside, outside = (tuple(proxy.command(*hop) for hop in part) for part in (inner, outer))
+    if not target.isolated and (relays := target.relay(site(SERVER), *host_and_port(last))):
+        ports = tuple(range(port, ports[-1] + len(relays) + 1))
+        outside, last = (*outside, *relays), tcp("127.0.0.1", ports[-1])
+        words += [OURS, "tcp"] * len(relays)
     return Route(last, first, setting, " > ".join([*words, "server"]), inside, outside, ports)
 
 
@@ -107,6 +111,7 @@ class RoutedExperiment(links.ClientExperiment):
 
     not_on = LIBRARY_OS
     choices = ("hops", "enclaves")
+    has_server = True
 
     def links_of(self, comparison: Comparison) -> list[str]:
         return list(dict.fromkeys([links.LOOPBACK, *super().links_of(comparison)]))

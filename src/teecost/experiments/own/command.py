@@ -106,6 +106,7 @@ def number(pattern: str, output: str) -> float:
 class Command(Experiment):
     name = "command"
     is_own = True
+    mechanisms = ("plain",)
     not_on = ("nitro",)
     required_settings = ("commands",)
     setting_schemas: Mapping[str, Any] = {

@@ -93,6 +93,7 @@ def _answers(stdout: str) -> list[list[Table]]:
 class Sql(DatabaseExperiment):
     name = "sql"
     is_own = True
+    mechanisms = ("proxied", "plain")
     required_settings = ("schema", "queries")
     setting_schemas: Mapping[str, Any] = {
         **DatabaseExperiment.setting_schemas,

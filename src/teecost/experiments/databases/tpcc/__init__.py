@@ -57,6 +57,7 @@ def _by_metric(samples: list[Sample]) -> dict[str, float]:
 
 class Tpcc(ClusterExperiment):
     name = "tpcc"
+    mechanisms = ("proxied",)
     setting_schemas: Mapping[str, Any] = {
         **ClusterExperiment.setting_schemas,
         "warehouses": {

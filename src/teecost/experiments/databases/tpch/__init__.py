@@ -12,6 +12,7 @@ from teecost.targets.base import Target
 
 class Tpch(session.OnTables):
     name = "tpch"
+    mechanisms, further_mechanisms = ("ssbd", "gramine"), ("proxied",)
 
     def runs_on(self, engine: Engine) -> bool:
         return engine.name in session.DRIVERS

@@ -45,6 +45,7 @@ def _writes(case: Case) -> bool:
 
 class Ycsb(ClusterExperiment):
     name = "ycsb"
+    mechanisms = ("proxied",)
 
     def runs_on(self, engine: Engine) -> bool:
         return engine.name in DRIVERS

@@ -1,0 +1,122 @@
+"""Which of the kernel's counters differ between the two sides, and what that points to."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from teecost.analysis.stats import MIN_PAIRS, SIDES, Estimate, discoveries, is_rate
+from teecost.experiments import EXPERIMENTS
+from teecost.hosts.job import SERVER
+from teecost.store.pairs import whole_pairs
+from teecost.store.rows import case_name, samples
+from teecost.store.runs import Run
+from teecost.targets import TARGETS
+
+
+@dataclass(frozen=True)
+class Counter:
+    name: str
+    unit: str
+    # The fields of a run's `usage` that add up to it.
+    fields: tuple[str, ...]
+    # It is added to both sides, so that small counts and zeros give no large ratio.
+    floor: float
+    # Whether it grows with the work that a run does.
+    accumulates: bool = True
+
+
+USER = Counter("user time", "s", ("user_seconds",), 0.05)
+SYSTEM = Counter("system time", "s", ("system_seconds",), 0.05)
+CALLS = Counter("read and write calls", "calls", ("io_calls",), 2000)
+FAULTS = Counter("page faults", "faults", ("minor_faults", "major_faults"), 2000)
+DISK_BYTES = Counter("disk traffic", "B", ("disk_read_bytes", "disk_written_bytes"), 4e6)
+IO_WAIT = Counter("I/O wait", "s", ("io_wait_seconds",), 0.05)
+IO_STALL = Counter("I/O stalls", "s", ("io_stall_seconds",), 0.05)
+NETWORK = Counter("network traffic", "B", ("network_bytes",), 1e6)
+HUGE_PAGES = Counter("huge pages", "B", ("huge_page_bytes",), 4e6, accumulates=False)
+COUNTERS = (
+    *(USER, SYSTEM, CALLS, FAULTS, DISK_BYTES, IO_WAIT, IO_STALL, NETWORK, HUGE_PAGES),
+    Counter("context switches", "switches", ("voluntary_switches", "involuntary_switches"), 500),
+    Counter("cycles", "cycles", ("cycles",), 1e8),
+    Counter("instructions", "instructions", ("instructions",), 1e8),
+    Counter("cache misses", "misses", ("cache_misses",), 1e5),
+)
+# Many counts hardly vary, so a tiny difference is resolved. It is named only beyond this factor.
+LEAST_FACTOR = 1.2
+COLUMNS = ["experiment", "comparison", "case", "counter", "unit", "n", *SIDES, "factor", "p"]
+
+
+def of_server(run: Run) -> dict[str, Any]:
+    """Give the usage of the run's server or, if it has no such service, of its one command."""
+    usage: dict[str, Any] = run.manifest["usage"]
+    return dict(usage.get("services", {}).get(SERVER, usage))
+
+
+def _work(run: Run) -> float:
+    """Give what a run of fixed duration got done. All other runs do the same work."""
+    experiment = EXPERIMENTS[run.manifest["experiment"]]
+    if not experiment.has_fixed_duration(run.manifest["parameters"]):
+        return 1
+    rates = (one.values[0] for _, one in samples(run) if is_rate(one.unit) and not one.fact)
+    return next(rates, 1)
+
+
+def _compare(pairs: list[list[Run]]) -> Iterator[list[Any]]:
+    manifest = pairs[0][0].manifest
+    place = [manifest["experiment"], manifest["comparison"], case_name(manifest["parameters"])]
+    usages = [[of_server(run) for run in pair] for pair in pairs]
+    work = np.array([[_work(run) for run in pair] for pair in pairs])
+    for counter in COUNTERS:
+        fields = counter.fields
+        counts = np.array([[sum(one.get(f, np.nan) for f in fields) for one in p] for p in usages])
+        counts = counts * (work[:, :1] / work if counter.accumulates else 1)
+        # Earlier releases counted less, and so do some hosts.
+        if len(counts := counts[~np.isnan(counts).any(axis=1)]) >= MIN_PAIRS:
+            before, after = (counts + counter.floor).T
+            found = Estimate.of(after / before)
+            numbers = [len(counts), *counts.mean(axis=0), np.exp(found.mean), found.p_value()]
+            yield [*place, counter.name, counter.unit, *numbers]
+
+
+def differences(runs: list[Run]) -> pd.DataFrame:
+    """Give a row for each case and counter that differs beyond noise, for the same work."""
+    rows: list[list[Any]] = []
+    for pairs in whole_pairs(runs).values():
+        target = TARGETS.get(pairs[0][-1].manifest["target"]["kind"])
+        # The host sees nothing of what happens inside an isolated target.
+        if len(pairs[0]) == len(SIDES) and not (target and target.isolated):
+            rows += _compare(pairs)
+    table = pd.DataFrame(rows, columns=COLUMNS).astype({"factor": float})
+    within = table.groupby("comparison")["p"].transform(discoveries).astype(bool)
+    large = (table["factor"] > LEAST_FACTOR) | (table["factor"] < 1 / LEAST_FACTOR)
+    return table[discoveries(table["p"]) & within & large]
+
+
+def _causes_of_case(rows: list[Any]) -> list[str]:
+    added = {row.counter: row.target - row.baseline for row in rows}
+    more = {counter for counter in COUNTERS if added.get(counter.name, 0) > 0}
+    disk = bool(more & {DISK_BYTES, IO_WAIT, IO_STALL})
+    small = added.get(HUGE_PAGES.name, 0) < 0
+    # Faults and the disk take system time too, and a loop of system calls takes user time.
+    calls = CALLS in more or (SYSTEM in more and not disk and not small and FAULTS not in more)
+    found = {
+        "small pages": small,
+        "page faults": FAULTS in more and not small,
+        "the disk": disk,
+        "the network": NETWORK in more,
+        "system calls": calls,
+    }
+    return [cause for cause, holds in found.items() if holds] or ["slower code"] * (USER in more)
+
+
+def causes(table: pd.DataFrame) -> list[str]:
+    """Say what these `differences` point to in at least a quarter of their cases."""
+    cases: dict[tuple[Any, ...], list[Any]] = defaultdict(list)
+    for row in table.itertuples():
+        cases[row.experiment, row.comparison, row.case].append(row)
+    named = pd.Series([one for rows in cases.values() for one in _causes_of_case(rows)], dtype=str)
+    return [str(cause) for cause, n in named.value_counts().items() if 4 * n >= len(cases)]

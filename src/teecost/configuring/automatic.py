@@ -1,0 +1,43 @@
+"""What `comparisons: auto` stands for: each mechanism with the experiments that it can affect."""
+
+from dataclasses import replace
+
+from teecost import plugins
+from teecost.config.model import Comparison, Config, TargetSpec
+from teecost.configuring.layers import Layers
+from teecost.experiments import EXPERIMENTS
+from teecost.targets import TARGETS
+
+AUTO = "auto"
+# The names of two targets of kind plain.
+BASELINE, CONTROL = "plain", "control"
+
+
+def comparisons(layers: Layers, targets: dict[str, TargetSpec]) -> list[Comparison]:
+    """Compare each target that is a mechanism, and the control, with the target `plain`."""
+    others = [one for one in targets.values() if TARGETS[one.kind].part_of]
+    plain = {name: one for name, one in targets.items() if one.kind == "plain"}
+    if BASELINE not in plain or not others or "guests" in layers.values:
+        layers.fail(
+            ("targets" if "targets" in layers.values else "comparisons",),
+            f"`comparisons: {AUTO}` needs a target named {BASELINE} of that kind and a mechanism "
+            "such as ssbd, and takes no guests. "
+            "Add `comparisons: [{target: NAME, baseline: NAME}]`.",
+        )
+    found = [Comparison(one, plain[BASELINE]) for one in others]
+    if CONTROL in plain:
+        found.append(Comparison(plain[CONTROL], plain[BASELINE], control=True))
+    return found
+
+
+def paired(config: Config, all_asked: bool) -> Config:
+    """Add the pairings. The mitigation slows any code, so it also takes whatever was asked for."""
+    own = {name for name, one in EXPERIMENTS.items() if one.is_own or plugins.has_added(one)}
+    asked = frozenset(name for name in config.experiments if all_asked or name in own)
+    pairings = {}
+    for name, experiment in EXPERIMENTS.items():
+        usual = experiment.mechanisms
+        pairings[name] = (
+            (*usual, "ssbd", *experiment.further_mechanisms) if name in asked else usual
+        )
+    return replace(config, pairings=pairings, asked=asked)

@@ -21,5 +21,5 @@ for evidence in found:
 if len(found) == 1:
     print(
         f"The campaign '{results.campaign}' has no pairs of joins or queries. "
-        "Measure them with only=histogram,random,scan,join,query."
+        "Measure them with only=histogram,random,scan,patterns,join,query."
     )

@@ -8,13 +8,13 @@ import pandas as pd
 from teecost.analysis.points import COLUMNS, Results
 
 from .evidence import Evidence, authors, measured
-from .model import predict
 
 AIM_PERCENT = 10
 MODEL, MEAN, NONE = "Model", "Mean slowdown", "No slowdown"
 PREDICTORS = [MODEL, MEAN, NONE]
 GUESSES = {MEAN: "the mean slowdown", NONE: "no slowdown"}
 BASELINE, TARGET, PREDICTED = "Baseline", "Target", "Predicted"
+KINDS = {"Join": "joins", "Query": "queries"}
 TIME, ERROR = "Predicted against measured", "Error of each case"
 
 
@@ -29,7 +29,7 @@ def errors(evidence: Evidence) -> pd.DataFrame:
         [
             (
                 *(case.name, case.workload, case.n, case.baseline, case.target),
-                predict(evidence.curves, case.phases, case.baseline, case.baseline_phases),
+                evidence.predict(case),
             )
             for case in cases
         ],
@@ -42,14 +42,23 @@ def errors(evidence: Evidence) -> pd.DataFrame:
     return table.assign(**{name: 100 * (ms / table[TARGET] - 1) for name, ms in guesses.items()})
 
 
+def trusted(table: pd.DataFrame) -> pd.Series:
+    """Say for each row of `errors` whether the model beats both guesses on that kind of work."""
+    medians = table[PREDICTORS].abs().groupby(table["workload"]).transform("median")
+    return (medians[MODEL] < medians[MEAN]) & (medians[MODEL] < medians[NONE])
+
+
 def _points(evidence: Evidence) -> Iterator[dict[str, Any]]:
     shared = evidence.about | {"form": "point"}
-    for row in errors(evidence).to_dict("records"):
+    table = errors(evidence)
+    for row, shown in zip(table.to_dict("records"), trusted(table), strict=True):
         case = shared | {"x": row["Case"], "workload": row["workload"]}
-        for side, n in zip((BASELINE, TARGET), row["n"], strict=True):
-            yield case | {"panel": TIME, "series": side, "value": row[side], "unit": "ms", "n": n}
-        case |= {"origin": "derived", "text": None}
-        yield case | {"panel": TIME, "series": PREDICTED, "value": row[PREDICTED], "unit": "ms"}
+        derived, times = {"origin": "derived", "text": None}, case | {"panel": TIME, "unit": "ms"}
+        if shown:
+            for side, n in zip((BASELINE, TARGET), row["n"], strict=True):
+                yield times | {"series": side, "value": row[side], "n": n}
+            yield times | derived | {"series": PREDICTED, "value": row[PREDICTED]}
+        case |= derived
         for name in PREDICTORS:
             yield case | {"panel": ERROR, "series": name, "value": row[name], "unit": "%"}
 
@@ -65,7 +74,7 @@ def lacking(evidence: Evidence) -> str:
         return ""
     return (
         f"{evidence.about['source']}. Nothing is predicted without these microbenchmarks: "
-        f"{', '.join(evidence.lacking)}. Measure them with only=histogram,random,scan."
+        f"{', '.join(evidence.lacking)}. Measure them with only=histogram,random,scan,patterns."
     )
 
 
@@ -90,7 +99,7 @@ def finding(evidence: Evidence) -> str:
         for name, words in GUESSES.items()
         if sizes[name].count()
     )
-    kinds = sizes.groupby(table["workload"].map({"Join": "joins", "Query": "queries"}))
+    kinds = sizes.groupby(table["workload"].map(KINDS))
     return " ".join(
         [
             f"{evidence.about['source']}. The model's median error is {median:.1f} % of the "
@@ -104,6 +113,10 @@ def finding(evidence: Evidence) -> str:
             ),
             f"Of the cases (n = {len(table)}), the model is closer {closer}.",
             f"Its worst is {worst['Case']}, at {worst[MODEL]:+.1f} %.",
+            *(
+                f"It does not beat both guesses on the {KINDS[one]}, so it predicts none of them."
+                for one in table.loc[~trusted(table), "workload"].unique()
+            ),
         ]
     )
 
@@ -111,6 +124,8 @@ def finding(evidence: Evidence) -> str:
 def listing(evidence: Evidence) -> pd.DataFrame:
     """`errors` for a reader."""
     table = errors(evidence).set_index("Case")
-    times = table[[BASELINE, TARGET, PREDICTED]].map("{:,.2f}".format).add_suffix(" (ms)")
+    times = table[[BASELINE, TARGET, PREDICTED]].map("{:,.2f}".format)
+    times = times.assign(**{PREDICTED: times[PREDICTED].where(trusted(table), "-")})
+    times = times.add_suffix(" (ms)")
     signed = table[PREDICTORS].map("{:+.1f}".format, na_action="ignore").fillna("-")
     return times.join(signed.add_suffix(": error (%)")).reset_index()

@@ -1,9 +1,9 @@
 """What tests the model: microbenchmarks, joins and queries of the authors and of a campaign."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import product
-from typing import Any
+from typing import Any, cast
 
 import pandas as pd
 from scipy.stats import gmean
@@ -17,16 +17,21 @@ from ..readers.histogram import LOOPS
 from ..readers.queries import QUERIES, SCALE_FACTORS
 from ..setup import CACHES, HARDWARE, INSIDE, INSIDE_O, PLAIN, PLAIN_O, ROWS_PER_MIB
 from . import phases
-from .model import BIN_BYTES, Curves, Pattern, Phases
+from .model import BIN_BYTES, Costs, Curves, Pattern, Phases, predict
 
 # Each pattern's experiment, and its cases there.
 BENCHMARKS = {
-    Pattern.LINEAR: ("scan", "output == 'bits' and threads == 1 and data == 'inside'"),
+    Pattern.LINEAR: ("scan", "output == 'bits' and data == 'inside'"),
     Pattern.READ: ("random", "access == 'read'"),
     Pattern.WRITE: ("random", "access == 'write'"),
     Pattern.DEPENDENT: ("histogram", "variant == 'plain'"),
     Pattern.REORDERED: ("histogram", "variant == 'unrolled' and unroll == 9"),
 }
+PARAMETERS = ("output", "data", "access", "variant", "unroll", "threads", "bytes", "bins", "rows")
+# It has all but the scan on several threads.
+PARALLEL = "patterns"
+# The rows of the authors' histogram, and the threads of their largest scan.
+HISTOGRAM_ROWS, THREADS = 65_536_000, 16
 # Joins with these parameters time a lock or an allocator, which no microbenchmark does.
 BEYOND = ["queue", "result"]
 # What the kernels make of the second-level cache that a host reports.
@@ -46,6 +51,7 @@ class Case:
     target: float
     # The runs of the baseline and of the target.
     n: tuple[float, float]
+    threads: int = 1
 
 
 @dataclass(frozen=True)
@@ -56,6 +62,15 @@ class Evidence:
     about: dict[str, Any]
     curves: Curves
     cases: list[Case]
+    costs: Costs | None = None
+    # By a number of threads above one, the curves and the costs that were measured with so many.
+    parallel: dict[int, tuple[Curves, Costs]] = field(default_factory=dict)
+
+    def predict(self, case: Case) -> float:
+        """Take each microbenchmark on the case's threads if it ran on those, and else on one."""
+        own, own_costs = self.parallel.get(case.threads, ({}, {}))
+        curves, costs = {**self.curves, **own}, self.costs and {**self.costs, **own_costs}
+        return predict(curves, case.phases, case.baseline, case.baseline_phases, costs, case.threads)
 
     @property
     def lacking(self) -> list[str]:
@@ -94,6 +109,27 @@ def _authors_curves() -> Curves:
     return curves
 
 
+def _ms_per_byte(gib_per_second: float, threads: int = 1) -> float:
+    return 1000 * threads / (gib_per_second * 2**30)
+
+
+def _authors_costs() -> Costs:
+    scans = _published("fig13", "throughput", PLAIN)
+    costs = {Pattern.LINEAR: {float(size): _ms_per_byte(rate) for size, rate in scans.items()}}
+    for pattern, panel in ((Pattern.READ, "reads"), (Pattern.WRITE, "writes")):
+        costs[pattern] = {float(x): ns / 1e6 for x, ns in _published(timed.ITEM, panel, PLAIN).items()}
+    for pattern, panel in zip((Pattern.DEPENDENT, Pattern.REORDERED), LOOPS, strict=True):
+        times = _published("fig07", panel, PLAIN).items()
+        costs[pattern] = {BIN_BYTES * float(bins): ms / HISTOGRAM_ROWS for bins, ms in times}
+    return costs
+
+
+def _authors_parallel() -> tuple[Curves, Costs]:
+    """Only their scan ran on several threads, at one size."""
+    before, after = (_published("fig14", "", series)[str(THREADS)] for series in (PLAIN, INSIDE))
+    return {Pattern.LINEAR: {1: before / after}}, {Pattern.LINEAR: {1: _ms_per_byte(before, THREADS)}}
+
+
 def _authors_joins() -> Iterator[Case]:
     for join in timed.JOINS:
         build, probe = join.build_mib * ROWS_PER_MIB, join.probe_mib * ROWS_PER_MIB
@@ -106,14 +142,14 @@ def _authors_joins() -> Iterator[Case]:
         baseline = times.pop(TOTAL)
         target = _published(timed.ITEM, f"join:{join}", INSIDE)[TOTAL]
         n = _counts(timed.ITEM, f"join:{join}", (PLAIN, INSIDE), TOTAL)
-        yield Case(str(join), "Join", described, baseline, times, target, n)
+        yield Case(str(join), "Join", described, baseline, times, target, n, join.threads)
 
 
 def _authors_queries() -> Iterator[Case]:
     settings = {"plain": (PLAIN, INSIDE), "unrolled": (PLAIN_O, INSIDE_O)}
     for factor, variant, query in product(SCALE_FACTORS, settings, QUERIES):
         (plain, inside), whole = settings[variant], f"described:{factor}"
-        described = phases.query(query, variant, factor, 16, CACHES["L2"])
+        described = phases.query(query, variant, factor, THREADS, CACHES["L2"])
         before = _published("fig17", whole, plain)
         times = {kind: before[f"{query} {kind}"] for kind in described if kind != "join"}
         without_copies = _published("fig17", f"published:{factor}", plain)[query]
@@ -121,13 +157,13 @@ def _authors_queries() -> Iterator[Case]:
         target = _published("fig17", whole, inside)[query]
         n = _counts("fig17", whole, settings[variant], query)
         name = _query_name(query, variant, factor)
-        yield Case(name, "Query", described, before[query], times, target, n)
+        yield Case(name, "Query", described, before[query], times, target, n, THREADS)
 
 
 def authors() -> Evidence:
     about = {"origin": "authors", "source": "Paper: the authors' data", "hardware": HARDWARE}
     cases = [*_authors_joins(), *_authors_queries()]
-    return Evidence(about | {"style": "sgx"}, _authors_curves(), cases)
+    return Evidence(about | {"style": "sgx"}, _authors_curves(), cases, _authors_costs(), {THREADS: _authors_parallel()})
 
 
 def _means(runs: pd.DataFrame, by: str) -> pd.DataFrame:
@@ -136,13 +172,28 @@ def _means(runs: pd.DataFrame, by: str) -> pd.DataFrame:
     return means.reindex(columns=["baseline", "target"])
 
 
-def _curve(runs: pd.DataFrame, cases: str) -> dict[float, float]:
-    if runs.empty or (runs := runs.query(cases)).empty:
-        return {}
-    sizes = runs["bins"] * BIN_BYTES if "bins" in runs else runs["bytes"]
-    means = _means(runs.assign(size=sizes), "size").dropna()
-    ratios = (means["target"] / means["baseline"]) ** (-1 if "output" in runs else 1)
-    return dict(zip(ratios.index, ratios, strict=True))
+def _costs(runs: pd.DataFrame, pattern: Pattern, threads: int) -> pd.DataFrame:
+    """Give each side's milliseconds for one access of one thread, by the working set."""
+    runs = runs.reindex(columns=[*dict.fromkeys([*runs, *PARAMETERS])]).fillna({"threads": 1})
+    runs = runs.query(f"({BENCHMARKS[pattern][1]}) and threads == {threads}")
+    per_unit = {
+        "ns": runs["value"] / 1e6,
+        "s": 1000 * runs["value"] / runs["rows"],
+        "GiB/s": 1000 * threads / (runs["value"] * 2**30),
+    }
+    value = runs["value"].case_when([(runs["unit"] == unit, ms) for unit, ms in per_unit.items()])
+    size = runs["bytes"].fillna(runs["bins"] * BIN_BYTES)
+    return _means(runs.assign(value=value.astype(float), size=size), "size").dropna()
+
+
+def _microbenchmarks(runs: pd.DataFrame, threads: int) -> tuple[Curves, Costs]:
+    curves, costs = {}, {}
+    for pattern, (experiment, _) in BENCHMARKS.items():
+        own = runs[runs["experiment"].isin([experiment, PARALLEL])]
+        if len(own) and len(sides := _costs(own, pattern, threads)):
+            curves[pattern] = dict((sides["target"] / sides["baseline"]).items())
+            costs[pattern] = dict(sides["baseline"].items())
+    return cast(tuple[Curves, Costs], (curves, costs))
 
 
 def _case(runs: pd.DataFrame, l2: int) -> Case:
@@ -163,7 +214,7 @@ def _case(runs: pd.DataFrame, l2: int) -> Case:
     shares = shares if shares.keys() <= described.keys() else {}
     baseline, target = means.loc[TOTAL].to_numpy(float)
     workload, pairs = one["experiment"].capitalize(), runs["pair"].nunique()
-    return Case(name, workload, described, baseline, shares, target, (pairs, pairs))
+    return Case(name, workload, described, baseline, shares, target, (pairs, pairs), threads)
 
 
 def measured(results: Results) -> Iterator[Evidence]:
@@ -176,14 +227,14 @@ def measured(results: Results) -> Iterator[Evidence]:
     for comparison, runs in work.groupby("comparison"):
         if runs["side"].nunique() < 2:
             continue
-        curves, used = {}, [runs]
-        for pattern, (experiment, cases) in BENCHMARKS.items():
-            table = results.runs(experiment)
-            used.append(table[table["comparison"] == comparison])
-            curves[pattern] = _curve(used[-1], cases)
+        names = dict.fromkeys([*(experiment for experiment, _ in BENCHMARKS.values()), PARALLEL])
+        used = [runs, *(one[one["comparison"] == comparison] for one in map(results.runs, names))]
         l2 = min(max(results.caches_of(runs).get("L2", 0), L2_RANGE[0]), L2_RANGE[1])
         by_case = runs.groupby(runs["case"].str.replace(r" phase=\w+", "", regex=True), sort=False)
         everything = pd.concat([table for table in used if len(table)], ignore_index=True)
         about = results.about(everything, list(everything["experiment"].unique()))
         about |= {"interval": None, "style": runs.query("side == 'target'")["kind"].iloc[0]}
-        yield Evidence(about, curves, [_case(own, l2) for _, own in by_case])
+        cases = [_case(own, l2) for _, own in by_case]
+        curves, costs = _microbenchmarks(everything, 1)
+        parallel = {n: _microbenchmarks(everything, n) for n in {one.threads for one in cases} - {1}}
+        yield Evidence(about, curves, cases, costs, parallel)

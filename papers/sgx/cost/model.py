@@ -25,12 +25,17 @@ class Pattern(StrEnum):
 class Access:
     pattern: Pattern
     working_set: float
-    # Its weight among the accesses of one phase.
+    # How often it happens, on all threads together.
     rows: float = 1
+    # The bytes of a row, for a scan.
+    width: float = 8
 
 
 # For each pattern, target time / baseline time by the working set in bytes.
 Curves = Mapping[Pattern, Mapping[float, float]]
+# In the same form, the milliseconds that one thread of the baseline takes for an access, or for a
+# byte of a scan.
+Costs = Curves
 Phases = Mapping[str, Sequence[Access]]
 
 
@@ -50,17 +55,39 @@ def slowdown(curves: Curves, access: Access) -> float:
     return found
 
 
-def _mixed(curves: Curves, accesses: Sequence[Access]) -> float:
-    each = [slowdown(curves, access) for access in accesses]
-    return float(np.average(each, weights=[access.rows for access in accesses]))
+def _cost(costs: Costs, access: Access) -> float:
+    """Give the time that the microbenchmark would take for these accesses on the baseline."""
+    each = _at(costs[access.pattern], access.working_set)
+    if access.pattern == Pattern.LINEAR:
+        each *= access.width
+    elif access.pattern != Pattern.READ:
+        # No store to a large table is cheaper than a random write to it.
+        each = max(each, _at(costs[Pattern.WRITE], access.working_set))
+    return access.rows * each
 
 
-def predict(curves: Curves, phases: Phases, total: float, times: Mapping[str, float]) -> float:
-    """The time on the target, from the baseline's `total` and the `times` of its phases.
+def _phase(curves: Curves, accesses: Sequence[Access], time: float, costs: Costs | None) -> float:
+    """Slow the part of `time` that the accesses account for. The rest is other work, or waiting."""
+    weights = [_cost(costs, access) if costs else access.rows for access in accesses]
+    mixed = float(np.average([slowdown(curves, access) for access in accesses], weights=weights))
+    return time + (min(time, sum(weights)) if costs else time) * (mixed - 1)
 
-    Those only give each phase's share, since they need not add up. Without them, rows do.
+
+def predict(
+    curves: Curves,
+    phases: Phases,
+    total: float,
+    times: Mapping[str, float],
+    costs: Costs | None = None,
+    threads: int = 1,
+) -> float:
+    """Give the time on the target, from the baseline's `total` and the `times` of its phases.
+
+    Those only give each phase's share, since they need not add up. Without them, all is one
+    phase. Without `costs`, a phase is taken to consist of its accesses alone.
     """
     if not times:
-        return total * _mixed(curves, [access for phase in phases.values() for access in phase])
-    each = [_mixed(curves, phases[name]) for name in times]
-    return total * float(np.average(each, weights=list(times.values())))
+        phases, times = {"": [access for one in phases.values() for access in one]}, {"": total}
+    scale = threads * total / sum(times.values())
+    each = (_phase(curves, phases[name], scale * time, costs) for name, time in times.items())
+    return sum(each) / threads

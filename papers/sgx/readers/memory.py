@@ -10,15 +10,18 @@ from ..setup import INSIDE, INSIDE_REMOTE, OUTSIDE, PLAIN, PLAIN_REMOTE
 from .selection import Runs
 
 SCAN = "entries × numRuns / (cpuCycles / reruns / 2.9e9) / 2^30"
+PER_ACCESS = "1000 × timeMicroSec / writeOps"
+ACCESS_FILES = {"reads": "read.csv", "writes": "write_area_increase.csv"}
+ARRAY_BYTES = [1 << bits for bits in range(10, 36)]
 THREADS = (1, 2, 4, 8, 16)
 # A match costs an 8-byte row id for each byte read.
 ROW_ID_BYTES = 8
 
 
 def _random_access(tidy: pd.DataFrame) -> Iterator[Row]:
-    for panel, file in (("reads", "read.csv"), ("writes", "write_area_increase.csv")):
-        runs = Runs.of(tidy, file, "1000 × timeMicroSec / writeOps")
-        for size in (1 << bits for bits in range(10, 36)):
+    for panel, file in ACCESS_FILES.items():
+        runs = Runs.of(tidy, file, PER_ACCESS)
+        for size in ARRAY_BYTES:
             own = runs.where(bytes=size)
             yield own.where(target=PLAIN).over(
                 own.where(target=INSIDE), "fig05", panel, INSIDE, size

@@ -1,6 +1,7 @@
 """The joins that test the cost model: their whole times, and the baseline's phases.
 
-They are in the item "phases", with a panel for each join.
+They are in the item "phases", with a panel for each join. The baseline's time for a random access
+is there too.
 """
 
 from collections.abc import Iterator
@@ -12,6 +13,7 @@ from teecost.published.summarise import Row
 
 from ..setup import INSIDE, PLAIN, ROWS_PER_MIB
 from .joins import BUILD_MIB, COMPARED_MIB, PHASES
+from .memory import ACCESS_FILES, ARRAY_BYTES, PER_ACCESS
 from .selection import Runs
 
 ITEM, TOTAL = "phases", "total"
@@ -50,6 +52,10 @@ JOINS = {
 
 
 def statistics(tidy: pd.DataFrame) -> Iterator[Row]:
+    for panel, file in ACCESS_FILES.items():
+        accesses = Runs.of(tidy, file, PER_ACCESS).where(target=PLAIN)
+        for size in ARRAY_BYTES:
+            yield accesses.where(bytes=size).point(ITEM, panel, PLAIN, size)
     for join, file in JOINS.items():
         build, probe = (int(size * ROWS_PER_MIB) for size in (join.build_mib, join.probe_mib))
         runs = Runs.of(tidy, file, "value / 2.9e6").where(

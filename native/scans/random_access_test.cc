@@ -26,6 +26,8 @@ TEST(RandomAccess, ReadsAndWritesGoWhereTheGeneratorSays) {
     ASSERT_EQ(words, expected) << "trial " << trial;
     FillForReads(words);
     ASSERT_EQ(ReadRandomly(words, accesses), sum) << "trial " << trial;
+    const uint64_t first = random() % (accesses + 1);
+    ASSERT_EQ(ReadRandomly(words, first) + ReadRandomly(words, accesses - first, first), sum);
   }
 }
 

@@ -7,6 +7,11 @@ from typing import Any
 Case = dict[str, Any]
 
 
+def is_rate(unit: str) -> bool:
+    """Whether more is better."""
+    return unit.endswith(("/s", "/min", "MIPS", "IOPS", "(higher is better)"))
+
+
 @dataclass(frozen=True)
 class Sample:
     """One quantity that a run measured."""

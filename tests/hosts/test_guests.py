@@ -13,7 +13,7 @@ from types import SimpleNamespace
 import pytest
 
 import teecost
-from support import controller, guest
+from support import controller, guest, initramfs
 from support.campaigns import alive, eventually
 from teecost.analysis.points import Results
 from teecost.cli import main
@@ -102,6 +102,16 @@ def measured(image, tmp_path_factory):
     return SimpleNamespace(
         study=study, given=given, series=series, manifests=[run.manifest for run in found]
     )
+
+
+def test_a_bounce_guest_shows_buffers_in_use_and_its_baseline_none(image, study):
+    boot = {"kernel": str(initramfs.KERNEL), "initrd": str(image.parent / "boot/initrd")}
+    boot |= {"append": initramfs.COMMAND_LINE, "accelerator": "tcg"}
+    assert measure(study, one_pair(settings(image, "histogram", kinds=["bounce"], **boot))) == []
+    sides = {run.manifest["side"]: run.manifest for run in runs.scan(study)[0]}
+    assert int(sides["target"]["evidence"]["bounce_buffers"]) > 0
+    assert sides["baseline"]["baseline_of"] == "bounce"
+    assert "swiotlb=force" not in " ".join(sides["baseline"]["guest"]["command"])
 
 
 def test_a_campaign_boots_both_guests_and_measures_in_them(measured, image):

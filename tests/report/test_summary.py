@@ -17,6 +17,7 @@ from teecost.report.page import _templates
 
 WORSE = {"case": "c", "metric": "time", "unit": "s", "reading": "", "n": 6, "low": 1, "high": 2}
 WORSE |= {"baseline": 1, "target": 2, "baseline_cpus": 1, "target_cpus": 1, "caution": ""}
+WORSE["resolved"] = True
 
 
 @pytest.mark.parametrize("comparisons", [3, 12])
@@ -36,6 +37,7 @@ def test_the_summary_is_one_screen_and_the_rest_is_a_link_away(study, comparison
         verdicts=VERDICTS,
         bodies=defaultdict(str),
         gaps=gaps,
+        grouped=gaps,
         overview=arranged([]),
         measured=Measurements(held, sections, [long] * 9, {}, emulated=2),
     )
@@ -45,7 +47,6 @@ def test_the_summary_is_one_screen_and_the_rest_is_a_link_away(study, comparison
         assert page.locator("body > #overview:first-child + header").count() == 1
         summary = page.inner_text("header")
         assert f"Failed ({comparisons}): tpcc\n" in summary and "Cautions (9)" in summary
-        worse = len(cases if comparisons > 3 else EXPERIMENTS)
-        assert f"{worse} worse, 0 better of {worse} " in summary
+        assert page.inner_text("#outcome").count("1 worse, 0 better of 1") == len(cases)
         listed = page.inner_text("#failed") + page.inner_text("#not-run")
         assert all(gap.text.strip() in listed for gap in gaps)

@@ -34,10 +34,12 @@ def succeeds(done):
 @pytest.fixture(scope="module")
 def built(new_checkout):
     checkout = new_checkout()
-    if not SWITCHES:
-        config = checkout.root / "config/config.yaml"
-        text = config.read_text().replace("kind: ssbd", "kind: plain")
-        config.write_text(text.replace("ssbd", TARGET))
+    # A named comparison takes every experiment.
+    config = checkout.root / "config/config.yaml"
+    named = f"comparisons: [{{target: {TARGET}, baseline: plain}}]"
+    config.write_text(
+        config.read_text().replace("comparisons: auto", named).replace("control:", "twin:")
+    )
     checkout.printed = succeeds(checkout.snakemake("all", *SMOKE))
     return checkout
 
@@ -126,6 +128,7 @@ def test_only_what_a_change_reaches_is_drawn_again(built, tmp_path):
     found = planned_rules(built)
     shutil.move(tmp_path / "run", run)
     reading = {"execute_sev_databases_databases", "check_claims", "write_overview"}
+    reading.add("explain_causes")
     assert found == {"ycsb", *reading, "write_report"}
     with edited(built.root / "src/teecost/drawing/theme.py", "WIDTH = 7.0", "WIDTH = 7.5"):
         assert {"execute_sgx_joins", "execute_nitro_vsock"} <= planned_rules(built)
@@ -181,8 +184,8 @@ def test_a_lone_baseline_and_a_failed_host_reach_the_report(built, new_checkout,
     succeeds(checkout.run("teecost.steps", "write_report", **as_a_job))
     report = (checkout.root / "figures/report.html").read_text()
     for text in (done.stdout.partition("\nFailed:\n")[2], report):
-        assert "tpch, far-vs-twin: host box: the host key" in text
-        assert "histogram, ssbd-vs-plain: only plain is measured" in text
+        assert "histogram, tpch, far-vs-twin: host box: the host key" in text
+        assert "histogram, tpch, ssbd-vs-plain: only plain is measured" in text
     points = pd.read_csv(checkout.root / "figures/sgx/fig08.csv").query("origin == 'measured'")
     assert set(points["series"]) == {"plain"}
     missing = pd.read_csv(checkout.root / "figures/index.csv").set_index(["paper", "item"])[
@@ -233,7 +236,9 @@ def test_a_parameter_that_the_notebook_lacks_is_refused(tmp_path):
 def test_without_a_compiler_measure_says_what_it_left_out(new_checkout):
     printed = succeeds(new_checkout().snakemake("measure", *SMOKE, CXX="no-such-compiler"))
     left_out = printed.partition("\nDid not run:\n")[2]
-    assert "  - histogram, ssbd-vs-plain: there is no C++20 compiler" in left_out
+    assert re.fullmatch(
+        r"  - histogram, .*: there is no C\+\+20 compiler.*\nRaw data.*\n", left_out
+    )
 
 
 def test_a_local_measurement_has_the_machine_to_itself(new_checkout, sshd):

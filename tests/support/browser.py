@@ -46,7 +46,7 @@ def read_offline(figures, papers=None):
         assert page.locator("figure").count() == sum(not papers or i.paper in papers for i in drawn)
         assert page.locator("header").bounding_box()["height"] < 780, "the summary is one screen"
         across = page.locator("#overview table").bounding_box()
-        assert across["y"] < 200, "the overview opens the report"
+        assert across["y"] < 400, "the findings and the overview open the report"
         text = page.inner_text("body")
     assert complaints == []
     assert [url for url in requested if not url.startswith("data:")] == [p.as_uri() for p in pages]

@@ -43,7 +43,7 @@ def constructed(
                     for sample in samples(name, case, kind)
                     for pair in range(1, pairs + 1)
                 ]
-        results._tables[name] = Table(frame(rows), shown, "")
+        results._whole[name] = Table(frame(rows), shown, "")
     return results
 
 

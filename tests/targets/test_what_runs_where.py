@@ -14,7 +14,7 @@ def documented():
     """Each cell, by experiment, engine and kind."""
     section = (PROJECT / "docs/databases.md").read_text().split("## What runs where\n\n")[1]
     header, _, *rows = (line.split("|")[1:-1] for line in section.split("\n\n")[0].splitlines())
-    columns = [re.findall(r"`(.*?)`", cell) or KINDS for cell in header[2:]]
+    columns = [[*re.findall(r"`(.*?)`", cell), *KINDS * ("SEV" in cell)] for cell in header[2:]]
     return {
         (experiment, engine.strip(" `"), kind): cell.strip()
         for experiments, engine, *cells in rows
@@ -47,4 +47,6 @@ def test_a_cell_says_no_exactly_where_teecost_does_not_run_it(study):
 def test_nothing_is_called_real_that_has_only_a_stand_in():
     for (_, engine, kind), cell in documented().items():
         assert cell in ("real", "stand-in", "guest", "not run", "no")
-        assert cell != "real" or (engine != "cockroach" and kind in ("plain", "ssbd", "gramine"))
+        assert cell != "real" or (
+            engine != "cockroach" and kind in ("plain", "ssbd", "small-pages", "proxied", "gramine")
+        )

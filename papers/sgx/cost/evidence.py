@@ -70,7 +70,9 @@ class Evidence:
         """Take each microbenchmark on the case's threads if it ran on those, and else on one."""
         own, own_costs = self.parallel.get(case.threads, ({}, {}))
         curves, costs = {**self.curves, **own}, self.costs and {**self.costs, **own_costs}
-        return predict(curves, case.phases, case.baseline, case.baseline_phases, costs, case.threads)
+        return predict(
+            curves, case.phases, case.baseline, case.baseline_phases, costs, case.threads
+        )
 
     @property
     def lacking(self) -> list[str]:
@@ -117,7 +119,9 @@ def _authors_costs() -> Costs:
     scans = _published("fig13", "throughput", PLAIN)
     costs = {Pattern.LINEAR: {float(size): _ms_per_byte(rate) for size, rate in scans.items()}}
     for pattern, panel in ((Pattern.READ, "reads"), (Pattern.WRITE, "writes")):
-        costs[pattern] = {float(x): ns / 1e6 for x, ns in _published(timed.ITEM, panel, PLAIN).items()}
+        costs[pattern] = {
+            float(x): ns / 1e6 for x, ns in _published(timed.ITEM, panel, PLAIN).items()
+        }
     for pattern, panel in zip((Pattern.DEPENDENT, Pattern.REORDERED), LOOPS, strict=True):
         times = _published("fig07", panel, PLAIN).items()
         costs[pattern] = {BIN_BYTES * float(bins): ms / HISTOGRAM_ROWS for bins, ms in times}
@@ -127,7 +131,9 @@ def _authors_costs() -> Costs:
 def _authors_parallel() -> tuple[Curves, Costs]:
     """Only their scan ran on several threads, at one size."""
     before, after = (_published("fig14", "", series)[str(THREADS)] for series in (PLAIN, INSIDE))
-    return {Pattern.LINEAR: {1: before / after}}, {Pattern.LINEAR: {1: _ms_per_byte(before, THREADS)}}
+    return {Pattern.LINEAR: {1: before / after}}, {
+        Pattern.LINEAR: {1: _ms_per_byte(before, THREADS)}
+    }
 
 
 def _authors_joins() -> Iterator[Case]:
@@ -163,7 +169,13 @@ def _authors_queries() -> Iterator[Case]:
 def authors() -> Evidence:
     about = {"origin": "authors", "source": "Paper: the authors' data", "hardware": HARDWARE}
     cases = [*_authors_joins(), *_authors_queries()]
-    return Evidence(about | {"style": "sgx"}, _authors_curves(), cases, _authors_costs(), {THREADS: _authors_parallel()})
+    return Evidence(
+        about | {"style": "sgx"},
+        _authors_curves(),
+        cases,
+        _authors_costs(),
+        {THREADS: _authors_parallel()},
+    )
 
 
 def _means(runs: pd.DataFrame, by: str) -> pd.DataFrame:
@@ -236,5 +248,7 @@ def measured(results: Results) -> Iterator[Evidence]:
         about |= {"interval": None, "style": runs.query("side == 'target'")["kind"].iloc[0]}
         cases = [_case(own, l2) for _, own in by_case]
         curves, costs = _microbenchmarks(everything, 1)
-        parallel = {n: _microbenchmarks(everything, n) for n in {one.threads for one in cases} - {1}}
+        parallel = {
+            n: _microbenchmarks(everything, n) for n in {one.threads for one in cases} - {1}
+        }
         yield Evidence(about, curves, cases, costs, parallel)

@@ -55,7 +55,9 @@ def _pht(variant: str, build: float, probe: float, threads: int) -> Phases:
     table = build * (TUNED_BYTES if variant == "tuned" else PHT_BYTES)
     # A latch or an atomic add waits for earlier stores on the baseline too.
     atomic = threads > 1 or variant == "tuned"
-    clear = {"clear": [Access(Pattern.LINEAR, table, build, TUNED_BYTES)]} if variant == "tuned" else {}
+    clear = (
+        {"clear": [Access(Pattern.LINEAR, table, build, TUNED_BYTES)]} if variant == "tuned" else {}
+    )
     return clear | {
         "build": [Access(Pattern.WRITE if atomic else _stores(variant), table, build)],
         "probe": [Access(Pattern.READ, table, probe)],
@@ -150,7 +152,9 @@ def query(name: str, variant: str, factor: float, threads: int, l2: int) -> Phas
     if variant == "tuned":
         joins = [(min(sides), max(sides)) for sides in joins]
     phases = {
-        "selection": [Access(Pattern.LINEAR, rows * width, rows, width) for rows, width in selections],
+        "selection": [
+            Access(Pattern.LINEAR, rows * width, rows, width) for rows, width in selections
+        ],
         "join": _flat(join("rho", variant, build, probe, threads, l2) for build, probe in joins),
         "copy": [Access(Pattern.READ, TUPLE_BYTES * column, rows) for rows, column in copies],
     }

@@ -49,7 +49,7 @@ def _sentence(name: str, rows: pd.DataFrame, causes: list[str], is_control: bool
         # By the interval's near end, or the noisiest case would lead.
         top = worse.iloc[worse["low"].argmax()]
         text += f", up to {top['reading']} in {top['experiment']}"
-    return text + (f"; the counters point to {' and '.join(causes)}." if causes else ".")
+    return text + (f"; the counters point to {', '.join(causes)}." if causes else ".")
 
 
 def sentences(

@@ -10,6 +10,7 @@ from scipy.special import stdtr, stdtrit
 
 from teecost.analysis import shapes
 from teecost.config.model import MIN_PAIRS as MIN_PAIRS
+from teecost.sample import is_rate as is_rate
 
 UNVERIFIED = "imported, unverified"
 SIDES = ("baseline", "target")
@@ -130,10 +131,6 @@ def overhead(baseline: ArrayLike, target: ArrayLike) -> Overhead:
     if len(before) < 2:
         raise ValueError(f"an interval needs at least 2 pairs, and should have {MIN_PAIRS}")
     return Overhead(*Estimate.paired(before, after).ratio(), n=len(before))
-
-
-def is_rate(unit: str) -> bool:
-    return unit.endswith(("/s", "/min", "MIPS", "IOPS", "(higher is better)"))
 
 
 def percent(found: Overhead, unit: str) -> tuple[float, float, float]:

@@ -3,16 +3,17 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from teecost.analysis.stats import MIN_PAIRS, SIDES, Estimate, discoveries, is_rate
+from teecost.analysis.stats import MIN_PAIRS, SIDES, Estimate, discoveries
 from teecost.experiments import EXPERIMENTS
 from teecost.hosts.job import SERVER
 from teecost.store.pairs import whole_pairs
-from teecost.store.rows import case_name, samples
+from teecost.store.rows import case_name
 from teecost.store.runs import Run
 from teecost.targets import TARGETS
 
@@ -25,19 +26,19 @@ class Counter:
     fields: tuple[str, ...]
     # It is added to both sides, so that small counts and zeros give no large ratio.
     floor: float
-    # Whether it grows with the work that a run does.
-    accumulates: bool = True
+    # Whether much of it may come from a run's start, and so not grow with the work that it does.
+    from_start: bool = False
 
 
 USER = Counter("user time", "s", ("user_seconds",), 0.05)
 SYSTEM = Counter("system time", "s", ("system_seconds",), 0.05)
 CALLS = Counter("read and write calls", "calls", ("io_calls",), 2000)
-FAULTS = Counter("page faults", "faults", ("minor_faults", "major_faults"), 2000)
-DISK_BYTES = Counter("disk traffic", "B", ("disk_read_bytes", "disk_written_bytes"), 4e6)
-IO_WAIT = Counter("I/O wait", "s", ("io_wait_seconds",), 0.05)
-IO_STALL = Counter("I/O stalls", "s", ("io_stall_seconds",), 0.05)
+FAULTS = Counter("page faults", "faults", ("minor_faults", "major_faults"), 2000, True)
+DISK_BYTES = Counter("disk traffic", "B", ("disk_read_bytes", "disk_written_bytes"), 4e6, True)
+IO_WAIT = Counter("I/O wait", "s", ("io_wait_seconds",), 0.05, True)
+IO_STALL = Counter("I/O stalls", "s", ("io_stall_seconds",), 0.05, True)
 NETWORK = Counter("network traffic", "B", ("network_bytes",), 1e6)
-HUGE_PAGES = Counter("huge pages", "B", ("huge_page_bytes",), 4e6, accumulates=False)
+HUGE_PAGES = Counter("huge pages", "B", ("huge_page_bytes",), 4e6, True)
 COUNTERS = (
     *(USER, SYSTEM, CALLS, FAULTS, DISK_BYTES, IO_WAIT, IO_STALL, NETWORK, HUGE_PAGES),
     Counter("context switches", "switches", ("voluntary_switches", "involuntary_switches"), 500),
@@ -47,6 +48,7 @@ COUNTERS = (
 )
 # Many counts hardly vary, so a tiny difference is resolved. It is named only beyond this factor.
 LEAST_FACTOR = 1.2
+LEAST_DISK_BYTES = 100_000
 COLUMNS = ["experiment", "comparison", "case", "counter", "unit", "n", *SIDES, "factor", "p"]
 
 
@@ -56,24 +58,22 @@ def of_server(run: Run) -> dict[str, Any]:
     return dict(usage.get("services", {}).get(SERVER, usage))
 
 
-def _work(run: Run) -> float:
-    """Give what a run of fixed duration got done. All other runs do the same work."""
-    experiment = EXPERIMENTS[run.manifest["experiment"]]
-    if not experiment.has_fixed_duration(run.manifest["parameters"]):
-        return 1
-    rates = (one.values[0] for _, one in samples(run) if is_rate(one.unit) and not one.fact)
-    return next(rates, 1)
-
-
 def _compare(pairs: list[list[Run]]) -> Iterator[list[Any]]:
     manifest = pairs[0][0].manifest
     place = [manifest["experiment"], manifest["comparison"], case_name(manifest["parameters"])]
     usages = [[of_server(run) for run in pair] for pair in pairs]
-    work = np.array([[_work(run) for run in pair] for pair in pairs])
-    for counter in COUNTERS:
+    count_work = partial(EXPERIMENTS[manifest["experiment"]].count_work, manifest["parameters"])
+    work = np.array([[count_work(run.stdout) for run in pair] for pair in pairs], dtype=float)
+    # Waiting is counted for the whole host, so it is the run's only if that used the disk.
+    on_disk = any(
+        target.get(f, 0) > LEAST_DISK_BYTES for _, target in usages for f in DISK_BYTES.fields
+    )
+    for counter in (one for one in COUNTERS if on_disk or one not in (IO_WAIT, IO_STALL)):
         fields = counter.fields
         counts = np.array([[sum(one.get(f, np.nan) for f in fields) for one in p] for p in usages])
-        counts = counts * (work[:, :1] / work if counter.accumulates else 1)
+        scaled = counts[:, 1] * work[:, 0] / work[:, 1]
+        # The truth then lies between the count and the scaled one. Take what differs least.
+        counts[:, 1] = np.median([*counts.T, scaled], axis=0) if counter.from_start else scaled
         # Earlier releases counted less, and so do some hosts.
         if len(counts := counts[~np.isnan(counts).any(axis=1)]) >= MIN_PAIRS:
             before, after = (counts + counter.floor).T

@@ -13,9 +13,26 @@ AUTO = "auto"
 BASELINE, CONTROL = "plain", "control"
 
 
+def keep_named(layers: Layers) -> None:
+    """A config that gives only targets, of which `ssbd` is the one to compare, has named that."""
+    targets = layers.values.get("targets", {})
+    inherited = layers.source.get("targets") is not layers.source.get("comparisons")
+    mechanisms = {name for name, one in targets.items() if _is_mechanism(one["kind"])}
+    if (
+        layers.values.get("comparisons") == AUTO
+        and inherited
+        and mechanisms <= {"ssbd"} <= {*targets}
+    ):
+        layers.values["comparisons"] = [{"target": "ssbd", "baseline": BASELINE}]
+
+
+def _is_mechanism(kind: str) -> bool:
+    return kind in TARGETS and bool(TARGETS[kind].part_of)
+
+
 def comparisons(layers: Layers, targets: dict[str, TargetSpec]) -> list[Comparison]:
     """Compare each target that is a mechanism, and the control, with the target `plain`."""
-    others = [one for one in targets.values() if TARGETS[one.kind].part_of]
+    others = [one for one in targets.values() if _is_mechanism(one.kind)]
     plain = {name: one for name, one in targets.items() if one.kind == "plain"}
     if BASELINE not in plain or not others or "guests" in layers.values:
         layers.fail(

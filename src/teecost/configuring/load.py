@@ -303,6 +303,7 @@ def load_config(
             "Add `comparisons: [{target: NAME, baseline: NAME}]`."
         )
     values = layers.values
+    automatic.keep_named(layers)
     comparisons = _comparisons(layers)
     experiments, by_size = _experiments(layers, of_papers)
     own_settings = _settings(layers, experiments)

@@ -9,7 +9,7 @@ from typing import Any, Self
 from teecost.config.model import Comparison, Scale
 from teecost.hosts.job import SERVER, Footprint, Job
 from teecost.hosts.site import Site
-from teecost.sample import Case, Sample
+from teecost.sample import Case, Sample, is_rate
 from teecost.study import Study
 from teecost.targets.base import Target
 from teecost.targets.proxied import PROXIED
@@ -78,9 +78,15 @@ class Experiment(ABC):
         """Whether a comparison whose target is of this kind has the case, on both its sides."""
         return kind not in self.not_on and (self.has_server or kind != PROXIED)
 
-    def has_fixed_duration(self, case: Case) -> bool:
-        """Whether a run lasts a set time, so that a slower target does less work in it."""
-        return not case.keys().isdisjoint({"seconds", "milliseconds", "runtime_ms"})
+    def count_work(self, case: Case, stdout: str) -> float:
+        """Give how much work a run did, in any unit, so that its counters can be compared.
+
+        In a run that lasts a set time, a slower target does less.
+        """
+        if case.keys().isdisjoint({"seconds", "milliseconds", "runtime_ms"}):
+            return 1
+        rates = (one for one in self.parse(stdout) if is_rate(one.unit) and not one.fact)
+        return next((one.values[0] for one in rates), 1)
 
     def is_typical(self, case: Case, kind: str) -> bool:
         """Whether `comparisons: auto` measures the case on this kind without being asked."""

@@ -146,9 +146,7 @@ class _Campaign:
         for side, target in series.sides.items():
             sites, kind, experiment = self.fleet.sites(target), kinds[side], series.experiment
             same = [
-                one.job
-                for one in sides.values()
-                if one.sites == sites and not kind.needs_own_job
+                one.job for one in sides.values() if one.sites == sites and not kind.needs_own_job
             ]
             job = same[0] if same else experiment.prepare_for(kind, sites.__getitem__, series.case)
             ready = kind.prepare(sites[SERVER if job.role in CLIENTS else job.role], job)

@@ -215,6 +215,11 @@ cp -a --reflink=auto {quote(kept)} {quote(work)}; find {quote(work)} -type f -ex
             raise BadRun(f"there are {len(values)} of {VALUES} times")
         return [Sample("time", "s", [int(took) / int(loops) / 1e9 for loops, took in values])]
 
+    def count_work(self, case: Case, stdout: str) -> float:
+        """The timer doubles its loops from 1, and then takes its values with as many."""
+        header, _, output = stdout.partition("\n")
+        return 1 if "pattern" in json.loads(header) else (2 + VALUES) * int(output.split()[0]) - 1
+
     def check(self, study: Study, case: Case, stdout: str) -> None:
         """Only the command knows its answer, and says so by its exit status."""
 

@@ -1,0 +1,98 @@
+"""What counts as resolved among many intervals, and what the mechanisms leave of a TEE's cost."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import false_discovery_control
+
+from support.constructed import constructed
+from teecost.analysis import causes, findings
+from teecost.analysis.stats import Estimate, discoveries
+from teecost.analysis.table import frame
+from teecost.sample import Sample
+
+
+def campaign(seed, effects=(), comparison="b-vs-a", cases=120):
+    """Six pairs of each case, with drift and 1.5 % of noise. The first cases have `effects`."""
+    rng, rows = np.random.default_rng(seed), []
+    for case, effect in enumerate([*effects, *[1] * (cases - len(effects))]):
+        shared = {"comparison": comparison, "experiment": "e", "scale": "quick", "case": str(case)}
+        shared |= {"metric": "time", "unit": "s", "cpus_busy": 1, "fact": False}
+        for pair in range(6):
+            level = rng.lognormal(0, 0.2)
+            rows += [
+                shared | {"pair": pair, "side": side, "value": level * by * rng.lognormal(0, 0.015)}
+                for side, by in (("baseline", 1), ("target", effect))
+            ]
+    return frame(rows)
+
+
+def test_few_control_campaigns_resolve_anything_though_all_have_intervals_that_exclude_zero():
+    tables = [findings.judge([campaign(seed)]) for seed in range(20)]
+    assert all(((table["low"] > 0) | (table["high"] < 0)).any() for table in tables)
+    assert sum(table["resolved"].any() for table in tables) <= 3
+    quiet = next(table for table in tables if not table["resolved"].any())
+    assert quiet["reading"].str.contains("not resolved among|no difference resolved").all()
+    assert findings.sentences(quiet, set(), {})[0] == "No overhead was resolved."
+    assert findings.sentences(quiet, {"b-vs-a"}, {})[0] == "No overhead was measured."
+
+
+def test_a_true_tenth_among_them_is_found():
+    tables = [findings.judge([campaign(seed, [1.1])]) for seed in range(20)]
+    assert sum(table["resolved"].iloc[0] for table in tables) >= 16
+    assert sum(table["resolved"].iloc[1:].sum() for table in tables) <= 4
+
+
+def test_another_comparisons_large_effects_do_not_lower_the_bar_for_a_control():
+    both = findings.judge([campaign(1), campaign(2, [2] * 600, "tee-vs-a", 600)])
+    control = both["comparison"] == "b-vs-a"
+    assert discoveries(both["p"])[control].any(), "one family alone would call some resolved"
+    assert both["resolved"].tolist() == (~control).tolist()
+
+
+@given(st.lists(st.floats(0, 1).map(lambda p: p**4), min_size=1, max_size=50))
+def test_the_rule_is_that_of_scipy(p):
+    adjusted = false_discovery_control(p)
+    if np.abs(adjusted - 0.05).min() > 1e-9:
+        assert discoveries(pd.Series([*p, np.nan])).tolist() == [*(adjusted <= 0.05), False]
+
+
+@given(st.floats(-1, 1), st.floats(1e-6, 1), st.integers(1, 50), st.floats(0, 0.1))
+def test_the_p_value_agrees_with_the_interval(mean, variance, freedom, rounding):
+    estimate = Estimate(mean, variance, freedom, rounding)
+    _, low, high = estimate.ratio()
+    assert (estimate.p_value() < 0.05) == (not low <= 1 <= high)
+
+
+def test_a_tee_stands_beside_its_own_mechanisms_on_its_own_host():
+    slower = {"plain": 1, "sgx": 6, "ssbd": 3, "gramine": 1.5, "bounce": 9}
+
+    def samples(experiment, case, kind):
+        return [Sample("throughput", "GiB/s", [10 / slower[kind]])]
+
+    results = constructed(samples, ["scan"], list(slower)[1:], "smoke", noise=0.01)
+    for run in results.with_control("scan").runs:
+        run.manifest["target"] |= {"kind": run.manifest["target"]["name"], "host": "h"}
+
+    def medians():
+        table = causes.as_slowdowns(causes.tabulate(results))
+        table = table[table["experiment"] == "scan"]
+        assert ((table["low"] < table["ratio"]) & (table["ratio"] < table["high"])).all()
+        return table.groupby("mechanism")["ratio"].median().to_dict()
+
+    measured = dict(list(slower.items())[1:])
+    left = {causes.IF_OVERLAPPING: 2, causes.IF_ADDING: 6 / 4.5}
+    assert medians() == pytest.approx(measured | left, rel=0.02)
+    for run in results.with_control("scan").runs:
+        if run.manifest["comparison"] == "ssbd-vs-plain":
+            run.manifest["target"]["host"] = "another"
+    assert medians() == pytest.approx(measured | {causes.UNEXPLAINED: 4}, rel=0.02)
+
+
+def test_the_mitigation_explains_the_authors_plain_histogram():
+    table = causes.tabulate(constructed(None, []))
+    own = table[table["case"] == "fig07 Plain loop: 32"].set_index("mechanism")["ratio"]
+    assert own["sgx"] > 3 and own[causes.UNEXPLAINED] == pytest.approx(1, abs=0.02)
+    assert own["ssbd"] * own[causes.UNEXPLAINED] == pytest.approx(own["sgx"])

@@ -21,7 +21,7 @@ from teecost.study import Study
 SETTINGS = [
     "scale=smoke",
     "comparisons=[{target: control, baseline: plain}]",
-    "experiments={join: {grid: {algorithm: rho, probe_rows: [2e5, 3e5, 4e5, 5e5]}}}",
+    "experiments={join: {grid: {algorithm: rho, probe_rows: [2e5, 3e5, 4e5, 5e5, 6e5]}}}",
 ]
 
 

@@ -8,8 +8,8 @@ from teecost.store import runs
 from teecost.strays import strays
 from teecost.study import Study
 
-# The targets after which the report is that of this campaign.
-REPORTING = {"all", "figures", "deposit", "figures/report.html"}
+# The targets after which the findings are that of this campaign.
+REPORTING = {"all", "figures", "deposit", "figures/summary.html"}
 MOST_DAMAGED = 5
 
 
@@ -31,8 +31,11 @@ def summarise(study: Study, config: Config, targets: set[str]) -> tuple[list[str
         lines += [f"{title}:", *(f"  - {text}" for text in texts)] if texts else []
     if not found:
         lines.append(f"Nothing was left out of campaign '{config.campaign}'.")
+    failed = any(gap.failed for gap in found)
     if targets == {"measure"}:
         lines.append(f"Raw data: {study.raw}. The target `figures` draws them.")
-    elif (report := study.figures / "report.html").exists():
-        lines.append(f"Report: {report}")
-    return lines, any(gap.failed for gap in found)
+        return lines, failed
+    pages = {"Summary": "summary.html", **({"Report": "report.html"} if config.papers else {})}
+    paths = {title: study.figures / name for title, name in pages.items()}
+    lines += [f"{title}: {path}" for title, path in paths.items() if path.exists()]
+    return lines, failed

@@ -92,6 +92,12 @@ def write_report(study: Study, config: Config) -> None:
     page.write_report(study, config)
 
 
+def write_summary(study: Study, config: Config) -> None:
+    from teecost.report import decision
+
+    decision.write(study, config)
+
+
 def pack_deposit(study: Study, config: Config, file: str) -> None:
     from teecost import deposit
 
@@ -109,6 +115,7 @@ STEPS: dict[str, Callable[..., None]] = {
         execute_notebook,
         verify_published,
         write_report,
+        write_summary,
         pack_deposit,
     )
 }

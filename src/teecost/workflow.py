@@ -18,7 +18,7 @@ from teecost.experiments import EXPERIMENTS
 from teecost.files import code_digest, digest, files_below, tree_digest
 from teecost.hosts.site import Memo
 from teecost.measure.gaps import gaps, refusals, shortfall
-from teecost.measure.plan import host_groups, identity
+from teecost.measure.plan import host_groups, identity, plan
 from teecost.store import imports, runs
 from teecost.store.pairs import counting
 from teecost.strays import strays
@@ -184,6 +184,7 @@ class Invocation:
                 [gap.text for gap in gaps(study, config)],
                 self._targets(),
                 strays(study),
+                [config.papers, [series.key for series in plan(config)]],
                 self.content("workflow/report"),
             ]
 

@@ -181,7 +181,7 @@ def test_imports_reach_the_report_as_text_and_no_figure_or_claim(study, tmp_path
     table = teecost.load()
     assert set(table[table["imported"]]["experiment"]) == {"imported:histogram", "imported:<i>"}
     measured = measurements.derive(study, load_config([], []))
-    html = page._templates().get_template("imported.html.j2").render(measured=measured)
+    html = page.environment().get_template("imported.html.j2").render(measured=measured)
     assert html.count("<td>+100.0 % (+95.4 to +104.8); imported, unverified</td>") == 6
     assert "<td>&lt;b&gt;</td>" in html
     assert not any(tag in html for tag in ("<b>", "<i>", "<u>"))

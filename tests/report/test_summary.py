@@ -13,7 +13,7 @@ from teecost.drawing.overview import arranged
 from teecost.experiments import EXPERIMENTS
 from teecost.measure.gaps import Gap
 from teecost.report.measurements import Measurements, Section
-from teecost.report.page import _templates
+from teecost.report.templates import environment
 
 WORSE = {"case": "c", "metric": "time", "unit": "s", "reading": "", "n": 6, "low": 1, "high": 2}
 WORSE |= {"baseline": 1, "target": 2, "baseline_cpus": 1, "target_cpus": 1, "caution": ""}
@@ -27,7 +27,7 @@ def test_the_summary_is_one_screen_and_the_rest_is_a_link_away(study, comparison
     gaps = [Gap(f"{name}, {pair}: {long}", name == "tpcc") for name, pair in cases]
     sections = [Section(*case, "quick", [WORSE], [], []) for case in cases]
     held = SimpleNamespace(counted=cases, failed=[], unused=[], damaged=[], unread=[])
-    report = _templates().get_template("report.html.j2")
+    report = environment().get_template("report.html.j2")
     html = report.render(
         config=load_config(),
         papers=catalog.papers().values(),

@@ -46,8 +46,9 @@ def built(new_checkout):
 
 def test_all_measures_and_draws_every_experiment(built):
     assert re.search(r"pair \d+ of \d+, about \d+ s remaining", built.printed)
-    assert built.printed.splitlines()[-2:] == [
+    assert built.printed.splitlines()[-3:] == [
         "Nothing was left out of campaign 'default'.",
+        f"Summary: {built.root}/figures/summary.html",
         f"Report: {built.root}/figures/report.html",
     ]
     origins = pd.read_csv(built.root / "figures/index.csv").set_index(["paper", "item"])["origins"]
@@ -128,7 +129,7 @@ def test_only_what_a_change_reaches_is_drawn_again(built, tmp_path):
     found = planned_rules(built)
     shutil.move(tmp_path / "run", run)
     reading = {"execute_sev_databases_databases", "check_claims", "write_overview"}
-    reading.add("explain_causes")
+    reading |= {"explain_causes", "write_summary"}
     assert found == {"ycsb", *reading, "write_report"}
     with edited(built.root / "src/teecost/drawing/theme.py", "WIDTH = 7.0", "WIDTH = 7.5"):
         assert {"execute_sgx_joins", "execute_nitro_vsock"} <= planned_rules(built)

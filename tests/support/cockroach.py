@@ -199,6 +199,11 @@ class Node:
         if found := re.fullmatch(r"create database (\w+)", text):
             (self.store / f"database-{found[1]}").touch()
             return "CREATE DATABASE"
+        if text == "set default_transaction_read_only = on":
+            self.read_only = True  # until the node ends, which serves one session in our runs
+            return "SET"
+        writing = re.match(r"insert|update|delete|create|import", text)
+        need(not (writing and vars(self).get("read_only")), "cannot execute in a read-only txn")
         if re.match(r"(re)?set ", text):
             names = "distsql_workmem|cluster setting (diagnostics.reporting|sql.stats.auto\\w+)"
             need(re.match(rf"\w+ ({names})\b", text), f"unknown setting: {text}")

@@ -224,4 +224,5 @@ def test_without_the_mitigation_an_ordinary_user_finds_two_mechanisms(new_checko
     last = done.stdout.rpartition("\n\n")[2].splitlines()
     assert last[0].startswith("proxied-vs-plain: ") and "the network" in last[0] and len(last) <= 12
     assert sum("small-pages, proxied" in line and "not ssbd" in line for line in last) == 1
-    assert last[0] in (checkout.root / "figures/report.html").read_text()
+    assert "On proxied, the workloads take" in (checkout.root / "figures/summary.html").read_text()
+    assert not (checkout.root / "figures/report.html").exists()

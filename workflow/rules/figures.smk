@@ -1,16 +1,20 @@
 import re
 
-FIGURES = [
-    "figures/report.html",
+SUMMARY = [
+    "figures/summary.html",
     f"data/derived/results/{CAMPAIGN}.csv",
+    *multiext("figures/causes", ".csv", ".pdf", ".png"),
+]
+OF_PAPERS = [
+    "figures/report.html",
     "figures/index.csv",
     "figures/claims.csv",
     "figures/macros.tex",
     *multiext("figures/overview", ".csv", ".md", ".tex"),
-    *multiext("figures/causes", ".csv", ".pdf", ".png"),
     *multiext("figures/appendix", ".md", ".tex"),
     *(f"figures/{file}" for paper in teecost.papers for one in paper.drawn for file in one.files),
 ]
+FIGURES = SUMMARY + (OF_PAPERS if teecost.papers else [])
 
 
 for notebook, items in teecost.notebooks.items():
@@ -93,6 +97,24 @@ rule explain_causes:
         "{params.step} {output:q} -- execute_notebook causes {input:q} 2>&1 | tee {log}"
 
 
+rule write_summary:
+    input:
+        measurements,
+        unless_current("summary", teecost.reported_from),
+    output:
+        report("figures/summary.html", caption="../report/summary.rst", category="Report"),
+        "data/derived/items/findings.json",
+        f"data/derived/results/{CAMPAIGN}.csv",
+    log:
+        "logs/write_summary.log",
+    conda:
+        teecost.environment
+    params:
+        step=teecost.sealing("summary", teecost.reported_from),
+    shell:
+        "{params.step} {output:q} -- write_summary 2>&1 | tee {log}"
+
+
 rule write_report:
     input:
         rules.explain_causes.output,
@@ -111,10 +133,8 @@ rule write_report:
         "figures/notebooks/claims.html",
         "figures/notebooks/overview.html",
         "figures/notebooks/causes.html",
-        "data/derived/items/findings.json",
         "figures/macros.tex",
         multiext("figures/appendix", ".md", ".tex"),
-        f"data/derived/results/{CAMPAIGN}.csv",
     log:
         "logs/write_report.log",
     conda:

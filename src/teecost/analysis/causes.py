@@ -9,7 +9,7 @@ import pandas as pd
 
 from teecost import catalog
 from teecost.analysis import findings
-from teecost.analysis.cautions import overrides
+from teecost.analysis.cautions import overrides, unverified
 from teecost.analysis.points import OVERRIDDEN, Results
 from teecost.analysis.stats import Estimate, is_rate
 from teecost.experiments import EXPERIMENTS
@@ -82,14 +82,17 @@ def _measured(results: Results) -> Iterator[Ratio]:
     runs = [run for table in tables.values() for run in table.runs]
     latest = {(run.manifest["comparison"], run.manifest["side"]): run for run in runs}
     judged = findings.judge(table.rows for table in tables.values())
+    doubtful = {(r.manifest["experiment"], r.manifest["comparison"]) for r in runs if unverified([r])}
     by_place: dict[tuple[str, ...], list[Ratio]] = {}
     for row in judged[~judged["detail"]].dropna(subset="overhead").to_dict("records"):
         sides = [latest[row["comparison"], side] for side in ("baseline", "target")]
         baseline, target = (run.manifest for run in sides)
-        host = baseline["target"]["host"]
+        host, kind = baseline["target"]["host"], target["target"]["kind"]
+        if (row["experiment"], row["comparison"]) in doubtful:
+            kind += " (unverified)"
         ratio = Ratio(
             *(row["experiment"], row["case"], row["metric"], row["unit"]),
-            CONTROL if _role(target) == CONTROL else target["target"]["kind"],
+            CONTROL if _role(target) == CONTROL else kind,
             *(_role(target), row["estimate"], row["n"], "measured"),
             f"Measured against host {host}{OVERRIDDEN * bool(overrides(sides))}",
             *(hardware(baseline["host"]), row["comparison"], row["resolved"]),

@@ -1,12 +1,12 @@
 """What a reader should know before trusting a campaign's ratios."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from typing import Any
 
 from teecost.experiments import EXPERIMENTS
 from teecost.hosts import load_generator
-from teecost.hosts.job import CLIENT, SERVER
+from teecost.hosts.job import CLIENT, SERVER, SETTINGS, UNVERIFIED
 from teecost.hosts.record import TWIN_FACTS
 from teecost.store.runs import Run
 from teecost.targets import TARGETS
@@ -18,6 +18,8 @@ STEAL_SHARE = 0.02
 STEAL_SECONDS = 1.0
 # Other work matters above this share. Our own waiting and the kernel's writing stay below it.
 OTHER_SHARE = 0.2
+# A command waits if it computes for less than this share of its time. Fewer bytes are our own SSH.
+WAITING_SHARE, LEAST_NETWORK_BYTES = 0.6, 100_000
 # File systems, as `df -T` names them, that may take direct I/O and still serve it from a cache.
 CACHING = re.compile(r"zfs|nfs\d?|cifs|smb3|ceph|lustre|9p|virtiofs|fuse.*")
 
@@ -38,6 +40,9 @@ def stamps(runs: list[Run]) -> list[str]:
     """What has to be said wherever a number from these runs is shown."""
     return [
         *overrides(runs),
+        *unverified(runs),
+        *_server_settings(runs),
+        *_work_elsewhere(runs),
         *_grids(runs),
         *_weak_evidence(runs),
         *_of_targets(runs),
@@ -61,6 +66,51 @@ def overrides(runs: list[Run]) -> list[str]:
                 f"{target['kind']} and shows {shown}. Reason: {reason}."
             )
     return list(dict.fromkeys(found))
+
+
+def unverified(runs: list[Run]) -> list[str]:
+    targets = (run.manifest["target"] for run in runs if UNVERIFIED in run.manifest.get("server", ()))
+    found = (
+        f"UNVERIFIED: the server of {target['name']} was not found among the processes of host "
+        f"{target['host']}, so that host's evidence says nothing of it."
+        for target in targets
+    )
+    return list(dict.fromkeys(found))
+
+
+def _server_settings(runs: list[Run]) -> list[str]:
+    """Of servers that teecost did not start. A setting that one lacks has its default there."""
+    sides: dict[str, dict[str, dict[str, str]]] = defaultdict(dict)
+    for manifest in (run.manifest for run in runs if "server" in run.manifest):
+        sides[manifest["comparison"]][manifest["side"]] = manifest["server"][SETTINGS]
+    found = []
+    for baseline, target in ((one["baseline"], one["target"]) for one in sides.values() if len(one) == 2):
+        if differing := [
+            f"{name} ({baseline.get(name, 'default')} against {target.get(name, 'default')})"
+            for name in sorted(baseline | target)
+            if baseline.get(name) != target.get(name)
+        ]:
+            found.append(f"The servers differ in {', '.join(differing)}, which the ratio includes.")
+    return found
+
+
+def _work_elsewhere(runs: list[Run]) -> list[str]:
+    """Find commands that mostly wait, while the network or another process is at work."""
+    totals: dict[str, Counter[str]] = defaultdict(Counter)
+    for manifest in (run.manifest for run in runs if run.manifest["experiment"] == "command"):
+        fields = ("wall_seconds", "cpu_seconds", "host_busy_seconds", "network_bytes")
+        used = {name: manifest["usage"].get(name, 0) for name in fields}
+        totals[manifest["parameters"]["command"]].update(used | {"runs": 1})
+    return [
+        f"The command '{name}' mostly waited for the network or for another process. Work that a "
+        "process outside the target does is not measured under the target."
+        for name, used in totals.items()
+        if used["cpu_seconds"] < WAITING_SHARE * used["wall_seconds"]
+        and (
+            used["host_busy_seconds"] - used["cpu_seconds"] > (1 - WAITING_SHARE) * used["wall_seconds"]
+            or used["network_bytes"] > LEAST_NETWORK_BYTES * used["runs"]
+        )
+    ]
 
 
 def _grids(runs: list[Run]) -> list[str]:
@@ -152,6 +202,12 @@ def _beside_server(run: Run) -> bool:
     return client is None or client["host"].get("boot_id") == run.manifest["host"].get("boot_id")
 
 
+def limited_by_generator(runs: list[Run]) -> bool:
+    """Whether the load generator was the bottleneck in any of these runs."""
+    uses = ((load_generator.use(run.stdout), run) for run in runs)
+    return any(use and use.is_bottleneck(_beside_server(run)) for use, run in uses)
+
+
 def _load_generator(runs: list[Run]) -> list[str]:
     watched: dict[str, list[tuple[load_generator.Use, bool]]] = defaultdict(list)
     for run in runs:
@@ -182,20 +238,25 @@ def plans_of(run: Run) -> dict[str, str]:
     samples = (
         experiment.parse(run.stdout) if experiment and experiment.has_plans(run.stdout) else []
     )
-    return {" ".join(map(str, one.labels.values())): one.notes["plan"] for one in samples}
+    query = run.manifest["parameters"].get("query", "") if samples else ""
+    return {" ".join(map(str, one.labels.values())) or query: one.notes["plan"] for one in samples}
 
 
-def _plans(runs: list[Run]) -> list[str]:
-    shapes: dict[tuple[str, str], dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
+def differing_plans(runs: list[Run]) -> dict[tuple[str, str], dict[str, str]]:
+    """Give each side's plan, by experiment with engine and query, where a pair's plans differ."""
+    shapes: dict[tuple[str, str, str], dict[str, str]] = defaultdict(dict)
     for run in runs:
         manifest = run.manifest
         for name, plan in plans_of(run).items():
             place = f"{manifest['experiment']} on {manifest['parameters']['engine']}"
-            shapes[place, name][manifest["pair"]["id"]].add(plan)
+            shapes[place, name, manifest["pair"]["id"]][manifest["side"]] = plan
+    return {key[:2]: sides for key, sides in shapes.items() if len(set(sides.values())) > 1}
+
+
+def _plans(runs: list[Run]) -> list[str]:
     differing: dict[str, list[str]] = defaultdict(list)
-    for (place, name), pairs in shapes.items():
-        if any(len(twins) > 1 for twins in pairs.values()):
-            differing[place].append(name)
+    for place, name in differing_plans(runs):
+        differing[place].append(name)
     return [
         f"The twins ran different plans in {place} ({', '.join(names)}), which those ratios "
         "include. The column `plan` has them."

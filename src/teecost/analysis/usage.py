@@ -87,8 +87,9 @@ def differences(runs: list[Run]) -> pd.DataFrame:
     rows: list[list[Any]] = []
     for pairs in whole_pairs(runs).values():
         target = TARGETS.get(pairs[0][-1].manifest["target"]["kind"])
-        # The host sees nothing of what happens inside an isolated target.
-        if len(pairs[0]) == len(SIDES) and not (target and target.isolated):
+        # The host sees nothing of what happens inside an isolated target, or in the user's server.
+        unseen = (target and target.isolated) or "server" in pairs[0][0].manifest
+        if len(pairs[0]) == len(SIDES) and not unseen:
             rows += _compare(pairs)
     table = pd.DataFrame(rows, columns=COLUMNS).astype({"factor": float})
     within = table.groupby("comparison")["p"].transform(discoveries).astype(bool)

@@ -21,6 +21,7 @@ from teecost.experiments.network.relayed import Proxies, Relayed
 from teecost.experiments.network.roundtrip import RoundTrip, WakeUp
 from teecost.experiments.own.command import Command
 from teecost.experiments.own.sql import Sql
+from teecost.experiments.own.transactions import Transactions
 from teecost.experiments.system.boot import Boot
 from teecost.experiments.system.cpu import Cpu
 from teecost.experiments.system.fio import Fio
@@ -59,6 +60,7 @@ EXPERIMENTS: dict[str, Experiment] = {
         Stream(),
         Tpcc(),
         Tpch(),
+        Transactions(),
         WakeUp(),
         Ycsb(),
     )

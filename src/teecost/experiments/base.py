@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any, Self
 
-from teecost.config.model import Comparison, Scale
+from teecost.config.model import Comparison, Scale, TargetSpec
 from teecost.hosts.job import SERVER, Footprint, Job
 from teecost.hosts.site import Site
 from teecost.sample import Case, Sample, is_rate
@@ -63,6 +63,10 @@ class Experiment(ABC):
         own = copy.copy(self)
         own.settings = settings
         return own
+
+    def on_target(self, target: TargetSpec) -> Self:
+        """Give what prepares this target's job. It is a copy if the settings differ by target."""
+        return self
 
     @abstractmethod
     def cases(self, scale: Scale) -> list[Case]: ...

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from shlex import join, quote
-from typing import Protocol
+from typing import Any, Protocol
 
 # The role of a target's own host, and that of its load generator.
 SERVER, CLIENT = "server", "client"
@@ -18,6 +18,8 @@ PROCESS = "store_bypass."
 RUN_EMBEDDED = '/bin/sh "$TEECOST_EMBEDDED"'
 # Begins a command that inherits no environment.
 CLEAN = ["/usr/bin/env", "-i"]
+# Keys of `Job.facts`: the server's settings, and that it was not found on the target's host.
+SETTINGS, UNVERIFIED = "settings", "unverified"
 # The status of `awaiting` if the server is alive and still not ready.
 SILENT = 3
 # Gets a command and the folder for evidence, and gives the command to run in its place.
@@ -111,6 +113,8 @@ class Job:
     instances: int = 1
     # The CPUs of each, if they are a part of the experiment and not the target's choice.
     vcpus: int | None = None
+    # For the manifest: what is known of a server that teecost did not start.
+    facts: dict[str, Any] = field(default_factory=dict)
     # Called before each run, and no part of its time or CPU use: it restores a database, say.
     reset: Callable[[], None] = field(default=lambda: None, compare=False)
 

@@ -144,9 +144,11 @@ class _Campaign:
         counting = all(self.fleet.sites(one)[SERVER].has_counters for one in series.sides.values())
         sides: dict[str, Side] = {}
         for side, target in series.sides.items():
-            sites, kind, experiment = self.fleet.sites(target), kinds[side], series.experiment
+            sites, kind = self.fleet.sites(target), kinds[side]
+            experiment = series.experiment.on_target(target)
+            shared = experiment is series.experiment and not kind.needs_own_job
             same = [
-                one.job for one in sides.values() if one.sites == sites and not kind.needs_own_job
+                one.job for one in sides.values() if one.sites == sites and shared
             ]
             job = same[0] if same else experiment.prepare_for(kind, sites.__getitem__, series.case)
             ready = kind.prepare(sites[SERVER if job.role in CLIENTS else job.role], job)

@@ -157,6 +157,7 @@ def _entry(
         "command": command,
         "services": scripts,
         "tools": job.tools,
+        **({"server": job.facts} if job.facts else {}),
         "host": sites[SERVER].record,
         "tee": sites[SERVER].tee,
         "override": target.override,

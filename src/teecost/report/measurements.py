@@ -16,6 +16,7 @@ from teecost.analysis.table import Holdings, at_scale, holdings, name_unread, ta
 from teecost.config.model import Config
 from teecost.drawing.output import write_csv
 from teecost.experiments.kernels.kernel import TOTAL
+from teecost.files import write_json
 from teecost.store import imports
 from teecost.study import Study
 
@@ -84,15 +85,21 @@ def _doubts(sections: list[Section]) -> list[str]:
     ]
 
 
-def derive(study: Study, config: Config) -> Measurements:
-    """Also writes the campaign's tidy table and its pyperf suites into data/derived."""
+def write_results(study: Study, config: Config, measured: Measurements) -> None:
+    """Write the campaign's tidy table, and the sentences for the workflow's last lines."""
+    brought = tabulate_imports(study, imports.scan(study, config.campaign)[0])
+    results = joined(tabulate(study, measured.holdings.counted), brought)
+    write_csv(results, study.derived / "results" / f"{config.campaign}.csv")
+    write_json(study.findings, measured.findings)
+
+
+def derive(study: Study, config: Config, with_suites: bool = True) -> Measurements:
+    """Also writes the campaign's pyperf suites into data/derived, unless it is told not to."""
     held = holdings(study, config.campaign, comparisons=config.comparisons)
     whole, damaged = imports.scan(study, config.campaign)
     held, brought = replace(held, damaged=held.damaged + damaged), tabulate_imports(study, whole)
-    results = joined(tabulate(study, held.counted), brought)
-    write_csv(results, study.derived / "results" / f"{config.campaign}.csv")
     real = without_emulated(held.counted)
-    stability = write_suites(real, study.derived / "pyperf" / config.campaign)
+    stability = write_suites(real, study.derived / "pyperf" / config.campaign) if with_suites else []
     shown = at_scale(real, config.scale)
     judged, counters = findings.judge([tabulate(study, shown)]), usage.differences(shown)
     sections = [

@@ -20,38 +20,13 @@ from teecost.drawing import output, overview
 from teecost.files import write_json
 from teecost.measure.gaps import by_cause, gaps, unplanned
 from teecost.published import authors
-from teecost.report import appendix, macros, measurements
+from teecost.report import appendix, macros, measurements, templates
 from teecost.strays import strays
 from teecost.study import PROJECT, RUN, Study
 
 # Tags a cell that shows its data to the reader of the notebook. The report leaves it out.
 FRAME = "frame"
 OWN_NOTEBOOKS = ("claims", "overview", "causes")
-
-
-def _quantity(value: float, unit: str) -> str:
-    if math.isnan(value):
-        return "missing"
-    if value == 0:
-        return f"0 {unit}"
-    if unit == "s" and value < 1:
-        value, unit = value * 1000, "ms"
-    return f"{value:,.{max(0, 2 - math.floor(math.log10(abs(value))))}f} {unit}"
-
-
-@cache
-def _templates() -> jinja2.Environment:
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(PROJECT / "workflow" / "report"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters["quantity"] = _quantity
-    environment.globals["RUN"] = RUN
-    environment.globals["label"] = lambda paper, name: catalog.item(f"{paper}/{name}").label
-    return environment
 
 
 @cache
@@ -80,7 +55,7 @@ def _with_cards(study: Study, name: str, notebook: Any, claims: list[dict[str, s
         for shown in cell.get("outputs", []):
             if marked := shown.get("metadata", {}).get(output.MARK):
                 item = catalog.item(marked)
-                card = _templates().get_template("item.html.j2")
+                card = templates.environment().get_template("item.html.j2")
                 facts = output.read_facts(study, item)
                 own = [one for one in claims if f"{one['paper']}/{one['item']}" == item.id]
                 shown.data = {
@@ -89,10 +64,6 @@ def _with_cards(study: Study, name: str, notebook: Any, claims: list[dict[str, s
                     )
                 }
     return notebook
-
-
-def _write(path: Path, template: str, **values: Any) -> None:
-    path.write_text(_templates().get_template(template).render(**values), encoding="utf-8")
 
 
 def write_index(study: Study, config: Config) -> None:
@@ -113,13 +84,13 @@ def write_report(study: Study, config: Config) -> None:
         path = study.figures / "notebooks" / f"{name}.ipynb"
         notebook = nbformat.read(path, as_version=4)
         whole = _fragment(notebook, with_code=True)
-        _write(
+        templates.write(
             path.with_suffix(".html"), "notebook.html.j2", name=name, body=whole, code=code_style
         )
         bodies[name] = _fragment(_with_cards(study, name, notebook, claims), with_code=False)
     entries, measured = overview.read(study), measurements.derive(study, config)
     measured.cautions.extend(strays(study))
-    _write(
+    templates.write(
         study.figures / "report.html",
         "report.html.j2",
         config=config,
@@ -135,6 +106,5 @@ def write_report(study: Study, config: Config) -> None:
         measured=measured,
         overview=overview.arranged(entries),
     )
-    write_json(study.findings, measured.findings)
     macros.write(study, claims, entries, measured.sections)
     appendix.write(study, config, claims)

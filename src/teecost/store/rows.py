@@ -5,6 +5,7 @@ from statistics import median
 from typing import Any
 
 from teecost.experiments import EXPERIMENTS
+from teecost.hosts.job import UNVERIFIED
 from teecost.hosts.record import hardware
 from teecost.sample import Sample
 from teecost.store.runs import Run
@@ -45,6 +46,8 @@ def rows_of(
         "started": manifest["started"],
         "run": str(run.folder.relative_to(study.root)),
     }
+    if "server" in manifest:
+        shared["unverified"] = UNVERIFIED in manifest["server"]
     if changed := manifest.get("grid"):
         shared["grid"] = " ".join(changed)
     rows = []

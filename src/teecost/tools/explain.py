@@ -27,6 +27,9 @@ class Plan:
     operator_bytes: int | None
     # Written to temporary files by the whole statement.
     spilled_bytes: int
+    # The pages that it found in the engine's buffers, and that it read into them.
+    buffers_hit: int | None = None
+    buffers_read: int | None = None
 
 
 def _nodes(node: Node) -> Iterator[Node]:
@@ -74,6 +77,7 @@ def parse(text: str) -> Plan:
             _name(largest) if _kib(largest) else "",
             _kib(largest) << 10,
             int(root["Temp Written Blocks"]) * BLOCK,
+            *(root.get(f"{kind} Blocks") for kind in ("Shared Hit", "Shared Read")),
         )
     except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise BadRun(f"this is no whole plan from EXPLAIN ANALYZE: {error!r}") from None

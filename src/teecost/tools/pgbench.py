@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from teecost.errors import BadRun, NotRead
+from teecost.errors import BadRun, NotRead, last_lines
 from teecost.sample import Sample
 
 NUMBER = r"(\d+(?:\.\d+)?)"
@@ -109,6 +109,12 @@ def read(text: str) -> Report:
     retries = int(_find(r"total number of retries: (\d+)", head) or 0)
     scripts = _scripts(blocks) if kind == "multiple scripts" else [Script(kind, done, latency)]
     return Report(done, rate, seconds, latency, failures, retries, scripts)
+
+
+def first_error(stderr: str) -> str:
+    """Give the server's first error, or else pgbench's own."""
+    found = re.search("ERROR: .*", stderr) or re.search("(?<=pgbench: ).*", stderr)
+    return found[0] if found else last_lines(stderr.encode())
 
 
 def parse(text: str) -> list[Sample]:

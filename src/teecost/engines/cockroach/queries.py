@@ -49,6 +49,7 @@ def _whole(text: str) -> str:
 class Shell(JoinForcing):
     tpch_bytes = 1600 << 20
     takes_settings = False
+    read_only = "set default_transaction_read_only = on;\n"
 
     def settings(self, case: Case) -> dict[str, str]:
         return memory(large=case["scale_factor"] >= 1)

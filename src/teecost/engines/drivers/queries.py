@@ -20,6 +20,8 @@ class Statement:
     # Statements that print nothing: they change the session for this query, and change it back.
     before: str = ""
     after: str = ""
+    # Of one of the user's: whether the engine has said that EXPLAIN takes it.
+    has_plan: bool = False
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,8 @@ class Driver(ABC):
     tpch_bytes: int
     # Whether the experiment sql hands it the settings that a config gives under its name.
     takes_settings = True
+    # SQL that makes the session refuse writes, if a job without `writes` does not already.
+    read_only = ""
 
     def parameters(self, scale: str) -> Case:
         """Give what the engine adds to a case of TPC-H, such as its threads."""
@@ -62,6 +66,10 @@ class Driver(ABC):
     def own_schema(self, text: str, statements: Callable[[], list[str]]) -> str:
         """Give the SQL that loads the user's schema. `statements` splits that text."""
         return text
+
+    def split(self, text: str, statements: Callable[[], list[str]]) -> list[Statement]:
+        """Give the statements of the user's query. `statements` splits it if the engine cannot."""
+        return list(map(Statement, statements()))
 
     def before_loading(self, client: Client, files: list[str]) -> str:
         """Give a script that lets the engine read these files of input/."""

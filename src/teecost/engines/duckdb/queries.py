@@ -4,11 +4,11 @@ import csv
 import io
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from teecost.engines.drivers.queries import Driver, Statement, Table, Tables
-from teecost.errors import BadRun
+from teecost.errors import BadRun, ConfigError
 from teecost.sample import Case
 from teecost.tools.explain import Plan
 
@@ -54,6 +54,19 @@ class Shell(Driver):
         """Without keys, which DuckDB's plans do not use."""
         copies = (f"copy {one} from 'input/{one}.csv' (header);\n" for one in tables.names)
         return f"{tables.schema}{''.join(copies)}checkpoint;\n"
+
+    def split(self, text: str, statements: Callable[[], list[str]]) -> list[Statement]:
+        import duckdb  # slow to import, and only the user's queries need it
+
+        try:
+            found = duckdb.extract_statements(text)
+        except duckdb.Error as error:
+            raise ConfigError(str(error).partition("\n")[0]) from None
+        # Its semicolon is on a line of its own, since the statement may end in a comment.
+        return [
+            Statement(f"{one.query.strip().rstrip(';')}\n;\n", has_plan=one.type.name == "SELECT")
+            for one in found
+        ]
 
     def timed(self, name: str, statement: Statement) -> str:
         # Six digits give microseconds. With the space, no query passes for a command of the client.

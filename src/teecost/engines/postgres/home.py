@@ -42,6 +42,7 @@ drop database if exists template1;
 class PostgresClient(Client):
     def sql(self, path: str) -> str:
         options = ["--no-psqlrc", "--quiet", "--csv", "--set=ON_ERROR_STOP=1", f"--file={path}"]
+        options += ["--no-password", f"--dbname={self.database}"]
         return join([f"{self.installation.bin}/psql", *options])
 
 

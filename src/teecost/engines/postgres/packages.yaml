@@ -8,6 +8,10 @@ needs:
     programs: [postgres]
     apt: [postgresql]
     dnf: [postgresql15, postgresql15-server]
+  psql:  # for a server that already runs
+    programs: [psql]
+    apt: [postgresql-client]
+    dnf: [postgresql15]
   pgbench:
     beside_postgres: true
     programs: [pgbench]

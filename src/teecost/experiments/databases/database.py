@@ -140,7 +140,7 @@ class DatabaseExperiment(Experiment):
                 continue
             engine, layout = ENGINES[case["engine"]], case.get("cluster")
             # The server's host runs the driver too, to load the data.
-            for role in (SERVER, CLIENT) if layout else (SERVER,):
+            for role in (SERVER,) if self.private else (SERVER, CLIENT):
                 found[role] |= {*self.needs, *self.driver_needs(engine)}
                 found[role] |= {engine.name, *engine.needs}
             for role in NODE_ROLES if layout == DISTRIBUTED else ():

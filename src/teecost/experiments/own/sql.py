@@ -1,37 +1,35 @@
-"""The user's schema and queries, on one node of an engine."""
+"""The user's queries, on one node of an engine or on servers that already run."""
 
-import csv
-import re
+import hashlib
+import json
 from collections.abc import Mapping
 from pathlib import Path
-from shlex import quote
+from types import ModuleType
 from typing import Any
 
 from teecost.config.model import Scale
-from teecost.config.syntax import amount
-from teecost.engines import ENGINES
-from teecost.engines.base import PRIVATE, Client, Roles, State
-from teecost.engines.drivers.queries import Statement, Table
+from teecost.engines.base import PRIVATE, Roles
 from teecost.engines.engine import Engine
-from teecost.errors import BadRun, ConfigError, suggest
+from teecost.errors import ConfigError, TeecostError, suggest
 from teecost.experiments.base import Case, Find, Sample
 from teecost.experiments.databases.database import DatabaseExperiment, venue_of
 from teecost.experiments.databases.tpch.session import DRIVERS
-from teecost.experiments.own import answers, inputs, sql_files
+from teecost.experiments.own import (
+    answers,
+    database,
+    inputs,
+    parameters,
+    psql_session,
+    sql_files,
+    statement_session,
+)
+from teecost.experiments.own.database import POSTGRES
+from teecost.experiments.own.session import Query, Trial
 from teecost.files import digest
-from teecost.hosts.job import SERVER, Job
+from teecost.hosts.job import Job
 from teecost.study import Study
 from teecost.targets.base import Target
 
-# Of a file that only reads. The first warms up.
-REPETITIONS = 4
-HEADER = re.compile(rf"({'|'.join(DRIVERS)}) (\w+) (\d+) (\d+) (compared|varying)\n")
-SETTINGS = {
-    "description": "the engine's settings, as in `{shared_buffers: 4GB}`",
-    "type": "object",
-    "propertyNames": {"description": "a setting's name", "pattern": r"^[A-Za-z][\w.]*$"},
-    "additionalProperties": inputs.text_schema("a setting's value"),
-}
 NAMES = {
     "description": "a list of queries, each by its file's name without .sql",
     "type": "array",
@@ -39,110 +37,69 @@ NAMES = {
 }
 
 
-def _statements(path: Path) -> list[str]:
-    text = sql_files.read(path)
-    try:
-        found = sql_files.statements(text)
-    except ConfigError as error:
-        raise ConfigError(f"{path}: {error}") from None
-    if not found:
-        raise ConfigError(f"{path} holds no statement. Write one, or remove the file.")
-    return found
-
-
-def _queries(folder: Path, schema: Path) -> dict[str, list[str]]:
+def _queries(folder: Path, besides: list[Path]) -> dict[str, str]:
+    """Give each query's text by its name. The files `besides` may lie among them."""
     found = {}
     for name, file in inputs.listing(folder, "" if folder.is_dir() else folder.name).items():
         hidden = any(part.startswith(".") for part in Path(name).parts)
-        if name.lower().endswith(".sql") and not hidden and not schema.samefile(file):
+        if name.lower().endswith(".sql") and not hidden and not any(b.samefile(file) for b in besides):
             if name[:-4] in found or not name.isprintable():
                 raise ConfigError(f"{file!r} needs a printable name of its own. Rename it.")
-            found[name[:-4]] = _statements(Path(file))
+            found[name[:-4]] = sql_files.read(Path(file))
+            if not sql_files.gist(found[name[:-4]]):
+                raise ConfigError(f"{file} holds no statement. Write one, or remove the file.")
     if not found:
         raise ConfigError(f"{folder} holds no query. Put each in a file whose name ends in .sql.")
     return found
 
 
-def _naming(client: Client, text: str, what: str) -> str:
-    """Runs SQL. A failure ends in one line with `what` and the engine's error."""
-    log = "output/sql.log"
-    cause = f"{{ grep -E -m 1 -o 'ERROR:.*|^[A-Za-z ]+ Error:.*' {log} || tail -n 2 {log}; }}"
-    failed = f"{{ printf '%s failed: ' {quote(what)}; {cause}; exit 1; }} >&2"
-    return f"{client.sql(client.file(text))} 2>{log} || {failed}\n"
+def _reader(stdout: str) -> ModuleType:
+    return psql_session if stdout.startswith("{") else statement_session
 
 
-def _executions(stdout: str) -> tuple[list[list[tuple[float, Table]]], bool]:
-    """For each repetition, each statement's time and result; and whether those have to agree."""
-    if not (header := HEADER.match(stdout)):
-        raise BadRun("the session did not begin")
-    engine, mark, repetitions, each, rule = header.groups()
-    sections, count = re.split(rf"(?m)^== {mark}\n", stdout)[1:], int(each)
-    if len(sections) != int(repetitions) * count:
-        raise BadRun(f"there are {len(sections)} of {int(repetitions) * count} results")
-    csv.field_size_limit(max(csv.field_size_limit(), len(stdout)))
-    found = [DRIVERS[engine].answer(re.sub(r"(== session\n)+\Z", "", one)) for one in sections]
-    return [found[n : n + count] for n in range(0, len(found), count)], rule == "compared"
-
-
-def _answers(stdout: str) -> list[list[Table]]:
-    """Give each repetition's results, unless they may vary."""
-    repetitions, compared = _executions(stdout)
-    return [[table for _, table in one] for one in repetitions] if compared else []
-
-
-class Sql(DatabaseExperiment):
+class Sql(database.OwnDatabase):
     name = "sql"
-    is_own = True
-    mechanisms = ("proxied", "plain")
-    required_settings = ("schema", "queries")
+    required_settings = ("queries",)
     setting_schemas: Mapping[str, Any] = {
         **DatabaseExperiment.setting_schemas,
-        "schema": inputs.PATH | {"description": "the file of SQL that makes and fills the tables"},
+        **database.SCHEMAS,
         "queries": inputs.PATH | {"description": "the folder of .sql files"},
-        "data": inputs.PATH,
+        "parameters": parameters.SCHEMA,
         "varying": NAMES,
         "writing": NAMES,
-        **{name: SETTINGS for name, driver in DRIVERS.items() if driver.takes_settings},
-        "time_limit": inputs.TIME,
+        **{name: database.SETTINGS for name, driver in DRIVERS.items() if driver.takes_settings},
     }
 
     def runs_on(self, engine: Engine) -> bool:
         return engine.name in DRIVERS
 
-    @property
-    def named(self) -> list[str]:
-        """Whoever gives an engine's settings has asked for that engine."""
-        return super().named or [name for name in DRIVERS if name in self.settings]
-
     def read_settings(self, given: Mapping[str, Any], find: Find) -> dict[str, Any]:
-        given, path = super().read_settings(given, find), find(given["schema"])
-        text = sql_files.read(path)
-        # Splitting a schema can fail, so that is left to the engines that need it and are named.
-        schema = dict.fromkeys(DRIVERS, text) | {
-            name: DRIVERS[name].own_schema(text, lambda: _statements(path))
-            for name in given.get("engines", ())
-        }
-        queries = _queries(find(given["queries"]), path)
-        for key in ("varying", "writing"):
+        given = super().read_settings(given, find)
+        loading = given["schema"].files.values() if "schema" in given else ()
+        queries = _queries(find(given["queries"]), list(map(Path, loading)))
+        for key in ("varying", "writing", "parameters"):
             for name in (one for one in given.get(key, ()) if one not in queries):
                 raise ConfigError(f"`{key}` names no query '{name}'. {suggest(name, queries)}")
-        data: dict[str, str] = {}
-        if "data" in given:
-            folder = find(given["data"])
-            data = inputs.listing(folder, "" if folder.is_dir() else folder.name)
-        read = {"schema": schema, "queries": queries, "data": data, "content": inputs.content(data)}
-        return {**given, **read}
+        sets = {
+            name: parameters.read(name, queries[name], values, find)
+            for name, values in given.get("parameters", {}).items()
+        }
+        return given | {"queries": queries, "parameters": sets}
 
     def workloads_on(self, engine: Engine, scale: Scale) -> list[Case]:
-        def content(name: str) -> str:
-            marked = [name in self.settings.get(key, ()) for key in ("varying", "writing")]
-            query = self.settings["queries"][name]
-            return digest([self._recipe(engine.name), self._server(engine.name), query, marked])[:8]
-
-        return [{"query": one, "content": content(one)} for one in self.settings.get("queries", ())]
-
-    def _recipe(self, engine: str) -> list[str]:
-        return [self.settings["schema"][engine], self.settings["content"]]
+        if not (settings := self.settings):
+            return []
+        # The hash is `digest` of one list. Its long start is the same for all, and is hashed once.
+        shared = [settings["recipes"][engine.name], self._server(engine.name)]
+        start = hashlib.sha256(json.dumps(shared, sort_keys=True)[:-1].encode())
+        cases = []
+        for name, text in settings["queries"].items():
+            marked = [name in settings.get(key, ()) for key in ("varying", "writing")]
+            further = filter(None, [settings["parameters"].get(name), settings.get("search_path")])
+            own, whole = [sql_files.gist(text), marked, *further], start.copy()
+            whole.update(f", {json.dumps(own, sort_keys=True)[1:]}".encode())
+            cases.append({"query": name, "content": whole.hexdigest()[:8]})
+        return cases
 
     def _server(self, engine: str) -> dict[str, str]:
         return DRIVERS[engine].own_settings() | dict(self.settings.get(engine, {}))
@@ -150,56 +107,67 @@ class Sql(DatabaseExperiment):
     def rough_seconds(self, case: Case) -> float:
         return 1
 
-    def time_limit(self, case: Case) -> int:
-        return max(1, round(amount(self.settings.get("time_limit", inputs.DEFAULT_LIMIT))))
+    def _query(self, case: Case) -> Query:
+        name = case["query"]
+        sets = self.settings["parameters"].get(name, [{}])
+        text = parameters.with_plain_names(self.settings["queries"][name], sets[0])
+        compared = name not in self.settings.get("varying", ())
+        return Query(name, text, sets, compared, digest([name, case["content"]])[:24])
 
-    def _state(self, study: Study, case: Case) -> State:
-        engine, data = case["engine"], self.settings["data"]
+    def _try(self, site: Roles, case: Case, query: Query) -> Trial:
+        """Let the engine say whether the query writes. A wrong one fails here, before any pair."""
+        engine = case["engine"]
+        nodes = self.cluster(site, case, PRIVATE, self._server(engine))
+        client = nodes.client
 
-        def load(client: Client) -> str:
-            driver = DRIVERS[engine]
-            schema = _naming(client, self.settings["schema"][engine], "the schema")
-            return (
-                driver.before_loading(client, list(data)) + schema + driver.after_own_schema(client)
-            )
+        def execute() -> Trial:
+            if engine == POSTGRES:
+                script = self.session_settings + psql_session.trial_script(client, query)
+            else:
+                script = statement_session.trial_script(client, engine, query)
+            done = client.site.execute(nodes.job(script, {}, False), None, self.time_limit(case))
+            if done.error:
+                raise TeecostError(f"the query '{query.name}' failed: {done.error}")
+            files = {name: data.decode(errors="replace") for name, data in done.files.items()}
+            if engine != POSTGRES:
+                return statement_session.read_trial(files)
+            trial = psql_session.read_trial(query, files, is_alone=not self.is_running)
+            if trial.writes:
+                nodes.job("", {}).reset()  # it may have found a way to write to this copy
+            return trial
 
-        def folder() -> Path:
-            return inputs.staged(study, data, self.settings["content"])
-
-        limit = max(self.time_limit(case), 3600)
-        return State("sql", self._recipe(engine), load, limit, folder if data else None)
+        return client.site.once(("trial", engine, query.mark, client.database), execute)
 
     def prepare_for(self, target: Target, site: Roles, case: Case) -> Job:
-        engine, name = case["engine"], case["query"]
-        state = self._state(site(SERVER).study, case)
-        nodes = ENGINES[engine].cluster(
-            site, PRIVATE, state, self._server(engine), venue_of(target, case)
-        )
-        parts = self.settings["queries"][name]
-        writes = name in self.settings.get("writing", ()) or any(map(sql_files.writes, parts))
-        # No result holds this line, as it may hold any other.
-        mark, repetitions = digest(case)[:24], 1 if writes else REPETITIONS
-        text = "".join(DRIVERS[engine].timed(mark, Statement(one)) for one in parts)
-        rule = "varying" if name in self.settings.get("varying", ()) else "compared"
-        # `parse` and `check` see no settings, so the output begins with them.
-        script = f"echo {engine} {mark} {repetitions} {len(parts)} {rule}\n"
-        script += _naming(nodes.client, text * repetitions, f"the query '{name}'")
-        return nodes.job(script, {}, writes)
+        engine, query = case["engine"], self._query(case)
+        trial = self._try(site, case, query)
+        if query.name in self.settings.get("writing", ()):
+            trial = Trial(True, statements=trial.statements)
+        if trial.writes and not self.allows_writes:
+            raise TeecostError(f"the query '{query.name}' writes, and {database.READ_ONLY}.")
+        nodes = self.cluster(site, case, PRIVATE, self._server(engine), venue_of(target, case))
+        if engine == POSTGRES:
+            script = self.session_settings + psql_session.run_script(nodes.client, query, trial)
+        else:
+            script = statement_session.run_script(nodes.client, engine, query, trial)
+        return nodes.job(script, {"buffers": "cold" if trial.writes else "warm"}, trial.writes)
 
     def parse(self, stdout: str) -> list[Sample]:
-        times = [sum(seconds for seconds, _ in one) for one in _executions(stdout)[0]]
-        return [Sample("time", "s", times[1:] or times)]
+        found = _reader(stdout).outcome(stdout)
+        return [Sample("time", "s", found.times, notes=found.notes)]
+
+    def has_plans(self, stdout: str) -> bool:
+        return bool(_reader(stdout).outcome(stdout).plans)
+
+    def count_work(self, case: Case, stdout: str) -> float:
+        return float(_reader(stdout).outcome(stdout).passes)
 
     def check(self, study: Study, case: Case, stdout: str) -> None:
-        answers.require_agreement(case["query"], _answers(stdout), "repetitions")
+        answers.require_agreement(case["query"], _reader(stdout).answers(stdout), "repetitions")
 
     def compare(self, case: Case, stdout: str, twin: str) -> None:
-        both = _answers(twin)[:1] + _answers(stdout)[:1]
+        both = [one for text in (twin, stdout) for one in _reader(text).answers(text)[:1]]
         answers.require_agreement(case["query"], both, "the two sides")
 
     def redact(self, stdout: str) -> str:
-        """Keep of each result only its last line, which has the time."""
-        mark = stdout.split(maxsplit=2)[1]
-        header, *sections = re.split(rf"(?m)^== {mark}\n", stdout)
-        times = (re.sub(r"(== session\n)+\Z", "", one)[:-1].rpartition("\n")[2] for one in sections)
-        return header.partition("\n")[0] + "\n" + "".join(f"== {mark}\n{one}\n" for one in times)
+        return str(_reader(stdout).redact(stdout))

@@ -1,7 +1,11 @@
-"""SQL files as people save them, and their statements."""
+"""SQL files as people save them.
+
+PostgreSQL and DuckDB say themselves where a statement ends. The tokens here serve CockroachDB,
+whose shell does not, and the parameters of engines without variables.
+"""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from teecost.errors import ConfigError
@@ -14,8 +18,6 @@ TOKEN = re.compile(
     | (?P<open>[eE]?' | " | \$(?:[^\W\d]\w*)?\$) | \w[\w$]* | .""",
     re.VERBOSE | re.DOTALL,
 )
-READING = {"select", "with", "values", "table", "show", "set", "reset"}
-WRITING = {"insert", "update", "delete", "merge", "upsert", "into", "share", "nextval", "setval"}
 
 
 def read(path: Path) -> str:
@@ -62,7 +64,19 @@ def statements(text: str) -> list[str]:
     return [f"{one};\n" for tokens in found if (one := "".join(tokens).strip())]
 
 
-def writes(statement: str) -> bool:
-    """Whether it may, as far as its words tell."""
-    words = [token.lower() for token in _tokens(statement) if token.isidentifier()]
-    return not words or words[0] not in READING or not WRITING.isdisjoint(words)
+def bind(statement: str, values: Mapping[str, str]) -> str:
+    """Put each value in place of its :name, outside quotes. psql does this for PostgreSQL."""
+    tokens = ["", "", *_tokens(statement)]
+    for place in range(2, len(tokens)):
+        before, colon, name = tokens[place - 2 : place + 1]
+        if colon == ":" and before != ":" and name in values:
+            tokens[place - 1 : place + 1] = "", values[name]
+    return "".join(tokens)
+
+
+def gist(text: str) -> list[str]:
+    """Give what names a query's case: its text, without comments where those can be told."""
+    try:
+        return statements(text)
+    except ConfigError:
+        return [text]

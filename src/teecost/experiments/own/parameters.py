@@ -1,0 +1,85 @@
+"""The values for a query's parameters, from lists in the config or from a CSV file."""
+
+import csv
+import io
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from teecost.errors import ConfigError
+from teecost.experiments.base import Find
+from teecost.files import decode
+
+# One execution's value for each name, as an SQL literal.
+Values = dict[str, str]
+
+MOST_SETS, MOST_BYTES = 10_000, 4 << 20
+NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
+VALUE: dict[str, Any] = {"description": "a value, or a list of values", "type": ["string", "integer", "null"]}
+SCHEMA = {
+    "description": "by query, a CSV file or lists, as in `{by-id: {id: [1, 2]}, find: words.csv}`",
+    "type": "object",
+    "additionalProperties": {
+    "description": "a CSV file, or names with their values, as in `{id: [1, 2]}`",
+    "type": ["string", "object"],
+    "minLength": 1,
+    "minProperties": 1,
+    "additionalProperties": VALUE | {"type": [*VALUE["type"], "array"], "items": VALUE},
+}}
+
+
+def _literal(value: object) -> str:
+    """Quote numbers too. Like a bound parameter, such a literal takes the type that it needs."""
+    return "NULL" if value is None else "'" + str(value).replace("'", "''") + "'"
+
+
+def _from_file(path: Path) -> list[list[Any]]:
+    """Give the names, and then each row. An empty cell is NULL."""
+    if not path.is_file() or path.stat().st_size > MOST_BYTES:
+        raise ConfigError(f"{path} has to be a CSV file of at most {MOST_BYTES >> 20} MiB.")
+    text = decode(path.read_bytes())[0]
+    separator = max(",;\t", key=text.lstrip().partition("\n")[0].count)
+    try:
+        rows = [row for row in csv.reader(io.StringIO(text, newline=""), delimiter=separator) if row]
+    except csv.Error as error:
+        raise ConfigError(f"{path} is no CSV file: {error}. Save it as one.") from None
+    names, *rest = rows or [[]]
+    return [[name.strip() for name in names], *([cell or None for cell in row] for row in rest)]
+
+
+def _from_lists(query: str, given: Mapping[str, Any]) -> list[list[Any]]:
+    lengths = {len(one) for one in given.values() if isinstance(one, list)} or {1}
+    if len(lengths) > 1:
+        raise ConfigError(
+            f"the parameters of '{query}' have lists of different lengths. Each execution takes "
+            "the next value of every list, so give them equally many."
+        )
+    (count,) = lengths
+    columns = (one if isinstance(one, list) else [one] * count for one in given.values())
+    return [list(given), *map(list, zip(*columns, strict=True))]
+
+
+def read(query: str, text: str, given: str | Mapping[str, Any], find: Find) -> list[Values]:
+    """Give the values of each execution of the query with this `text`."""
+    names, *rows = _from_file(find(given)) if isinstance(given, str) else _from_lists(query, given)
+    what = f"the parameters of '{query}'"
+    for name in names:
+        if not NAME.fullmatch(name) or not re.search(rf":'?{name}\b", text) or names.count(name) > 1:
+            raise ConfigError(
+                f"{what} have the name '{name[:40]}'. Give each name once, and use it in the query "
+                "as :NAME. A CSV file has the names in its first line."
+            )
+    if not 0 < len(rows) <= MOST_SETS:
+        raise ConfigError(f"{what} have {len(rows):,} rows of values. Give 1 to {MOST_SETS:,}.")
+    for number, row in enumerate(rows, 1):
+        if len(row) != len(names) or any("\0" in str(cell) for cell in row):
+            raise ConfigError(f"row {number} of {what} does not have one text for each name.")
+    return [dict(zip(names, map(_literal, row), strict=True)) for row in rows]
+
+
+def with_plain_names(text: str, values: Values) -> str:
+    """Take psql's :'name' for :name, since the values are quoted already."""
+    for name in values:
+        text = text.replace(f":'{name}'", f":{name}")
+    return text

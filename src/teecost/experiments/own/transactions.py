@@ -1,0 +1,198 @@
+"""The user's mix of pgbench scripts: throughput, errors and latencies from the same run."""
+
+import json
+import math
+from collections.abc import Mapping
+from pathlib import Path
+from shlex import join, quote
+from typing import Any
+
+from teecost.config.model import Scale
+from teecost.config.syntax import amount
+from teecost.engines.base import PRIVATE, SINGLE, Client, Roles
+from teecost.engines.engine import Engine
+from teecost.engines.postgres.ycsb import threads
+from teecost.errors import BadRun, ConfigError, TeecostError
+from teecost.experiments.base import Case, Find, Sample
+from teecost.experiments.databases.database import venue_of
+from teecost.experiments.own import database, inputs, sql_files
+from teecost.experiments.own.database import POSTGRES
+from teecost.files import digest
+from teecost.hosts import load_generator
+from teecost.hosts.job import Job
+from teecost.study import Study
+from teecost.targets.base import Target
+from teecost.tools import pgbench, pgbench_log
+
+# The label of all scripts together.
+TOTAL = "(all)"
+PERCENTILES = (50, 95, 99)
+# A percentile is shown only with at least so many transactions beyond it.
+LEAST_BEYOND = 10
+# pgbench takes no more scripts. Its log is stored with the run up to this size.
+MOST_SCRIPTS, MOST_LOG = 128, 2 << 20
+BEGIN, END = "\n== latencies\n", "== end\n"
+NUMBER = {
+    "description": "a whole number from 1 to 9999999",
+    "type": "string",
+    "pattern": r"^[1-9][0-9]{0,6}$(?!\n)",
+}
+
+
+def _samples(name: str, own: pgbench_log.Latencies, per_second: float) -> list[Sample]:
+    labels = {"script": name}
+    found = [Sample("throughput", "transactions/s", [per_second], labels)] if own.count else []
+    found += [
+        Sample(f"p{percent}", "ms", [own.percentile(percent) / 1000], labels)
+        for percent in PERCENTILES
+        if own.count * (100 - percent) >= 100 * LEAST_BEYOND
+    ]
+    # Only what is not zero can have a ratio.
+    if own.errors:
+        share = 100 * own.errors / (own.errors + own.count)
+        found.append(Sample("error rate", "%", [share], labels))
+    counts = {"transactions": own.count, "errors": own.errors}
+    return found + [Sample(metric, "count", [n], labels, fact=True) for metric, n in counts.items()]
+
+
+class Transactions(database.OwnDatabase):
+    name = "transactions"
+    private = False
+    required_settings = ("scripts",)
+    setting_schemas: Mapping[str, Any] = {
+        **database.SCHEMAS,
+        "scripts": {
+            "description": "pgbench's scripts with their weights, as in `{buy.sql: 1, look.sql: 9}`",
+            "type": "object",
+            "minProperties": 1,
+            "maxProperties": MOST_SCRIPTS,
+            "additionalProperties": NUMBER,
+        },
+        "clients": NUMBER
+        | {
+            "description": "a number of clients, or a list such as `[1, 8, 32]`",
+            "type": ["string", "array"],
+            "minItems": 1,
+            "uniqueItems": True,
+            "items": NUMBER,
+        },
+        "duration": inputs.TIME,
+        "rate": NUMBER,
+        "protocol": {"enum": ["simple", "extended", "prepared"]},
+        "variables": database.SETTINGS | {"description": "names with values, as in `{scale: 10}`"},
+    }
+
+    def runs_on(self, engine: Engine) -> bool:
+        return engine.name == POSTGRES
+
+    def engines(self, kind: str = "plain") -> list[Engine]:
+        return super().engines()
+
+    def driver_needs(self, engine: Engine) -> tuple[str, ...]:
+        return ("pgbench",)
+
+    def read_settings(self, given: Mapping[str, Any], find: Find) -> dict[str, Any]:
+        given, scripts = super().read_settings(given, find), {}
+        for file, weight in given["scripts"].items():
+            if (name := Path(file).stem) in (*scripts, TOTAL) or not name.isprintable():
+                raise ConfigError(f"the script {file!r} needs a printable name of its own.")
+            scripts[name] = sql_files.read(find(file)), int(weight)
+        return given | {"scripts": scripts}
+
+    def workloads(self, scale: Scale) -> list[Case]:
+        if not (settings := self.settings):
+            return []
+        keys = ("scripts", "protocol", "variables", "search_path", POSTGRES)
+        content = digest([settings["recipes"][POSTGRES], *map(settings.get, keys)])[:8]
+        shared = {"seconds": max(1, math.ceil(amount(settings.get("duration", "10s"))))}
+        shared |= {"rate": int(settings["rate"])} if "rate" in settings else {}
+        clients = settings.get("clients", "8")
+        counts = sorted(map(int, [clients] if isinstance(clients, str) else clients))
+        return [{"clients": count, **shared, "content": content} for count in counts]
+
+    def _warm_up(self, case: Case) -> int:
+        return math.ceil(int(case["seconds"]) / 10)
+
+    def rough_seconds(self, case: Case) -> float:
+        return float(1 + case["seconds"] + self._warm_up(case))
+
+    def time_limit(self, case: Case) -> int:
+        return super().time_limit(case) + round(self.rough_seconds(case))
+
+    def _start(self, client: Client) -> tuple[str, list[str]]:
+        """Give the lines that fetch the scripts as files named by number, and pgbench's command."""
+        texts = (client.file(text) for text, _ in self.settings["scripts"].values())
+        copies = "".join(f"cp {quote(path)} {number}.sql\n" for number, path in enumerate(texts))
+        command = [client.program("pgbench"), "--no-vacuum"]
+        command += [f"--protocol={self.settings.get('protocol', 'simple')}"]
+        command += [f"--define={k}={v}" for k, v in self.settings.get("variables", {}).items()]
+        return self.session_settings + copies, command
+
+    def _try(self, site: Roles, case: Case) -> None:
+        """Run each script once, so that a wrong one fails before any pair."""
+        nodes = self.cluster(site, case, PRIVATE, dict(self.settings.get(POSTGRES, {})))
+        client, names = nodes.client, list(self.settings["scripts"])
+
+        def execute() -> None:
+            script, command = self._start(client)
+            for number in range(len(names)):
+                once = join([*command, "--transactions=1", f"--file={number}.sql", "--", client.database])
+                script += f"{once} >/dev/null 2>output/errors || {{ echo {number}; advise; exit; }}\n"
+            advise = f"advise() {{\n{database.advising(client, 'output/errors')}}}\n"
+            done = client.site.execute(nodes.job(advise + script, {}), None, self.time_limit(case))
+            if done.error:
+                raise TeecostError(f"trying the scripts failed: {done.error}")
+            if failed := done.files["stdout"].decode(errors="replace").splitlines():
+                cause = pgbench.first_error(done.files["errors"].decode(errors="replace"))
+                refused = "read-only transaction" in cause and not self.allows_writes
+                parts = [cause, *failed[1:], *[database.READ_ONLY] * refused]
+                raise TeecostError(f"the script '{names[int(failed[0])]}' failed: {'. '.join(parts)}")
+
+        client.site.once(("trial", case["content"], client.database), execute)
+
+    def prepare_for(self, target: Target, site: Roles, case: Case) -> Job:
+        self._try(site, case)
+        settings = {"max_connections": str(max(100, case["clients"] + 10))}
+        settings |= self.settings.get(POSTGRES, {})
+        nodes = self.cluster(site, case, SINGLE, settings, venue_of(target, case))
+        (start, command), scripts = self._start(nodes.client), self.settings["scripts"]
+        command += [f"--client={case['clients']}", f"--jobs={threads(case)}"]
+        command += [f"--file={n}.sql@{weight}" for n, (_, weight) in enumerate(scripts.values())]
+        command += [f"--rate={case['rate']}"] if "rate" in case else []
+
+        def lasting(seconds: int, seed: int, *options: str) -> list[str]:
+            # Twins get the same requests, unless the database keeps the keys that they insert.
+            fresh = self.is_running and self.allows_writes
+            seeding = f"--random-seed={'rand' if fresh else seed}"
+            return [*command, f"--time={seconds}", seeding, *options, "--", nodes.client.database]
+
+        counted = lasting(case["seconds"], 2, "--log", "--log-prefix=latency")
+        # `parse` sees no settings, so the output begins with the scripts' names.
+        script = f"""{start}printf '%s\\n' {quote(json.dumps(list(scripts)))}
+[ "$(ulimit -n)" -gt {case["clients"] + 100} ] || ulimit -S -n {case["clients"] + 100}
+{join(lasting(self._warm_up(case), 1))} >output/warm-up.log
+{join(load_generator.watched(counted, threads(case)))}
+printf %s {quote(BEGIN)}; awk {quote(pgbench_log.COUNT)} latency.*; printf %s {quote(END)}
+[ "$(cat latency.* | wc -c)" -gt {MOST_LOG} ] || cat latency.* >output/pgbench.log
+"""
+        return nodes.job(script, {"pgbench": nodes.client.installation.version})
+
+    def parse(self, stdout: str) -> list[Sample]:
+        header, _, rest = stdout.partition("\n")
+        printed, _, counted = rest.partition(BEGIN)
+        if not counted.endswith(END):
+            raise BadRun("pgbench's output is cut short")
+        names, report = json.loads(header), pgbench.read(printed)
+        scripts = pgbench_log.read(counted.removesuffix(END), len(names))
+        total = pgbench_log.merge(scripts)
+        if total.count != report.transactions:
+            raise BadRun(f"pgbench logged {total.count:,} of its {report.transactions:,} transactions")
+        parts = {TOTAL: total} | (dict(zip(names, scripts, strict=True)) if names[1:] else {})
+        return [
+            sample
+            for name, own in parts.items()
+            for sample in _samples(name, own, report.per_second * own.count / total.count)
+        ]
+
+    def check(self, study: Study, case: Case, stdout: str) -> None:
+        """Only the scripts know their answers. pgbench fails at any error but a lost race."""

@@ -28,6 +28,8 @@ dependencies:
       - snakemake==9.27.2
       - fabric==3.2.3
       - paramiko==5.1.0
+      # It warns that a later one will refuse the serial number 0, which AMD's certificates have.
+      - cryptography==51.0.1
       # Beside JupyterLab, later ones build dozens of parsers on import, at the start of each job.
       - jsonschema==4.24.1
       - pyyaml==6.0.5

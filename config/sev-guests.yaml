@@ -3,7 +3,7 @@
 #   scripts/run snakemake --cores 4 all --configfile config/sev-guests.yaml
 
 campaign: sev-guests
-scale: paper  # try `--config scale=smoke campaign=trial` first
+scale: paper  # `night` takes under 10 hours; try `--config scale=smoke campaign=trial` first
 
 # Each `ssh:` is your alias from ssh_config.
 hosts:
@@ -30,5 +30,6 @@ guests:
       experiments: [boot, cpu, sevenzip, stream, npb]
 
 experiments:
+  cpu: {grid: {cpus: all}}  # the runs on one thread are for the other paper
   fio: {jobs: [mix]}
   npb: {tarball: ~/NPB3.4.3.tar.gz, pairs: 6}  # on this machine

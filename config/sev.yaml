@@ -2,14 +2,15 @@
 #   scripts/run snakemake --cores 4 all --configfile config/sev.yaml
 
 campaign: sev
-scale: paper  # try `--config scale=smoke campaign=trial` first
+scale: paper  # `night` takes under 10 hours; try `--config scale=smoke campaign=trial` first
 
 # Each `ssh:` is your alias from ssh_config. The first two hosts are enough: without `roles:`,
 # the network experiments use the loopback. If SSH does not arrive at the address by which the
 # others reach a host, add `address:`.
 hosts:
-  cvm: {ssh: cvm.example}  # confidential
-  vm: {ssh: vm.example}  # its plain twin
+  # The confidential VM and its plain twin. With `price: 0.75`, `teecost status` gives the bill.
+  cvm: {ssh: cvm.example, workdir: /mnt/pd2500/teecost}
+  vm: {ssh: vm.example, workdir: /mnt/pd2500/teecost}
   cvm-near: {ssh: cvm-near.example}  # a second pair in the same zone
   vm-near: {ssh: vm-near.example}
   cvm-far: {ssh: cvm-far.example}  # a third in another region
@@ -37,7 +38,7 @@ experiments:
   sevenzip:
   stream:
   fio:
-    disks:  # on both cvm and vm; `beside` names the paper's disk to show it next to
+    disks:  # attached one at a time; `beside` names the paper's disk to show it next to
       pd500: {folder: /mnt/pd500, beside: pd-ssd-500}
       pd2500: {folder: /mnt/pd2500, beside: pd-ssd-2500}
       # local: {folder: /mnt/local, beside: local-ssd}

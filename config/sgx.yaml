@@ -2,7 +2,7 @@
 #   scripts/run snakemake --cores 4 all --configfile config/sgx.yaml
 
 campaign: sgx
-scale: paper  # try `--config scale=smoke campaign=trial` first
+scale: paper  # `night` takes under 10 hours; try `--config scale=smoke campaign=trial` first
 
 hosts:
   xeon: {ssh: sgx-host.example}  # your alias from ssh_config, or `{}` for this machine

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
+#include <fstream>
 #include <sstream>
 #include <utility>
 
@@ -106,7 +107,12 @@ std::optional<Options> ReadOptions(const std::vector<std::string>& words, const 
 void RequireMemory(size_t bytes, const std::string& what) {
   // Gramine reports the enclave's size, which leaves out the data outside it.
   if (InEnclave()) return;
-  const auto memory = static_cast<size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  auto memory = static_cast<size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  // Huge pages that are set aside, such as those of Nitro's pool, are not ours to take.
+  std::ifstream meminfo("/proc/meminfo");
+  for (std::string line; std::getline(meminfo, line);) {
+    if (line.starts_with("Hugetlb:")) memory -= std::min(memory, std::stoul(line.substr(8)) << 10);
+  }
   if (bytes > memory / 10 * 9) {
     throw UsageError(what + " needs " + std::to_string(bytes >> 20) +
                      " MiB, and this machine has " + std::to_string(memory >> 20) + ". Use fewer.");

@@ -30,6 +30,7 @@
 #include "launch/descendants.h"
 #include "launch/kernel_log.h"
 #include "launch/resources.h"
+#include "launch/swiotlb_use.h"
 
 namespace teecost {
 namespace {
@@ -115,6 +116,7 @@ void Supervise(const std::vector<std::string>& command, std::chrono::seconds lim
   dup2(err, STDERR_FILENO);
 
   const KernelLog log;
+  const SwiotlbUse swiotlb;
   double load = 0;
   getloadavg(&load, 1);
   Resources resources(counters);
@@ -140,8 +142,8 @@ void Supervise(const std::vector<std::string>& command, std::chrono::seconds lim
   report << std::fixed << "{\"ended\": \"" << ending.how
          << "\", \"exit_status\": " << (ending.status < 0 ? "null" : std::to_string(ending.status))
          << ", \"began\": " << began << ", \"wall_seconds\": " << wall
-         << ", \"load_average\": " << load << ", \"swiotlb\": " << log.Swiotlb() << ", "
-         << counted.Text().substr(1) << '\n';
+         << ", \"load_average\": " << load << ", \"swiotlb\": " << log.Swiotlb()
+         << ", \"swiotlb_peak\": " << swiotlb.Peak() << ", " << counted.Text().substr(1) << '\n';
   report.close();
   if (report) std::rename("usage.partial", "usage");
 }

@@ -31,9 +31,8 @@ def run_with_config(arguments: argparse.Namespace) -> int:
 
         commands = config.export_commands or arguments.with_commands
         keep = (*config.export_keep, *arguments.keep)
-        return export(
-            study, replace(config, export_commands=commands, export_keep=keep), arguments.file
-        )
+        config = replace(config, export_commands=commands, export_keep=keep)
+        return export(study, config, arguments.file, arguments.with_attestation)
     if arguments.command == "provision":
         return provision.provision(study, config, arguments.host, arguments.yes)
     return {"doctor": doctor.doctor, "status": status.status}[arguments.command](study, config)
@@ -73,6 +72,13 @@ def run_compare(arguments: argparse.Namespace) -> int:
     from teecost.study import Study
 
     return compare(Study.find(), arguments.a, arguments.b, arguments.csv)
+
+
+def run_verify(arguments: argparse.Namespace) -> int:
+    from teecost.commands.verify import verify
+    from teecost.study import Study
+
+    return verify(Study.find(), arguments.what, arguments.certificates)
 
 
 def add_import_options(parser: argparse.ArgumentParser) -> None:
@@ -124,8 +130,23 @@ def main(argv: list[str] | None = None) -> int:
     export.add_argument(
         "--keep", metavar="NAME", action="append", default=[], help="a name that may be public"
     )
+    export.add_argument(
+        "--with-attestation", action="store_true", help="keep the reports, which identify the chip"
+    )
     for command in (doctor, provision, status, export):
         add_config_options(command)
+
+    verifying = commands.add_parser("verify", help="check checksums and attestation, offline")
+    verifying.add_argument("what", metavar="CAMPAIGN|FILE", help="a campaign, or an archive")
+    verifying.add_argument(
+        "--certificates",
+        metavar="FILE",
+        action="extend",
+        nargs="+",
+        default=[],
+        help="the chip's certificate and AMD's chain, if the host gave none",
+    )
+    verifying.set_defaults(run=run_verify)
 
     parsing = commands.add_parser("parse", help="print the numbers in a tool's output as JSON")
     parsing.add_argument("tool", metavar="TOOL", help=", ".join(TOOLS))

@@ -5,13 +5,15 @@ from pathlib import Path
 from teecost.analysis.table import holdings, name_unread
 from teecost.config.model import Config
 from teecost.errors import TeecostError, suggest
-from teecost.store import archive, imports, runs
+from teecost.store import archive, batches, imports, runs
 from teecost.store.anonymise import Anonymiser
 from teecost.store.pairs import place
 from teecost.study import Study
 
 
-def write(study: Study, config: Config, path: Path, beside: dict[str, bytes]) -> list[str]:
+def write(
+    study: Study, config: Config, path: Path, beside: dict[str, bytes], attestation: bool = False
+) -> list[str]:
     """Returns what its user should know, also of the files that go `beside` the archive."""
     campaign = config.campaign
     held = holdings(study, campaign, comparisons=config.comparisons)
@@ -29,7 +31,8 @@ def write(study: Study, config: Config, path: Path, beside: dict[str, bytes]) ->
         [*held.counted, *held.failed, *halves, *held.unread], key=lambda run: run.folder
     )
     anonymiser = Anonymiser(study, chosen, config)
-    archive.pack(path, campaign, anonymiser.contents())
+    reports = batches.files_of(study.raw / campaign)
+    archive.pack(path, campaign, anonymiser.contents(), reports if attestation else ())
     notes = [f"Exported {len(chosen)} runs of campaign '{campaign}', {len(held.failed)} failed."]
     if replaced := len(held.unused) - len(halves):
         notes.append(f"Left out: {replaced} runs of cases that were measured again.")
@@ -37,6 +40,11 @@ def write(study: Study, config: Config, path: Path, beside: dict[str, bytes]) ->
     notes += name_unread(run.manifest["experiment"] for run in held.unread)
     if imported := imports.scan(study, campaign)[0]:
         notes.append(f"Left out: {len(imported)} imports of numbers. Share their own files.")
+    if reports and not attestation:
+        notes.append(
+            f"Left out: {len(reports)} attestation reports, which identify the chip. "
+            "`teecost export --with-attestation` keeps them."
+        )
     if anonymiser.redacted:
         notes.append(
             f"Left out: your own commands, SQL and their output, in {anonymiser.redacted} runs. "

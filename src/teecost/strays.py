@@ -8,7 +8,7 @@ from teecost import catalog
 from teecost.files import files_below
 from teecost.study import Study
 
-MODULES = ("causes", "claims", "experiments", "overview", "readers", "views")
+MODULES = ("cases", "causes", "claims", "experiments", "overview", "readers", "views")
 PUBLISHED = ("printed.csv", "source.yaml", "statistics.csv")
 
 

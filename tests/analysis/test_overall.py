@@ -12,7 +12,8 @@ def mix(rates, seed=1):
     rng = np.random.default_rng(seed)
     shared = {"experiment": "transactions", "metric": "throughput", "unit": "transactions/s"}
     return pd.DataFrame(
-        shared | {"clients": clients, "case": str(clients), "pair": pair, "side": side}
+        shared
+        | {"clients": clients, "case": str(clients), "pair": pair, "side": side}
         | {"value": rate * rng.lognormal(0, 0.01)}
         for clients, both in rates.items()
         for side, rate in zip(("baseline", "target"), both, strict=True)

@@ -163,6 +163,7 @@ def test_an_old_cluster_is_rebuilt_and_never_measured(here):
 
     first = cluster()
     assert cluster().born == first.born
+    assert first.job("true", {}).expires == first.born + loading.REBUILT_AFTER
     aged = replace(first, born=first.born - loading.REFUSED_AFTER)
     assert "throttled" in here.execute(replace(aged.job("true", {}), services={}), None, 60).error
     for node in first.nodes.sites:
@@ -248,6 +249,17 @@ def test_tpcc(here, waits):
     assert found["throughput",] > 0 and found["p90", "Payment"] > 0 == found["errors",]
     assert (("efficiency",) in found) == waits
     assert REAL or round(found["p90", "Stock-Level"], 1) == 96.5
+
+
+def test_a_sweep_checks_all_conditions_once_and_the_cheap_ones_always(here, fault):
+    def count_conditions(warehouses):
+        stdout, _ = once(here, "tpcc", warehouses=warehouses, loaded=2, seconds=0.2)
+        return len(stdout.partition("== consistency\n")[2].splitlines()) - 1
+
+    assert [count_conditions(1), count_conditions(2)] == [12, 3]
+    fault("corrupt")
+    with pytest.raises(BadRun, match="condition 1 "):
+        count_conditions(1)
 
 
 @pytest.mark.parametrize(

@@ -87,10 +87,17 @@ def results(study):
         (["--format=directory"], {}),
     ],
 )
-def test_a_real_dump_is_restored_with_its_owners_encoding_and_schemas(study, servers, options, more):
+def test_a_real_dump_is_restored_with_its_owners_encoding_and_schemas(
+    study, servers, options, more
+):
     servers[0].run("pg_dump", *options, f"--file={study.root}/a dump", "shop")
-    (study.root / "q.sql").write_text(f"{FOUND}; select tableowner from pg_tables where tablename = 'town'")
-    assert reasons(study, alone(planned(TWINS, sql={"schema": "a dump", "queries": "q.sql"} | more))) == []
+    (study.root / "q.sql").write_text(
+        f"{FOUND}; select tableowner from pg_tables where tablename = 'town'"
+    )
+    assert (
+        reasons(study, alone(planned(TWINS, sql={"schema": "a dump", "queries": "q.sql"} | more)))
+        == []
+    )
     assert "found\n1\ntableowner\nowner\n" in scan(study)[0][0].stdout
 
 
@@ -99,9 +106,12 @@ def test_what_a_dump_lacks_is_named_before_any_pair(study, servers):
     (study.root / "q.sql").write_text(FOUND)
     own = {"schema": "dump.sql", "queries": "q.sql"}
     for content, cause in [
-        (dump, "relation \"town\" does not exist.*Add `search_path: sales, public`"),
+        (dump, 'relation "town" does not exist.*Add `search_path: sales, public`'),
         (dump.replace(b"EXISTS citext", b"EXISTS absent"), '"absent".*Install that extension'),
-        (gzip.compress(dump + b"-- filling\n" * 9999)[:-20], "the schema failed: gzip: .*end of file"),
+        (
+            gzip.compress(dump + b"-- filling\n" * 9999)[:-20],
+            "the schema failed: gzip: .*end of file",
+        ),
     ]:
         (study.root / "dump.sql").write_bytes(content)
         (reason,) = reasons(study, planned(TWINS, sql=own))
@@ -109,7 +119,9 @@ def test_what_a_dump_lacks_is_named_before_any_pair(study, servers):
     assert scan(study)[0] == []
 
 
-@pytest.mark.parametrize("name", ["pg-dump-default", "own-database-a", "include-a", "latin1-a", "forms"])
+@pytest.mark.parametrize(
+    "name", ["pg-dump-default", "own-database-a", "include-a", "latin1-a", "forms"]
+)
 def test_each_reported_input_is_measured(study, name):
     if not (folder := PROJECT.parent / f"shared/inputs/sql-{name}").is_dir():
         pytest.skip("the shared inputs are absent")
@@ -136,11 +148,18 @@ def test_the_engine_says_what_writes_and_each_query_keeps_its_plan(study):
         file.write("\\ir parts/touch.sql\n")
     assert reasons(study, alone(planned(TWINS, sql=shop))) == []
     table = results(study).set_index("query")
-    assert table["warm"].to_dict() == {"after": True, "forced": False, "hidden": False, "prepared": True}
+    assert table["warm"].to_dict() == {
+        "after": True,
+        "forced": False,
+        "hidden": False,
+        "prepared": True,
+    }
     assert table.loc["after", "plan"] == "Aggregate(Seq Scan(item))"
     assert table.loc["after", "buffers_hit"] > 0 and "Seq Scan" in table.loc["prepared", "plan"]
     stdout = (study.root / table.loc["after", "run"] / "stdout").read_text()
-    assert stdout.count("rows\n1000\n") == 2 and stdout.count("Time: ") > 4, "a short query is looped"
+    assert stdout.count("rows\n1000\n") == 2 and stdout.count("Time: ") > 4, (
+        "a short query is looped"
+    )
 
 
 ODD = ["it's", 'a "b"', "\\n :word", "$(x); --", "日本\nline", "-3"]
@@ -148,15 +167,24 @@ ODD = ["it's", 'a "b"', "\\n :word", "$(x); --", "日本\nline", "-3"]
 
 @pytest.mark.parametrize("engine", ["postgres", "duckdb"])
 def test_parameters_stay_text_and_are_the_same_on_both_sides(study, engine):
-    shop = write_shop(study.root, listed="select :word || ':word' as w, 5-:n::int as n", filed="select :'word' as w")
+    shop = write_shop(
+        study.root,
+        listed="select :word || ':word' as w, 5-:n::int as n",
+        filed="select :'word' as w",
+    )
     (study.root / "words.csv").write_text('word\r\nMálaga\r\n"a;""b"\r\n', "utf-16")
     values = {"listed": {"word": ODD, "n": "-2"}, "filed": "words.csv"}
-    filed, listed = measured(study, planned(TWINS, sql=shop | {"parameters": values, "engines": [engine]}))
+    filed, listed = measured(
+        study, planned(TWINS, sql=shop | {"parameters": values, "engines": [engine]})
+    )
     reader = EXPERIMENTS["sql"]
     for word in ODD:
         assert f"{word}:word".replace('"', '""') in listed.stdout
     assert ",7\n" in listed.stdout and "Málaga" in filed.stdout and '"a;""b"' in filed.stdout
-    assert reader.parse(reader.redact(listed.stdout))[0].values == reader.parse(listed.stdout)[0].values
+    assert (
+        reader.parse(reader.redact(listed.stdout))[0].values
+        == reader.parse(listed.stdout)[0].values
+    )
     assert "word" not in reader.redact(listed.stdout) and reader.has_plans(listed.stdout)
 
 
@@ -167,7 +195,9 @@ def test_a_million_rows_are_compared_by_their_checksum(study):
     (run,) = scan(study)[0]
     assert len(run.stdout) < 10_000 and "1000001 lines with the checksum" in run.stdout
     with pytest.raises(BadRun, match="the two sides"):
-        series.experiment.compare(series.case, run.stdout, run.stdout.replace("checksum ", "checksum 0"))
+        series.experiment.compare(
+            series.case, run.stdout, run.stdout.replace("checksum ", "checksum 0")
+        )
 
 
 @pytest.mark.parametrize(
@@ -186,7 +216,9 @@ def test_a_wrong_setting_names_its_cause(study, more, cause):
 
 
 @settings(max_examples=25)
-@given(st.lists(st.tuples(st.integers(0, 1), st.integers(1, 10**9) | st.just("deadlock")), min_size=1))
+@given(
+    st.lists(st.tuples(st.integers(0, 1), st.integers(1, 10**9) | st.just("deadlock")), min_size=1)
+)
 def test_the_percentiles_are_those_of_the_log(rows):
     log = "".join(f"0 1 {time} {script} 1700000000 1\n" for script, time in rows)
     counted = subprocess.run(["awk", pgbench_log.COUNT], input=log, text=True, capture_output=True)
@@ -216,17 +248,31 @@ def test_a_delay_in_one_of_fifty_shows_in_p99_alone_and_the_summary_says_so(stud
     )
     odd = "<b>look & see"
     (study.root / f"{odd}.sql").write_text(
-        "\\set dice random(1, 50)\nselect pg_sleep(case when is_delayed() and :dice = 1 then 0.1 else 0.001 end);"
+        "\\set dice random(1, 50)\n"
+        "select pg_sleep(case when is_delayed() and :dice = 1 then 0.1 else 0.001 end);"
     )
     (study.root / "rare.sql").write_text("select 1;")
-    mix = {"schema": "schema.sql", "scripts": {f"{odd}.sql": 500, "rare.sql": 1}, "clients": 24, "duration": "1s"}
-    config = load_config([], [*against_plain("delaying"), f"experiments={json.dumps({'transactions': mix})}"])
+    mix = {
+        "schema": "schema.sql",
+        "scripts": {f"{odd}.sql": 500, "rare.sql": 1},
+        "clients": 24,
+        "duration": "1s",
+    }
+    config = load_config(
+        [], [*against_plain("delaying"), f"experiments={json.dumps({'transactions': mix})}"]
+    )
     assert reasons(study, plan(config)) == []
     table = results(study)
-    total = table[table["script"] == "(all)"].pivot(index=["metric", "pair"], columns="side", values="value")
-    tail, middle = (teecost.overhead(*total.loc[one].dropna().to_numpy().T) for one in ("p99", "p50"))
+    total = table[table["script"] == "(all)"].pivot(
+        index=["metric", "pair"], columns="side", values="value"
+    )
+    tail, middle = (
+        teecost.overhead(*total.loc[one].dropna().to_numpy().T) for one in ("p99", "p50")
+    )
     assert tail.low > 2 and middle.ratio < 1.5
-    assert "p99" not in set(table.loc[table["script"] == "rare", "metric"]), "it has too few samples"
+    assert "p99" not in set(table.loc[table["script"] == "rare", "metric"]), (
+        "it has too few samples"
+    )
 
     row = table[(table["script"] == odd) & (table["metric"] == "p95")].iloc[0]
     log = np.loadtxt(study.root / row["run"] / "pgbench.log", usecols=(2, 3))
@@ -250,7 +296,10 @@ def test_at_a_fixed_rate_latency_counts_from_the_scheduled_start_and_errors_are_
     (study.root / "slow.sql").write_text("select pg_sleep(0.01);")
     (study.root / "lost.sql").write_text("do $$ begin raise serialization_failure; end $$;")
     mix = {"schema": "schema.sql", "scripts": {"slow.sql": 5, "lost.sql": 1}, "clients": 1}
-    assert reasons(study, alone(planned(TWINS, transactions=mix | {"duration": "1s", "rate": 400}))) == []
+    assert (
+        reasons(study, alone(planned(TWINS, transactions=mix | {"duration": "1s", "rate": 400})))
+        == []
+    )
     values = results(study).set_index(["script", "metric"])["value"]
     assert values["slow", "p50"] > 100, "it serves a quarter of the rate, so transactions queue"
     assert values["lost", "errors"] == values["(all)", "errors"] > 0 == values["slow", "errors"]
@@ -267,13 +316,17 @@ def connected(servers, sshd, tmp_path):
         spec = sshd(name).spec()
         hosts[name] = {"ssh": spec.ssh, "ssh_config": spec.ssh_config, "workdir": spec.workdir}
         hosts[name]["path"] = [str(server.bin)]
-        connections[name] = f"host=127.0.0.1 port={server.port} dbname=shop user='a reader' passfile={passfile}"
+        connections[name] = (
+            f"host=127.0.0.1 port={server.port} dbname=shop user='a reader' passfile={passfile}"
+        )
     targets = {name: {"host": name, "kind": "plain"} for name in names}
     given = [f"hosts={json.dumps(hosts)}", f"targets={json.dumps(targets)}", TWINS[1]]
     return given, {"connections": connections}
 
 
-def test_two_running_servers_are_measured_over_ssh_and_left_as_they_were(study, servers, sshd, tmp_path, capfd):
+def test_two_running_servers_are_measured_over_ssh_and_left_as_they_were(
+    study, servers, sshd, tmp_path, capfd
+):
     given, own = connected(servers, sshd, tmp_path)
     (study.root / "q.sql").write_text(FOUND)
     mix = own | {"scripts": {"q.sql": 1}, "clients": 2, "duration": "1s"}
@@ -289,32 +342,48 @@ def test_two_running_servers_are_measured_over_ssh_and_left_as_they_were(study, 
     watcher = threading.Thread(target=watch)
     watcher.start()
     try:
-        assert reasons(study, planned(given, sql=own | {"queries": "q.sql"}, transactions=mix)) == []
+        assert (
+            reasons(study, planned(given, sql=own | {"queries": "q.sql"}, transactions=mix)) == []
+        )
     finally:
         done.set()
         watcher.join()
     assert dumps() == before and any(b"pgbench" in line for line in seen)
     stored = [file.read_bytes() for file in study.root.rglob("*") if file.is_file()]
-    assert not any(PASSWORD.encode() in data for data in (*seen, *stored, str(capfd.readouterr()).encode()))
+    assert not any(
+        PASSWORD.encode() in data for data in (*seen, *stored, str(capfd.readouterr()).encode())
+    )
     assert not results(study)["unverified"].any()
-    assert any("The servers differ in work_mem (4MB against 8MB)" in one for one in cautions(scan(study)[0]))
+    assert any(
+        "The servers differ in work_mem (4MB against 8MB)" in one
+        for one in cautions(scan(study)[0])
+    )
 
 
-def test_a_write_a_wrong_password_and_a_dead_server_each_give_one_message(study, servers, sshd, tmp_path):
+def test_a_write_a_wrong_password_and_a_dead_server_each_give_one_message(
+    study, servers, sshd, tmp_path
+):
     given, own = connected(servers, sshd, tmp_path)
     (study.root / "w.sql").write_text("delete from town;")
     query, mix = own | {"queries": "w.sql"}, own | {"scripts": {"w.sql": 1}}
     found = reasons(study, planned(given, sql=query, transactions=mix))
     assert len(found) == 2
     for reason in found:
-        assert re.search("'w' (writes|failed: ERROR.*read-only).*`allow_writes: true`", reason), reason
+        assert re.search("'w' (writes|failed: ERROR.*read-only).*`allow_writes: true`", reason), (
+            reason
+        )
     assert servers[0].sql("select count(*) from town", "shop") == "3\n"
-    dead = {name: text.replace("port=", "port=1 application_name=") for name, text in own["connections"].items()}
+    dead = {
+        name: text.replace("port=", "port=1 application_name=")
+        for name, text in own["connections"].items()
+    }
     (reason,) = reasons(study, planned(given, sql=query | {"connections": dead}))
     assert re.match("cannot log in to the server of plain: .*refused.*can reach it", reason), reason
     (tmp_path / "pgpass").write_text("*:*:*:*:wrong\n")
     (reason,) = reasons(study, planned(given, sql=query))
-    assert re.match(r"cannot log in .*password authentication failed.*Correct ~/.pgpass", reason), reason
+    assert re.match(r"cannot log in .*password authentication failed.*Correct ~/.pgpass", reason), (
+        reason
+    )
     for text in ("host=a password=hush", "postgresql://me:hush@a/b"):
         with pytest.raises(ConfigError, match="holds a password") as caught:
             planned(given, sql=query | {"connections": {"plain": text}})

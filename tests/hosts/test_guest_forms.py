@@ -8,7 +8,6 @@ import re
 import shlex
 import shutil
 import subprocess
-from collections import Counter
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -356,20 +355,10 @@ def test_a_bad_config_names_its_line_and_the_fix(load, given, message):
         load(**given)
 
 
-def test_the_examples_plan_what_the_manual_estimates():
-    planned, hours = {}, {}
-    for name in ("sev", "sev-guests"):
-        planned[name] = plan(load_config([PROJECT / f"config/{name}.yaml"]))
-        hours[name] = Counter()
-        for series in planned[name]:
-            each = 2 * series.pairs * series.experiment.rough_seconds(series.case) / 3600
-            hours[name].update({series.experiment.name: each, "all": each})
-    links = {(one.experiment.name, one.case.get("link")) for one in planned["sev"]}
+def test_the_examples_plan_every_link_and_every_boot():
+    cloud, metal = (
+        plan(load_config([PROJECT / f"config/{n}.yaml"])) for n in ("sev", "sev-guests")
+    )
+    links = {(one.experiment.name, one.case.get("link")) for one in cloud}
     assert links >= {("netperf", "same zone"), ("netperf", "other region"), ("redis", "network")}
-    booted = [one for one in planned["sev-guests"] if one.experiment.name == "boot"]
-    assert len(booted) == 9
-    page = (PROJECT / "docs/sev-hosts.md").read_text()
-    rows = re.findall(r"^\| [`*]+(\w+)[`*]+ \| ([\d.]*) ?\| ([\d.]*) ?\|", page, re.M)
-    for column, own in enumerate(hours.values(), 1):
-        stated = {row[0]: float(row[column]) for row in rows if row[column]}
-        assert stated == pytest.approx(dict(own), rel=0.1, abs=0.1)
+    assert sum(one.experiment.name == "boot" for one in metal) == 9

@@ -91,7 +91,7 @@ def overlays(study):
 @pytest.fixture(scope="module")
 def measured(image, tmp_path_factory):
     study = Study(tmp_path_factory.mktemp("it's a, $(study)"))
-    given = settings(image, "boot,histogram")
+    given = settings(image, "boot,histogram", huge_pages="false")
     series = [
         replace(one, alone="it saves a boot") if one.experiment.name == "boot" else one
         for one in one_pair(given)
@@ -125,6 +125,9 @@ def test_a_campaign_boots_both_guests_and_measures_in_them(measured, image):
     for manifest in measured.manifests:
         outside, inside = manifest["guest"], manifest["host"]
         assert outside["host"]["boot_id"] == here
+        assert outside["huge_page_bytes"] == 0 and "--small-pages" in outside["command"]
+        assert outside["command"][outside["command"].index("-bios") + 1].endswith("/OVMF.fd")
+        assert "-kernel" not in outside["command"]
         assert outside["query_sev"]["enabled"] is False
         assert outside["image_sha256"] == digest(image.read_bytes())
         assert (manifest["tee"]["kind"], manifest["tee"]["confidence"]) == ("plain", "verified")

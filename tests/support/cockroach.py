@@ -37,7 +37,7 @@ FLAGS = {
     "nodelocal upload": CLIENT,
     "workload fixtures import tpcc": "db seed warehouses checks!",
     "workload init ycsb": f"{SHARED} workload insert-count data-loader drop!",
-    "workload run tpcc": f"{RUN} warehouses wait! workers conns",
+    "workload run tpcc": f"{RUN} warehouses active-warehouses wait! workers conns",
     "workload run ycsb": f"{RUN} workload insert-count",
 }
 TOTALS = (
@@ -362,6 +362,8 @@ def workload(name, flags, urls):
         sql(TPCC if generator == "tpcc" else "create table usertable (ycsb_key text)")
         sql(f"create table loaded as select '{loaded}'")
         return
+    need((active := int(flags.get("active-warehouses", size))) <= size, "too many are active")
+    size = active
     waits = generator == "tpcc" and flags.get("wait", True)
     workers = int(flags.get("workers", 10 * size))
     need(not waits or workers == 10 * size, f"--wait > 0 requires --workers={10 * size}")

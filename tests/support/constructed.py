@@ -9,6 +9,7 @@ from teecost.papers.sgx.readers.joins import PHASES
 from teecost.analysis.inputs import Table
 from teecost.analysis.points import Results
 from teecost.analysis.table import frame
+from teecost.config.model import sizes_of
 from teecost.experiments import EXPERIMENTS
 from teecost.experiments.base import Sample
 from teecost.store.rows import case_name
@@ -22,7 +23,8 @@ def constructed(
     for name in EXPERIMENTS:
         experiment, rows, shown = EXPERIMENTS[name], [], []
         for target in kinds if name in experiments else ():
-            cases = [case for case in experiment.cases(scale) if experiment.suits(case, target)]
+            cases = [c for c in experiment.cases(sizes_of(scale)) if experiment.suits(c, target)]
+            cases = experiment.shorten(cases) if scale == "night" else cases
             for side, kind in (("baseline", "plain"), ("target", target)):
                 shared = {"experiment": name, "comparison": f"{target}-vs-plain", "side": side}
                 host = {"l1_kib": "48", "l3_kib": str(l3_kib)}

@@ -119,9 +119,12 @@ def campaign(comparisons, experiments=MICRO, scale="paper", noise=0, roles=None,
     return _results(scale, planned, noise)
 
 
-def campaign_of(example, noise=0):
+def campaign_of(example, noise=0, settings=()):
     """All microbenchmarks that a file in config/ plans."""
-    config, sides = load_config([str(PROJECT / "config" / example)], []), ("baseline", "target")
+    config, sides = (
+        load_config([str(PROJECT / "config" / example)], settings),
+        ("baseline", "target"),
+    )
     planned = [
         (one.experiment.name, one.case, {s: identity(getattr(one.comparison, s)) for s in sides})
         for one in plan(config)

@@ -16,6 +16,7 @@ from pathlib import Path
 
 VERSION = "Nitro CLI 1.5.0-stand-in"
 THREADS_PER_CORE = 2
+BLOBS = ("bzImage", "cmdline", "init", "nsm.ko", "linuxkit")
 NEW_MOUNTS, NEW_PROCESSES, NEW_NETWORK = 0x20000, 0x20000000, 0x40000000
 BIND, PRIVATE, NO_EXEC = 0x5000, 0x44000, 0x8
 libc = ctypes.CDLL(None, use_errno=True)
@@ -29,7 +30,8 @@ class Parent:
         self.allocator, self.pool = home / "allocator.yaml", home / "ne_cpus"
         for name in ("bin", "blobs", "enclaves", "cids"):
             (home / name).mkdir()
-        (home / "blobs/bzImage").write_text("no kernel")
+        for name in BLOBS:
+            (home / "blobs" / name).write_text("no kernel")
         (home / "standin.py").symlink_to(__file__)
         self.program(
             "nitro-cli",
@@ -47,6 +49,7 @@ class Parent:
             terminate(self.home, enclave)
         self.allocate(8, 8192)
         self.fail(None)
+        self.program("docker", "echo 25.0.8")
         (self.home / "calls").write_text("")
 
     def allocate(self, cpus, mib):
@@ -67,10 +70,13 @@ class Parent:
         return [words[1:] for words in made if words[0] == command]
 
 
-def fail(*codes):
+def fail(*codes, cause="An action of the stand-in"):
     """The status is that of the last, and so 0 for E00."""
     for code in codes:
         print(f"[ E{code:02} ] An error of the stand-in.\n\nFor more details, see", file=sys.stderr)
+        if os.environ.get("BACKTRACE") == "1":
+            print(f"\nBacktrace:\n  Action: A\n  Subactions:\n    {cause}", file=sys.stderr)
+            print("  Root error file: f\n  Root error line: 1\n  Version: 1.5.0", file=sys.stderr)
     sys.exit(codes[-1])
 
 
@@ -89,10 +95,13 @@ def living(home):
 def build(home, given):
     import re
     import shutil
+    import subprocess
 
     blobs = Path(os.environ.get("NITRO_CLI_BLOBS", home / "blobs"))
-    if not (blobs / "bzImage").exists():
-        fail(52)
+    if not (blobs / "cmdline").exists():
+        fail(19, cause="Could not open kernel command line file")
+    if subprocess.run([home / "bin/docker"], capture_output=True).returncode:
+        fail(48, cause="Failed to create EIF image: DockerError")
     if not re.fullmatch(r"[a-z0-9-]+:[\w.-]+", given.docker_uri):
         fail(49)
     context, steps = Path(given.docker_dir), {}
@@ -172,6 +181,16 @@ def boot(home, cid, image):
         os._exit(0)
 
 
+def grant(pool_mib, taken, asked):
+    """Give the MiB of the pages for `asked`, or 0. A pool has as many 1 GiB pages as fit in it."""
+    large = pool_mib // 1024 - sum(mib // 1024 for mib in taken)
+    small = pool_mib % 1024 - sum(mib % 1024 for mib in taken)
+    rest = asked - 1024 * min(large, asked // 1024)
+    if rest <= small:
+        return asked + rest % 2
+    return -(-asked // 1024) * 1024 if large * 1024 >= asked else 0
+
+
 def run(home, given):
     others = living(home)
     pool = dict(line.split(": ") for line in (home / "allocator.yaml").read_text().splitlines()[1:])
@@ -189,7 +208,8 @@ def run(home, given):
     free = sorted(set(range(2, 2 + int(pool["cpu_count"]))) - taken)
     if given.cpu_count > len(free):
         fail(22, 39)
-    if given.memory + sum(one["MemoryMiB"] for one in others) > int(pool["memory_mib"]):
+    memory = grant(int(pool["memory_mib"]), [one["MemoryMiB"] for one in others], given.memory)
+    if not memory:
         fail(27, 39)
     if cid in cids or len(others) == 4:
         fail(29, 39)
@@ -205,7 +225,7 @@ def run(home, given):
         "EnclaveCID": cid,
         "NumberOfCPUs": given.cpu_count,
         "CPUIDs": free[: given.cpu_count],
-        "MemoryMiB": given.memory,
+        "MemoryMiB": memory,
     }
     state = {"State": "RUNNING", "Flags": "DEBUG_MODE" if given.debug_mode else "NONE"}
     (home / "partial").write_text(json.dumps(reply | state))

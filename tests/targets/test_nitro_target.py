@@ -189,7 +189,7 @@ def test_another_kernel_makes_another_image(host, tmp_path):
 @pytest.mark.parametrize(
     ("codes", "said"),
     [
-        ([0], "(E00 status 0): [ E00 ] An error of the stand-in."),
+        ([0], "(E00 status 0): It said: [ E00 ] An error of the stand-in."),
         ([36, 39, 11], "(E36 E39 E11 status 11): the enclave did not boot. Raise its memory"),
         ([27, 39], "too little free memory. End other enclaves, or run teecost provision."),
     ],
@@ -197,7 +197,7 @@ def test_another_kernel_makes_another_image(host, tmp_path):
 def test_an_error_of_a_launch_becomes_its_cause(host, parent, codes, said):
     parent.fail("run-enclave", *codes)
     done = run(host, shell(":"))
-    assert said in done.error
+    assert said in done.error and "An action of the stand-in" in done.error
     assert NITRO.objection(done.evidence)
     assert ledger(host) == []
 
@@ -301,7 +301,7 @@ def test_doctor_says_what_is_short_and_only_provision_changes_it(study, host, pa
     assert main(["provision", "h", "--yes", *words]) == 0
     assert "restart nitro-enclaves-allocator.service" in (parent.home / "systemctl").read_text()
     assert Path(f"{parent.allocator}.before-teecost").read_text() == shipped
-    assert nitro_pool.reserved(host.host).mib == 1536
+    assert nitro_pool.reserved(host.host).mib == 2048
     assert main(["doctor", *words]) == 0
     assert "a command runs as nitro" in capsys.readouterr().out
 
@@ -318,10 +318,50 @@ def test_an_enclave_has_whole_cores_and_room_for_its_image_and_work(
     memory, threads, files, siblings
 ):
     job = Job([], footprint=Footprint(memory, threads))
-    room = nitro_pool.room(EnclaveSpec(), Parent(Room(8, 1 << 14), siblings, 0), job, files)
-    assert room.cpus % siblings == room.mib % 2 == 0
+    room = nitro_pool.room(
+        EnclaveSpec(), Parent(Room(8, 1 << 14), siblings, 0, Room(14, 1 << 15)), job, files
+    )
+    assert room.cpus % siblings == room.mib % 1024 == 0
     assert threads <= room.cpus // siblings <= threads + 1
     assert room.mib * MIB > 4 * files + memory / 0.9
+
+
+def test_every_enclave_of_a_pool_that_was_sized_for_them_gets_its_pages():
+    instance = Parent(Room(8, 1 << 14), 2, 0, Room(14, 1 << 15))
+    each, taken = nitro_pool.room(EnclaveSpec(), instance, Job([]), 16 * MIB).mib, []
+    for _ in range(4):
+        taken.append(standin.grant(4 * each, taken, each))
+    assert all(taken)
+    assert standin.grant(4 * 1344, [2048, 2048], 1344) == 0
+
+
+def test_a_stopped_docker_and_missing_blobs_are_named(host, parent, tmp_path):
+    parent.program("docker", "echo Cannot connect to the Docker daemon >&2; exit 1")
+    found = Nitro(EnclaveSpec(blobs=str(tmp_path))).findings(host)
+    assert [one.text for one in found if one.fatal] == [
+        "Docker does not answer: Cannot connect to the Docker daemon",
+        "the blobs lack cmdline, init, nsm.ko, linuxkit, the kernel",
+    ]
+    with pytest.raises(HostError, match=r"E48.*enable --now docker.*DockerError"):
+        NITRO.prepare(host, replace(shell(":"), programs=("/bin/false",)))
+
+
+def test_the_pool_fits_one_node_and_a_failed_allocator_gets_its_file_back(host, parent, capsys):
+    parent.pool.write_text("(null)\n")
+    facts = {"cpus": "128", "memory_kib": str(256 << 20), "topology_cores": "0,64"}
+    sizes = [nitro_pool.parent(host.host, facts | {"numa_nodes": n}).half for n in "124"]
+    assert sizes == [Room(64, 128 << 10), Room(64, 112 << 10), Room(32, 56 << 10)]
+
+    parent.allocator.write_text(before := "---\nmemory_mib: 9999999\ncpu_count: 2\n")
+    parent.program("systemctl", '[ "$1" != restart ]')
+    parent.program("journalctl", "echo Starting; echo Error: Failed to find suitable CPUs")
+    words = ["provision", "h", "--yes", "--config", *settings(host), "only=roundtrip"]
+    assert main(words) == 1
+    assert "Its journal says: Error: Failed to find suitable CPUs" in capsys.readouterr().err
+    assert parent.allocator.read_text() == before
+    parent.program("systemctl", ":")
+    assert main(words) == 0
+    assert nitro_pool.reserved(host.host).mib < 9999999
 
 
 def test_libraries_are_taken_by_the_path_that_the_program_asks_for():
@@ -365,10 +405,10 @@ def test_the_example_loads_and_only_a_choice_changes_the_identity():
 @pytest.mark.parametrize("cpus", [8, 64])
 def test_the_example_gets_half_of_an_instance_and_names_what_is_beyond(cpus):
     config = load_config([PROJECT / "config/nitro.yaml"])
-    instance = Parent(Room(cpus // 2, cpus * 1000), 2, 0)
+    instance = Parent(Room(cpus // 2, cpus * 1000), 2, 0, Room(cpus - 2, cpus * 1750))
     pool, beyond = allocator._wanted(config, [config.comparisons[0].target], instance)
     assert pool.cpus == cpus // 2 and instance.half.holds(pool)
-    assert (Room(2, 1536) * 4 in beyond) == (cpus == 8)
+    assert (Room(2, 2048) * 4 in beyond) == (cpus == 8)
 
 
 def test_hardware_tells_instance_types_apart():

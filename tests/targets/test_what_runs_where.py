@@ -40,7 +40,9 @@ def test_a_cell_says_no_exactly_where_teecost_does_not_run_it(study):
     own = {"sql": write_shop(study.root, one="select 1"), "command": {"commands": {"a": command}}}
     own["transactions"] = {"schema": "schema.sql", "scripts": {"queries/one.sql": 1}}
     for (name, engine, kind), cell in documented().items():
-        settings = own.get(name, {}) | ({"engines": [engine]} if engine and name != "transactions" else {})
+        settings = own.get(name, {}) | (
+            {"engines": [engine]} if engine and name != "transactions" else {}
+        )
         series = planned(against_plain(kind), **{name: settings})
         assert (cell != "no") == any(not one.refusal for one in series), (name, engine, kind)
 

@@ -9,7 +9,7 @@ properties:
   campaign:
     $ref: "#/$defs/name"
   scale:
-    enum: [smoke, quick, paper]
+    enum: [smoke, quick, night, paper]
   only:
     description: experiment names, as in `only=histogram,tpch`
     type: [string, array]
@@ -65,6 +65,12 @@ properties:
           pattern: '^[A-Za-z0-9:][A-Za-z0-9.:_-]*$(?!\n)'
         patience:
           $ref: "#/$defs/time"
+        price:
+          description: "what an hour costs, as a number with a point and no currency, such as `0.68`"
+          type: [string, integer]
+          pattern: '^\d{1,9}(\.\d{1,9})?$(?!\n)'
+          minimum: 0
+        attest_with_sudo: {description: true or false, enum: ["true", "false"]}
         path:
           description: a list of folders, as in `[/opt/postgres/bin]`
           type: array
@@ -162,6 +168,7 @@ properties:
         type: string
         pattern: '^[A-Za-z0-9][A-Za-z0-9.,=_+-]{0,500}$(?!\n)'
       accelerator: {enum: [kvm, tcg]}
+      huge_pages: {description: true or false, enum: ["true", "false"]}
   comparisons:
     description: "`auto`, or a list of entries such as `- {target: ssbd, baseline: plain}`"
     type: [array, string]

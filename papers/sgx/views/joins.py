@@ -11,6 +11,7 @@ from teecost.analysis.marking import (
     in_ms,
     with_setting,
 )
+from teecost.config.model import sizes_of
 from teecost.experiments.kernels import join
 from teecost.experiments.kernels.kernel import MISSES, TOTAL
 
@@ -25,7 +26,7 @@ PHASE_NAMES = {phase: name for name, phase in PHASES.items()}
 
 def _shown(runs: pd.DataFrame, figure: str) -> pd.DataFrame:
     """The rows of the figure's cases, in the order of those."""
-    shown = join.figures(runs["scale"].iloc[0])
+    shown = join.figures(sizes_of(runs["scale"].iloc[0]))
     names = list({name: None for cases in shown.values() for case in cases for name in case})
     names = [name for name in names if name not in changed_by_grid(runs)]
     # A parameter that a case lacks has to be empty in its rows too.

@@ -3,6 +3,7 @@
 import pandas as pd
 
 from teecost.analysis.marking import View, as_ratio, as_series, changed_by_grid, with_setting
+from teecost.config.model import sizes_of
 from teecost.experiments.kernels.scan import GRIDS, MIB, ROW_ID_BYTES
 
 INDEPENDENT = {"read": "reads", "write": "writes"}
@@ -42,7 +43,7 @@ def scan_by_size(runs: pd.DataFrame) -> pd.DataFrame:
 
 def scan_by_threads(runs: pd.DataFrame) -> pd.DataFrame:
     size = runs.loc[runs["output"] == "bits", "bytes"].max()
-    size = size if changed_by_grid(runs) else GRIDS[runs["scale"].iloc[0]].columns[-1]
+    size = size if changed_by_grid(runs) else GRIDS[sizes_of(runs["scale"].iloc[0])].columns[-1]
     rows = _throughput(runs[(runs["output"] == "bits") & (runs["bytes"] == size)])
     return with_setting(rows.assign(panel="", x=rows["threads"]), _column(size))
 

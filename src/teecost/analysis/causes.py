@@ -82,7 +82,9 @@ def _measured(results: Results) -> Iterator[Ratio]:
     runs = [run for table in tables.values() for run in table.runs]
     latest = {(run.manifest["comparison"], run.manifest["side"]): run for run in runs}
     judged = findings.judge(table.rows for table in tables.values())
-    doubtful = {(r.manifest["experiment"], r.manifest["comparison"]) for r in runs if unverified([r])}
+    doubtful = {
+        (r.manifest["experiment"], r.manifest["comparison"]) for r in runs if unverified([r])
+    }
     by_place: dict[tuple[str, ...], list[Ratio]] = {}
     for row in judged[~judged["detail"]].dropna(subset="overhead").to_dict("records"):
         sides = [latest[row["comparison"], side] for side in ("baseline", "target")]

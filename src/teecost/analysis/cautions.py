@@ -22,6 +22,7 @@ OTHER_SHARE = 0.2
 WAITING_SHARE, LEAST_NETWORK_BYTES = 0.6, 100_000
 # File systems, as `df -T` names them, that may take direct I/O and still serve it from a cache.
 CACHING = re.compile(r"zfs|nfs\d?|cifs|smb3|ceph|lustre|9p|virtiofs|fuse.*")
+SHORTENED = "These runs are at `night` scale: not at the paper's durations, and with fewer points."
 
 
 def cautions(runs: list[Run]) -> list[str]:
@@ -44,6 +45,8 @@ def stamps(runs: list[Run]) -> list[str]:
         *_server_settings(runs),
         *_work_elsewhere(runs),
         *_grids(runs),
+        *[SHORTENED] * any(run.manifest.get("scale") == "night" for run in runs),
+        *_guests(runs),
         *_weak_evidence(runs),
         *_of_targets(runs),
         *unwatched(run.manifest for run in runs),
@@ -69,7 +72,9 @@ def overrides(runs: list[Run]) -> list[str]:
 
 
 def unverified(runs: list[Run]) -> list[str]:
-    targets = (run.manifest["target"] for run in runs if UNVERIFIED in run.manifest.get("server", ()))
+    targets = (
+        run.manifest["target"] for run in runs if UNVERIFIED in run.manifest.get("server", ())
+    )
     found = (
         f"UNVERIFIED: the server of {target['name']} was not found among the processes of host "
         f"{target['host']}, so that host's evidence says nothing of it."
@@ -84,7 +89,9 @@ def _server_settings(runs: list[Run]) -> list[str]:
     for manifest in (run.manifest for run in runs if "server" in run.manifest):
         sides[manifest["comparison"]][manifest["side"]] = manifest["server"][SETTINGS]
     found = []
-    for baseline, target in ((one["baseline"], one["target"]) for one in sides.values() if len(one) == 2):
+    for baseline, target in (
+        (one["baseline"], one["target"]) for one in sides.values() if len(one) == 2
+    ):
         if differing := [
             f"{name} ({baseline.get(name, 'default')} against {target.get(name, 'default')})"
             for name in sorted(baseline | target)
@@ -107,7 +114,8 @@ def _work_elsewhere(runs: list[Run]) -> list[str]:
         for name, used in totals.items()
         if used["cpu_seconds"] < WAITING_SHARE * used["wall_seconds"]
         and (
-            used["host_busy_seconds"] - used["cpu_seconds"] > (1 - WAITING_SHARE) * used["wall_seconds"]
+            used["host_busy_seconds"] - used["cpu_seconds"]
+            > (1 - WAITING_SHARE) * used["wall_seconds"]
             or used["network_bytes"] > LEAST_NETWORK_BYTES * used["runs"]
         )
     ]
@@ -120,6 +128,29 @@ def _grids(runs: list[Run]) -> list[str]:
         for one in (run.manifest for run in runs)
         if one.get("grid")
     )
+    return list(dict.fromkeys(found))
+
+
+def _guests(runs: list[Run]) -> list[str]:
+    """Find what the host gives to launched guests that a ratio would take for the TEE's cost."""
+    found, huge = [], defaultdict[str, dict[str, bool]](dict)
+    for manifest in (
+        run.manifest for run in runs if "huge_page_bytes" in run.manifest.get("guest", ())
+    ):
+        guest = manifest["guest"]
+        huge[manifest["comparison"]][manifest["target"]["kind"]] = guest["huge_page_bytes"] > 0
+        if guest["vhost"] is False and manifest["parameters"].get("link") == "network":
+            found.append(
+                "QEMU moved the guests' packets without vhost, which may limit both sides and hide "
+                "an overhead. Give your user access to /dev/vhost-net."
+            )
+    # The few huge pages of QEMU's own heap say nothing of an SNP guest's private memory.
+    if any(held.get("plain") and "sev-snp" in held for held in huge.values()):
+        found.append(
+            "The host gave the plain guest huge pages, which SEV-SNP's private memory lacks in "
+            "Linux 6.11, so the ratio may include the page size. `guests: {huge_pages: false}` "
+            "takes them from both."
+        )
     return list(dict.fromkeys(found))
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from teecost.analysis.stats import Estimate, discoveries, overheads
-from teecost.config.model import SCALES
+from teecost.config.model import CAMPAIGN_SCALES
 
 KEYS = ["case", "metric", "unit"]
 EACH = ["comparison", "scale", "hardware", "imported", "n", "overhead", "low", "high", "reading"]
@@ -22,7 +22,7 @@ Found = dict[tuple[str, ...], tuple[dict[str, Any], Estimate | None]]
 def _at_one_scale(a: pd.DataFrame, b: pd.DataFrame) -> list[pd.DataFrame]:
     """The largest scale that both have, or else the largest of each."""
     shared = set(a["scale"]) & set(b["scale"])
-    order = ["", *SCALES]
+    order = ["", *CAMPAIGN_SCALES]
     return [
         one[one["scale"] == max(shared or set(one["scale"]), key=order.index, default="")]
         for one in (a, b)

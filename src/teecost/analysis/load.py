@@ -10,7 +10,7 @@ from teecost import catalog, plugins
 from teecost.analysis.imported import joined, tabulate_imports
 from teecost.analysis.index import measured
 from teecost.analysis.table import frame
-from teecost.config.model import SCALES
+from teecost.config.model import CAMPAIGN_SCALES
 from teecost.errors import TeecostError, suggest
 from teecost.experiments import EXPERIMENTS
 from teecost.published import authors, shipped
@@ -58,7 +58,7 @@ def load(
     for error in plugins.recall(study):
         warnings.warn(f"left out the runs of a plugin: {error}", stacklevel=2)
     _require("campaign", campaign, campaigns(study))
-    _require("scale", scale, SCALES)
+    _require("scale", scale, CAMPAIGN_SCALES)
     _require("origin", origin, ORIGINS)
     table, experiments = frame([]), set(EXPERIMENTS)
     if origin in (None, "measured"):

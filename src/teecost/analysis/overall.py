@@ -53,7 +53,7 @@ def slowdown(runs: pd.DataFrame) -> Slowdown | None:
         return None
     times = runs.assign(value=runs["value"] ** np.where(runs["unit"].map(is_rate), -1.0, 1.0))
     sides = times.pivot(index=["experiment", "case", "pair"], columns="side", values="value")
-    logs = np.log(sides["target"] / sides["baseline"]).dropna().unstack("pair")  # type: ignore[attr-defined]
+    logs = np.log(sides["target"] / sides["baseline"]).dropna().unstack("pair")
     logs = logs[logs.count(axis=1) >= MIN_PAIRS]
     if len(logs) == 1:  # alone, it also gets what a coarse clock adds to an interval
         own = times[times["case"] == logs.index[0][1]]

@@ -26,6 +26,7 @@ from teecost.analysis.stats import (
 from teecost.analysis.views import placed, views_of
 from teecost.catalog import OVERHEAD
 from teecost.config import options
+from teecost.config.model import sizes_of
 from teecost.configuring.load import load_config
 from teecost.experiments import EXPERIMENTS
 from teecost.hosts.record import describe, hardware
@@ -99,7 +100,11 @@ class Results:
         tables = [table for table in map(self.runs, item.experiments) if len(table)]
         if not tables or not (place := views_of(paper).get(item.name)):
             return []
-        cases = (case for one in item.experiments for case in EXPERIMENTS[one].cases(self.scale))
+        cases = (
+            case
+            for one in item.experiments
+            for case in EXPERIMENTS[one].cases(sizes_of(self.scale))
+        )
         table = pd.concat(tables, ignore_index=True)
         table = table.reindex(columns=list(dict.fromkeys(chain(table, *cases))))
         if "link" in table:
@@ -226,9 +231,11 @@ def _source(view: pd.DataFrame) -> str:
 
 
 def _ratio(rows: pd.DataFrame) -> dict[str, Any] | None:
-    """Of the runs of both sides at one point. None with too few pairs, or with a zero."""
+    """Of the runs of both sides at one point. None with too few pairs, a zero, or a capped load."""
     sides = rows.pivot(index="pair", columns="side", values="value").dropna()
     if len(sides.columns) < 2 or len(sides) < MIN_PAIRS or (sides <= 0).to_numpy().any():
+        return None
+    if "at_cap" in rows and rows["at_cap"].eq(True).all():
         return None
     found = overhead(sides["baseline"], sides["target"])
     unit, numbers = "×", (found.ratio, found.low, found.high)

@@ -219,6 +219,8 @@ def _paired(runs: list[dict[str, Any]]) -> dict[str, Any]:
         return row | {"reading": "no ratio (means of a fact)"}
     if len(sides) == 1:
         return row | {"reading": f"no ratio ({next(iter(sides))} alone)"}
+    if all(run["at_cap"] is True for run in runs):
+        return row | {"reading": "no ratio (both sides keep up with all that the load offers)"}
     if len(pairs) < MIN_PAIRS:
         return row | {"reading": reading(np.nan, np.nan, np.nan)}
     both = [_samples(side, sides[side]) for side in SIDES]
@@ -234,7 +236,7 @@ def overheads(runs: pd.DataFrame, by: list[str]) -> pd.DataFrame:
     another comparison's large effects do not lower the bar for it.
     """
     keys, rows = ["comparison", *by], []
-    used = ["pair", "side", "value", "unit", "cpus_busy", "fact", "imported"]
+    used = ["pair", "side", "value", "unit", "cpus_busy", "fact", "imported", "at_cap"]
     records = runs.reindex(columns=used).to_dict("records")
     names = runs[keys].to_dict("records")
     groups = runs.groupby(keys, sort=False, dropna=False).ngroup().to_numpy()

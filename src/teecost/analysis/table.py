@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from teecost.config.model import SCALES, Comparison
+from teecost.config.model import CAMPAIGN_SCALES, Comparison
 from teecost.errors import BadRun
 from teecost.experiments import EXPERIMENTS
 from teecost.measure.plan import identity
@@ -102,7 +102,7 @@ def at_scale(runs: list[Run], scale: str) -> list[Run]:
     for run in runs:
         present.setdefault(run.manifest["experiment"], set()).add(run.manifest["scale"])
     best = {
-        experiment: next(one for one in (scale, *reversed(SCALES)) if one in scales)
+        experiment: next(one for one in (scale, *reversed(CAMPAIGN_SCALES)) if one in scales)
         for experiment, scales in present.items()
     }
     return [run for run in runs if run.manifest["scale"] == best[run.manifest["experiment"]]]

@@ -2,15 +2,10 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 from functools import reduce
 
 from teecost.config.model import Config, EnclaveSpec, TargetSpec
 from teecost.errors import HostError, Unavailable
-from teecost.experiments.kernels.histogram import Histogram
-from teecost.experiments.kernels.kernel import KernelExperiment
-from teecost.experiments.kernels.query import Query
-from teecost.experiments.network.netbench import enclave_cpus
 from teecost.hosts import record
 from teecost.hosts.base import Host
 from teecost.hosts.job import Job
@@ -18,29 +13,29 @@ from teecost.hosts.site import Site
 from teecost.measure.plan import plan
 from teecost.targets import nitro_cli, nitro_pool
 from teecost.targets.base import Finding
-from teecost.targets.nitro_pool import MIB, Parent, Room
+from teecost.targets.nitro_pool import PROGRAMS, Parent, Room
 
-# More than an image's programs and libraries take.
-PROGRAMS = 64 * MIB
 SERVICE = "nitro-enclaves-allocator.service"
-WRITE = 'if [ -e "$1" ]; then cp "$1" "$1.before-teecost"; fi; printf "%s\\n" "$2" "$3" "$4" >"$1"'
+# Gets the file, the service and the file's lines. A pool that cannot be had leaves the host none.
+RESIZE = """file=$1 service=$2; shift 2
+if [ -e "$file" ]; then cp "$file" "$file.before-teecost"; fi
+printf "%s\\n" "$@" >"$file"
+systemctl restart "$service" && exit
+said=$(journalctl --unit "$service" --lines 20 --output cat | grep Error | tail -n 2)
+if [ -e "$file.before-teecost" ]; then cp "$file.before-teecost" "$file"; systemctl restart "$service"; fi
+echo "The allocator failed, so its former file is back. Its journal says: $said"; exit 1"""  # noqa: E501
 
 
 def _demands(config: Config, target: TargetSpec, parent: Parent) -> Iterator[Room]:
     """Of each case, without preparing it."""
     spec = target.enclave or EnclaveSpec()
     for series in (one for one in plan(config) if one.comparison.target.name == target.name):
-        experiment, case, files = series.experiment, series.case, PROGRAMS
-        job = Job([], instances=case.get("enclaves", 1), vcpus=enclave_cpus(case))
-        if series.refusal:
-            continue
-        job = replace(job, footprint=experiment.rough_footprint(case))
-        if isinstance(experiment, KernelExperiment | Histogram):
-            job = replace(job, footprint=(footprint := experiment.footprint(case)))
-            # Its input, which it loads whole, is in the image too.
-            files += footprint.memory if isinstance(experiment, Query) else 0
-        with suppress(Unavailable):  # the campaign gives the reason
-            yield nitro_pool.room(spec, parent, job, files) * job.instances
+        if not series.refusal:
+            job = series.experiment.rough_job(series.case)
+            with suppress(Unavailable):  # the campaign gives the reason
+                yield (
+                    nitro_pool.room(spec, parent, job, nitro_pool.guess_files(job)) * job.instances
+                )
 
 
 def _wanted(config: Config, targets: list[TargetSpec], parent: Parent) -> tuple[Room, list[Room]]:
@@ -67,17 +62,23 @@ def findings(config: Config, target: TargetSpec, site: Site) -> list[Finding]:
 
 
 def steps(config: Config, targets: list[TargetSpec], host: Host) -> list[list[str]]:
-    """The commands, for root, that enlarge the pool. It is never made smaller."""
+    """The commands, for root, that enlarge the pool. One that works is never made smaller."""
     parent = nitro_pool.parent(host, record.collect(host))
     pool, (wanted, _) = nitro_pool.reserved(host), _wanted(config, targets, parent)
-    start = [["systemctl", verb, SERVICE] for verb in ("enable", "restart")]
-    if pool.holds(wanted):
-        return [] if parent.pooled else start
+    if parent.pooled and pool.holds(wanted):
+        return []
+    if not parent.node.holds(wanted):
+        raise HostError(
+            f"host {host.spec.name}: the enclaves need {wanted}, and the allocator can give at "
+            f"most {parent.node}, from one NUMA node. Lower the `enclave:`, or use a larger host."
+        )
     if parent.pooled and nitro_cli.running(host):
         raise HostError(
             f"host {host.spec.name}: the allocator has to grow to {pool | wanted}, and cannot "
             "while enclaves run. See `nitro-cli describe-enclaves`, and try again after their end."
         )
-    pool |= wanted
+    # Without CPUs in its pool, the allocator may have failed on what its file asks for.
+    pool = (pool if parent.pooled else pool & parent.half) | wanted
     lines = ["---", f"memory_mib: {pool.mib}", f"cpu_count: {pool.cpus}"]
-    return [["sh", "-c", WRITE, "sh", nitro_pool.ALLOCATOR, *lines], *start]
+    resize = ["sh", "-c", RESIZE, "sh", nitro_pool.ALLOCATOR, SERVICE, *lines]
+    return [["systemctl", "enable", SERVICE], resize]

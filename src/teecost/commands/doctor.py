@@ -6,9 +6,10 @@ It takes no lock, but for that of a host on which it has to boot guests.
 from collections import Counter, defaultdict
 from dataclasses import replace
 
+from teecost.attestation import taking
 from teecost.commands import allocator
-from teecost.commands.provision import lacking, needed, service_warning
-from teecost.config.model import Comparison, Config, HostSpec, TargetSpec
+from teecost.commands.provision import lacking, needed, service_warning, upgrade_warning
+from teecost.config.model import Comparison, Config, HostSpec, TargetSpec, sizes_of
 from teecost.engines import ENGINES
 from teecost.errors import NotInstalled, TeecostError, Unavailable
 from teecost.experiments import EXPERIMENTS
@@ -16,7 +17,7 @@ from teecost.experiments.databases.database import DatabaseExperiment
 from teecost.hosts import packages, record
 from teecost.hosts.job import CLIENT, SERVER
 from teecost.hosts.site import Site
-from teecost.measure import choice, pair
+from teecost.measure import choice, pair, rehearsal
 from teecost.measure.fleet import Fleet
 from teecost.measure.plan import plan
 from teecost.study import Study
@@ -75,6 +76,8 @@ class _Doctor:
         self.versions: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
         self.launching: set[str] = set()
         self.plan = plan(config)
+        # By the key of a series, why a host cannot hold it.
+        self.left_out: dict[str, str] = {}
         # The experiments that no other engine can stand in for.
         self.insisting = {one.experiment.name for one in self.plan if not one.substitute}
 
@@ -147,8 +150,11 @@ class _Doctor:
         self.tools(target, role, site)
         for level, text in noise(site.once("noise", lambda: site.host.run(NOISE)), site.record):
             self.say(level, "noise", text)
-        if warning := service_warning(site.host):
+        for warning in filter(None, (service_warning(site.host), upgrade_warning(site.host))):
             self.say(WARN, "noise", warning)
+        if site.tee["kind"] == "sev-snp" and role == SERVER:
+            fault = taking.find_obstacle(site)
+            self.say(WARN if fault else OK, "TEE", fault or "attestation reports can be taken")
 
     def launch(self, target: TargetSpec) -> None:
         site = self.sites[target.name, SERVER]
@@ -166,6 +172,33 @@ class _Doctor:
             self.launching.add(target.name)
             self.say(OK, "launch", f"a command runs as {target.kind}")
 
+    def rehearse(self, target: TargetSpec) -> None:
+        if target.name not in self.launching:
+            return
+        site = self.sites[target.name, SERVER]
+        found = rehearsal.left_out(self.plan, target, site)
+        self.left_out |= found
+        names = {one.key: one.experiment.name for one in self.plan}
+        for (name, reason), count in Counter((names[k], text) for k, text in found.items()).items():
+            self.say(WARN, name, f"{count} case{'s' * (count > 1)} would be left out: {reason}")
+        if not found:
+            self.say(OK, "room", f"every case at {self.config.scale} scale fits")
+        kept = [one for one in self.plan if one.key not in self.left_out and not one.refusal]
+        needed, free = rehearsal.workdir_bytes(kept, site.name), site.free_disk()
+        text = (
+            f"the campaign keeps about {needed / 1e9:,.1f} GB, and has room for {free / 1e9:,.1f}"
+        )
+        if needed > free:
+            self.say(FAIL, "disk", f"{text}. Set the host's `workdir:` to a larger disk.")
+        else:
+            self.say(OK, "disk", text)
+
+    def figures(self) -> None:
+        if empty := rehearsal.stay_empty(self.config, self.plan, self.left_out):
+            print("figures", flush=True)
+            names = ", ".join(f"{item.paper} {item.label}" for item in empty)
+            self.say(WARN, "empty", f"these would get no run: {names}")
+
     def target(self, target: TargetSpec) -> None:
         print(f"target {target.name} ({target.kind})", flush=True)
         self.fleet.keep_guests([target.host])
@@ -180,6 +213,7 @@ class _Doctor:
         if whole:
             try:
                 self.launch(target)
+                self.rehearse(target)
             except TeecostError as error:
                 self.say(FAIL, "launch", str(error))
 
@@ -189,7 +223,9 @@ class _Doctor:
         found = []
         for name in self.config.experiments:
             one = EXPERIMENTS[name].configured(self.config.settings.get(name, {}))
-            if not any(one.grid(self.config.scale, c) for c in self.config.comparisons_of(name)):
+            if not any(
+                one.grid(sizes_of(self.config.scale), c) for c in self.config.comparisons_of(name)
+            ):
                 continue
             try:
                 one.require_here(study, architectures)
@@ -262,5 +298,6 @@ def doctor(study: Study, config: Config) -> int:
         for comparison in config.comparisons:
             checks.twins(comparison)
         checks.here(study)
+        checks.figures()
     print(f"To fix: {checks.counts[FAIL]}. Warnings: {checks.counts[WARN]}.")
     return int(checks.counts[FAIL] > 0)

@@ -8,9 +8,9 @@ from teecost.exporting import write
 from teecost.study import Study
 
 
-def export(study: Study, config: Config, file: str | None) -> int:
+def export(study: Study, config: Config, file: str | None, attestation: bool = False) -> int:
     path = Path(file or f"{config.campaign}.tar.gz")
     if path.exists():
         raise TeecostError(f"{path} exists. Delete it, or name another file.")
-    print(*write(study, config, path, {}), f"Archive: {path}", sep="\n")
+    print(*write(study, config, path, {}, attestation), f"Archive: {path}", sep="\n")
     return 0

@@ -11,7 +11,7 @@ from typing import Any
 
 from teecost import hosts
 from teecost.commands import allocator
-from teecost.config.model import Config, GuestSpec, HostSpec
+from teecost.config.model import Config, GuestSpec, HostSpec, sizes_of
 from teecost.engines.postgres.install import FIND
 from teecost.errors import ConfigError, HostError, Unavailable, last_lines, suggest
 from teecost.experiments import EXPERIMENTS
@@ -35,6 +35,7 @@ INSTALLED = {
     "apt": "dpkg-query --show --showformat='${{db:Status-Status}}' {} | grep -qx installed",
     "dnf": "rpm --query --quiet {}",
 }
+UPGRADERS = "apt-daily-upgrade.timer 'dnf-automatic*.timer'"
 
 
 def needed(config: Config) -> dict[tuple[str, str], dict[str, set[str]]]:
@@ -43,9 +44,9 @@ def needed(config: Config) -> dict[tuple[str, str], dict[str, set[str]]]:
     for name in config.experiments:
         experiment = EXPERIMENTS[name].configured(config.settings.get(name, {}))
         for comparison in config.comparisons_of(name):
-            if not experiment.grid(config.scale, comparison):
+            if not experiment.grid(sizes_of(config.scale), comparison):
                 continue
-            for role, needs in experiment.needs_by_role(config.scale, comparison).items():
+            for role, needs in experiment.needs_by_role(sizes_of(config.scale), comparison).items():
                 for target, need in product((comparison.baseline, comparison.target), needs):
                     found[target.name, role if role in target.hosts else SERVER][need].add(name)
     return found
@@ -127,6 +128,17 @@ def service_warning(host: Host) -> str | None:
         return (
             "the system's PostgreSQL is running, and would compete with measurements. "
             f"If nobody needs it: sudo systemctl stop {join(names)}"
+        )
+    return None
+
+
+def upgrade_warning(host: Host) -> str | None:
+    """Cloud images upgrade themselves daily, which costs the pair under way and splits a series."""
+    units = host.execute(f"systemctl list-units --state=active --plain --no-legend {UPGRADERS}")
+    if names := [line.split()[0] for line in units.stdout.decode(errors="replace").splitlines()]:
+        return (
+            "the host upgrades its packages by itself, which would change versions between pairs. "
+            f"Run: sudo systemctl disable --now {join(names)}"
         )
     return None
 

@@ -3,9 +3,9 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
-from teecost.config.model import Config
+from teecost.config.model import LONG_SCALES, Config
 from teecost.console import duration
-from teecost.measure import choice, estimate, journal, notices, precision
+from teecost.measure import choice, estimate, journal, notices, precision, rehearsal
 from teecost.measure.plan import plan
 from teecost.store import archive, runs
 from teecost.store.pairs import whole_pairs
@@ -20,15 +20,40 @@ class _Row:
     seconds: float = 0
 
 
-def _print_table(rows: dict[tuple[str, str], _Row]) -> None:
-    lines = [("experiment", "comparison", "done", "failed", "left", "remaining")] + [
-        (*names, str(row.done), str(row.failed), str(row.left), duration(row.seconds))
-        for names, row in rows.items()
-    ]
+def _print_table(*lines: tuple[str, ...]) -> None:
+    """The first two columns hold names, and the others amounts."""
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
-        cells = zip(line, "<<>>>>", widths, strict=True)
+        cells = zip(line, "<<".ljust(len(line), ">"), widths, strict=True)
         print("  ".join(f"{text:{align}{width}}" for text, align, width in cells))
+
+
+def _print_figures(config: Config, work: dict[str, estimate.Work]) -> None:
+    """`work` is by the key of the planned series."""
+    lines = []
+    for item, fed in rehearsal.by_figure(
+        config, [s for s in plan(config) if s.key in work]
+    ).items():
+        seconds = sum(
+            estimate.of_group([work[one.key] for one in fed if work[one.key][2]]).values()
+        )
+        disk = f"{rehearsal.disk_bytes(fed) / 1e9:,.1f}"
+        lines.append((item.paper, item.label, f"{seconds / 3600:.1f}", disk))
+    if lines:
+        print("By figure. A case that feeds several counts in each:")
+        _print_table(("paper", "item", "hours left", "GB a host"), *lines)
+
+
+def _print_bill(config: Config, seconds: float) -> None:
+    """Every host is paid for until the campaign ends, also while it waits for another."""
+    listed = (host for one in config.comparisons for host in one.hosts)
+    hosts = {one.guest.metal if one.guest else one for one in listed}
+    if hourly := sum(one.price for one in hosts):
+        unpriced = ", ".join(sorted(one.name for one in hosts if not one.price))
+        without = f", without {unpriced} (no `price:`)" if unpriced else ""
+        print(
+            f"At {hourly:,.2f} an hour, that costs about {hourly * seconds / 3600:,.2f}{without}."
+        )
 
 
 def status(study: Study, config: Config) -> int:
@@ -40,7 +65,7 @@ def status(study: Study, config: Config) -> int:
     stored, known = whole_pairs(found), notices.read(study, config.campaign)
     failed = Counter(run.manifest["series"] for run in found if run.manifest["status"] != "ok")
     rows: dict[tuple[str, str], _Row] = defaultdict(_Row)
-    notes, work = [], []
+    notes, work = [], dict[str, estimate.Work]()
     for planned in plan(config):
         names = planned.experiment.name, planned.comparison.name
         if planned.refusal:
@@ -53,8 +78,8 @@ def status(study: Study, config: Config) -> int:
         row.done += len(pairs) * len(series.sides)
         row.failed += sum(failed[one.key] for one in ways)
         row.left += left
-        work.append((series, pairs, left // len(series.sides)))
-        row.seconds += sum(estimate.measuring(work[-1]).values())
+        work[planned.key] = series, pairs, left // len(series.sides)
+        row.seconds += sum(estimate.measuring(work[planned.key]).values())
         what = ", ".join(names)
         if series.alone:
             notes.append(f"{what}: {pairs[-1][0].manifest['pair']['alone']}")
@@ -75,13 +100,22 @@ def status(study: Study, config: Config) -> int:
     notes += [f"Damaged: {damage.folder}: {damage.cause}" for damage in damaged]
 
     print(f"Runs of campaign '{config.campaign}' at {config.scale} scale")
-    _print_table(rows)
+    _print_table(
+        ("experiment", "comparison", "done", "failed", "left", "remaining"),
+        *(
+            (*names, str(row.done), str(row.failed), str(row.left), duration(row.seconds))
+            for names, row in rows.items()
+        ),
+    )
     for note in dict.fromkeys(notes):
         print(note)
     if left := sum(row.left for row in rows.values()):
-        parts = estimate.remaining(study, config, work)
+        if config.scale in LONG_SCALES:
+            _print_figures(config, work)
+        parts = estimate.remaining(study, config, list(work.values()))
         print(f"{left} runs left, about {duration(sum(parts.values()))}. That is an estimate:")
         print(", ".join(f"{part} {duration(seconds)}" for part, seconds in parts.items()) + ".")
+        _print_bill(config, sum(parts.values()))
     else:
         print("No planned run is left.")
     return 0

@@ -6,8 +6,17 @@ from typing import Any, Literal
 
 Scale = Literal["smoke", "quick", "paper"]
 SCALES: tuple[Scale, ...] = ("smoke", "quick", "paper")
+# A campaign may also be at `night`: the cases of `paper`, as `Experiment.shorten` leaves them.
+CampaignScale = Scale | Literal["night"]
+CAMPAIGN_SCALES: tuple[CampaignScale, ...] = ("smoke", "quick", "night", "paper")
+LONG_SCALES = ("night", "paper")
 # With fewer, no table or figure shows a ratio.
 MIN_PAIRS = 6
+
+
+def sizes_of(scale: CampaignScale) -> Scale:
+    """Give the scale whose data sizes a campaign has. Experiments are asked for no other."""
+    return "paper" if scale == "night" else scale
 
 
 @dataclass(frozen=True)
@@ -22,6 +31,10 @@ class HostSpec:
     patience: float = 600
     # Set if teecost launches this host itself. `ssh` is then that of the machine under it.
     guest: "GuestSpec | None" = None
+    # What an hour of it costs, in any currency.
+    price: float = 0
+    # Whether teecost may use sudo there to take attestation reports.
+    attest_with_sudo: bool = False
 
 
 @dataclass(frozen=True)
@@ -46,6 +59,8 @@ class GuestSpec:
     emulated: bool = False
     # The host's bridge, and the guest's address there with its prefix length.
     bridge: tuple[str, str] | None = None
+    # Whether the host may back its memory with huge pages, which SEV-SNP's private memory lacks.
+    huge_pages: bool = True
 
 
 @dataclass(frozen=True)
@@ -109,7 +124,7 @@ class Precision:
 @dataclass(frozen=True)
 class Config:
     campaign: str
-    scale: Scale
+    scale: CampaignScale
     comparisons: tuple[Comparison, ...]
     # The experiments to run, each with the number of pairs for every case.
     experiments: dict[str, int]

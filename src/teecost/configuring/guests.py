@@ -77,6 +77,7 @@ def _target(
         disk=byte_count(given["disk"]) if "disk" in given else GuestSpec.disk,
         emulated=given.get("accelerator") == "tcg",
         bridge=_bridge(layers, number),
+        huge_pages=given.get("huge_pages") != "false",
         **{key: given[key] for key in AS_GIVEN if key in given},
     )
     if prefix == BOUNCE:

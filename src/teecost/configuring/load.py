@@ -10,7 +10,15 @@ import yaml
 
 from teecost import catalog, plugins
 from teecost.config import syntax
-from teecost.config.model import Comparison, Config, EnclaveSpec, HostSpec, Precision, TargetSpec
+from teecost.config.model import (
+    Comparison,
+    Config,
+    EnclaveSpec,
+    HostSpec,
+    Precision,
+    TargetSpec,
+    sizes_of,
+)
 from teecost.config.syntax import Document, KeyPath
 from teecost.configuring import automatic, guests
 from teecost.configuring.layers import Layers
@@ -19,7 +27,7 @@ from teecost.experiments import EXPERIMENTS, grid
 from teecost.study import PROJECT, Study
 from teecost.targets import TARGETS
 
-DEFAULT_PAIRS = {"smoke": 6, "quick": 6, "paper": 10}
+DEFAULT_PAIRS = {"smoke": 6, "quick": 6, "night": 6, "paper": 10}
 
 
 def _spell(path: KeyPath) -> str:
@@ -73,8 +81,9 @@ def _check_schema(layers: Layers) -> None:
 
 
 def _host(name: str, settings: dict[str, Any]) -> HostSpec:
-    converters = {"path": tuple, "patience": syntax.amount}
-    fields: dict[str, Any] = {k: converters.get(k, str)(v) for k, v in settings.items()}  # type: ignore[operator]
+    converters: dict[str, Any] = {"path": tuple, "patience": syntax.amount, "price": float}
+    converters["attest_with_sudo"] = lambda text: text == "true"
+    fields = {key: converters.get(key, str)(value) for key, value in settings.items()}
     return HostSpec(name, **fields)
 
 
@@ -256,7 +265,8 @@ def _grids(layers: Layers, settings: dict[str, dict[str, Any]]) -> dict[str, dic
             experiment = EXPERIMENTS[name].configured(settings.get(name, {}))
             try:
                 found[name] = grid.read(experiment, given)
-                grid.changed(experiment, experiment.cases(layers.values["scale"]), found[name])
+                cases = experiment.cases(sizes_of(layers.values["scale"]))
+                grid.changed(experiment, cases, found[name])
             except ConfigError as error:
                 layers.fail(("experiments", name, "grid"), f"{name}: {error}")
     return found

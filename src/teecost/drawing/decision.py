@@ -21,7 +21,9 @@ def _svg(figure: Figure) -> str:
     text = io.StringIO()
     # Text stays text, for the browser's fonts; and equal data give equal bytes.
     with mpl.rc_context({"svg.fonttype": "none", "svg.hashsalt": "teecost"}):
-        figure.savefig(text, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Type", "Format")))
+        figure.savefig(
+            text, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Type", "Format"))
+        )
     return text.getvalue()[text.getvalue().index("<svg") :]
 
 
@@ -40,7 +42,12 @@ def overheads(found: Mapping[tuple[str, str, str], Slowdown]) -> str:
         look, offset = theme.look(kind), 0.6 * ((number + 0.5) / len(targets) - 0.5)
         ax.errorbar(
             *(value, np.array(rows) + offset, None, [value - low, high - value]),
-            fmt=look.marker, color=look.colour, mec=theme.INK, mew=0.4, ms=4.5, label=target,
+            fmt=look.marker,
+            color=look.colour,
+            mec=theme.INK,
+            mew=0.4,
+            ms=4.5,
+            label=target,
         )
     ax.axvline(0, color=theme.INK, linewidth=0.7)
     ax.set_yticks(range(len(shown)), [shorten(name, 99)[:32] for name in shown])
@@ -56,7 +63,9 @@ def load_curve(runs: pd.DataFrame) -> str | None:
     """Draw throughput against latency, from the totals of a mix. Without latencies, give None."""
     means = runs.assign(value=np.log(runs["value"].where(runs["value"] > 0)))
     table = np.exp(means.pivot_table("value", ["target", "kind", "clients"], "metric"))
-    latency = next((name for name in ("p99", "p95", "p50") if name in table and table[name].notna().all()), "")
+    latency = next(
+        (name for name in ("p99", "p95", "p50") if name in table and table[name].notna().all()), ""
+    )
     if not latency:
         return None
     theme.apply()
@@ -68,7 +77,10 @@ def load_curve(runs: pd.DataFrame) -> str | None:
         ax.plot(x, y, marker=look.marker, color=look.colour, mec=theme.INK, mew=0.4, label=target)
         for place, clients in zip(zip(x, y, strict=True), own["clients"], strict=True):
             ax.annotate(f"{clients:g}", place, (4, 3), textcoords="offset points", size=7)
-    ax.set(xlabel="Transactions a second; beside each point, its clients", ylabel=f"{latency} latency (ms)")
+    ax.set(
+        xlabel="Transactions a second; beside each point, its clients",
+        ylabel=f"{latency} latency (ms)",
+    )
     ax.set(xlim=(0, 1.12 * table["throughput"].max()), ylim=(0, 1.15 * table[latency].max()))
     figure.legend(loc="outside upper center", ncols=4)
     return _svg(figure)

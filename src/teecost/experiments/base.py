@@ -100,6 +100,13 @@ class Experiment(ABC):
         """The cases of one comparison. Override it if they depend on the hosts that it has."""
         return [case for case in self.cases(scale) if self.suits(case, comparison.target.kind)]
 
+    def shorten(self, cases: list[Case]) -> list[Case]:
+        """Give the cases of the scale `night`, from those that `grid` gives for `paper`.
+
+        They keep the data sizes, and are fewer or shorter. What the config sets stays as it is.
+        """
+        return cases
+
     def needs_by_role(self, scale: Scale, comparison: Comparison) -> dict[str, set[str]]:
         """What `teecost doctor` and `provision` look for on the host of each role."""
         return {SERVER: set(self.needs)}
@@ -136,6 +143,13 @@ class Experiment(ABC):
     def rough_footprint(self, case: Case) -> Footprint | None:
         """Estimate what the case takes, so that one too large is refused before data is loaded."""
         return None
+
+    def rough_job(self, case: Case) -> Job:
+        """Give a job without a command that takes as much of a target as the case will."""
+        return Job([], footprint=self.rough_footprint(case))
+
+    def rehearse(self, site: Site, case: Case) -> None:  # noqa: B027
+        """Raise `Unavailable` if the host has too few CPUs or too little memory. Load nothing."""
 
     def substitute(self, case: Case, scale: Scale) -> Case | None:
         """Give the case to measure instead if preparing this one raises `NotInstalled`."""

@@ -1,6 +1,7 @@
 """The CPUs and the memory that a kernel may use on a host."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 
 from teecost.hosts.cpu_list import numbers
@@ -10,6 +11,10 @@ from teecost.hosts.site import Site
 SCRIPT = r"""set +e; exec 2>/dev/null
 sed -n 's/^Cpus_allowed_list:/allowed/p' /proc/self/status
 sed -n 's/^MemTotal: *\([0-9]*\).*/memory \1/p' /proc/meminfo
+for pages in /sys/devices/system/node/node[0-9]*/hugepages/hugepages-*kB; do
+    node=${pages%/hugepages/*} size=${pages##*-}
+    read -r count <"$pages/nr_hugepages" && echo "huge ${node##*node} $((count * ${size%kB}))"
+done
 for file in /sys/fs/cgroup/memory.max "/sys/fs/cgroup$(sed -n 's/^0:://p' /proc/self/cgroup)/memory.max"; do
     sed -n 's/^[0-9]/limit &/p' "$file"
 done
@@ -42,7 +47,7 @@ class Machine:
 
 
 def parse(output: str) -> Machine:
-    facts: dict[str, list[list[str]]] = {"limit": [], "node": [], "core": []}
+    facts: dict[str, list[list[str]]] = {"limit": [], "node": [], "core": [], "huge": []}
     for name, *words in filter(None, map(str.split, output.splitlines())):
         facts.setdefault(name, []).append(words)
     allowed = set(numbers(facts["allowed"][0][0]))
@@ -50,15 +55,24 @@ def parse(output: str) -> Machine:
     # The mask also lists CPUs that are offline, and those have no core.
     allowed = {cpu for core in cores for cpu in core} or allowed
     later = {cpu for core in cores for cpu in core[1:]}
+    # Huge pages that are set aside, such as those of Nitro's pool, are lost to our programs.
+    huge: Counter[str] = Counter()
+    for node, kib in facts["huge"]:
+        huge[node] += int(kib)
+    total = int(facts["memory"][0][0]) - huge.total() << 10
     listed = sorted(
-        (int(words[0]), int(words[1]) << 10, allowed.intersection(numbers(words[2])))
+        (
+            int(words[0]),
+            int(words[1]) - huge[words[0]] << 10,
+            allowed.intersection(numbers(words[2])),
+        )
         for words in facts["node"]
         if len(words) == 3
     )
     home = {cpu: number for number, _, cpus in listed for cpu in cpus}
     return Machine(
         sorted(allowed, key=lambda cpu: (cpu in later, home.get(cpu, 0), cpu)),
-        min([int(facts["memory"][0][0]) << 10, *(int(words[0]) for words in facts["limit"])]),
+        min([total, *(int(words[0]) for words in facts["limit"])]),
         [Node(n, size, sorted(cpus - later)) for n, size, cpus in listed if size and cpus - later],
     )
 
@@ -82,4 +96,11 @@ def cache_bytes(output: str, cpus: list[int]) -> int:
 
 
 def last_level_cache(site: Site) -> int:
-    return site.once("caches", lambda: cache_bytes(site.host.run(CACHES), machine(site).cpus))
+    """A launched guest shows the caches of its CPU model, so its host is asked instead."""
+
+    def read() -> int:
+        if guest := getattr(site.host, "guest", None):
+            return cache_bytes(guest.metal.host.run(CACHES), guest.placement.vcpus)
+        return cache_bytes(site.host.run(CACHES), machine(site).cpus)
+
+    return site.once("caches", read)

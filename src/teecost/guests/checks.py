@@ -13,18 +13,16 @@ from teecost.hosts.tee import readings
 
 FACTS = r"""exec 2>/dev/null
 for name in sev sev_es sev_snp; do echo "$name=$(cat /sys/module/kvm_amd/parameters/$name)"; done
-for name in kvm sev; do
+for name in kvm sev vhost-net; do
     [ -e /dev/$name ] && echo "/dev/$name=denied"
     [ -r /dev/$name ] && [ -w /dev/$name ] && echo "/dev/$name=usable"
 done
 echo "user=$(id -u)"; echo "memlock_kib=$(ulimit -H -l)"
 """
-# Whole images, as -bios takes them: Ubuntu's and Fedora's builds for SEV, then the general one.
-FIRMWARE = (
-    "/usr/share/ovmf/OVMF.amdsev.fd",
-    "/usr/share/edk2/ovmf/OVMF.amdsev.fd",
-    "/usr/share/ovmf/OVMF.fd",
-)
+# Whole images, as -bios takes them: Debian's and Ubuntu's, then Fedora's. OVMF.amdsev.fd is none
+# of them, since it loads nothing from a disk, and no kernel whose hashes QEMU has not given it.
+FIRMWARE = ("/usr/share/ovmf/OVMF.fd", "/usr/share/edk2/ovmf/OVMF.stateless.fd")
+BRIDGE_HELPERS = ("/usr/lib/qemu/qemu-bridge-helper", "/usr/libexec/qemu-bridge-helper")
 ENABLING = {
     "sev": "Enable SMEE in the BIOS of a bare-metal AMD EPYC, and load kvm_amd with sev=1.",
     "sev-es": "In the BIOS, set the SEV-ES ASID limit above 1, and load kvm_amd with sev_es=1.",
@@ -82,7 +80,7 @@ def _firmware(metal: Site, guest: GuestSpec) -> str:
         return file(metal, "firmware", guest.firmware)
     if found := next(filter(metal.host.exists, FIRMWARE), None):
         return found
-    raise HostError(f"it has no {FIRMWARE[-1]}. Install ovmf there, or set `firmware:`.")
+    raise HostError(f"it has no {FIRMWARE[0]}. Install ovmf there, or set `firmware:`.")
 
 
 def _cpu_model(metal: Site, qemu: str) -> str:
@@ -96,7 +94,8 @@ def platform(metal: Site, guest: GuestSpec) -> Platform:
     if (architecture := metal.record.get("architecture")) != "x86_64":
         raise HostError(f"it is {architecture}. Use an x86-64 host.")
     lines = metal.once("kvm", lambda: host.execute(FACTS).stdout.decode(errors="replace"))
-    if found := obstacle(guest, dict(line.partition("=")[::2] for line in lines.splitlines())):
+    facts = dict(line.partition("=")[::2] for line in lines.splitlines())
+    if found := obstacle(guest, facts):
         raise HostError(found)
     if guest.bridge and not host.exists(f"/sys/class/net/{guest.bridge[0]}/bridge"):
         raise HostError(f"it has no bridge {guest.bridge[0]}. Make it as docs/sev-hosts.md says.")
@@ -116,6 +115,7 @@ def platform(metal: Site, guest: GuestSpec) -> Platform:
         cbitpos = readings.gather(host, metal.programs).leaf(0x8000001F).ebx & 0x3F
         if not cbitpos:
             raise HostError("CPUID 0x8000001F names no C-bit. Use a bare-metal AMD EPYC.")
+    vhost = guest.bridge and not guest.emulated and facts.get("/dev/vhost-net") == "usable"
     return Platform(
         qemu,
         _firmware(metal, guest),
@@ -124,4 +124,5 @@ def platform(metal: Site, guest: GuestSpec) -> Platform:
         cbitpos,
         "legacy-vm-type" in properties,
         _cpu_model(metal, qemu),
+        next(filter(host.exists, BRIDGE_HELPERS), None) if vhost else None,
     )

@@ -21,6 +21,10 @@ LIFE_SECONDS = 365 * 86400
 LEAST_GRACE = 2
 # A terminal's escape sequences, and all control characters but the line's end.
 CONTROLS = re.compile(rb"\x1b\[[0-?]*[@-~]|[\x00-\x09\x0b-\x1f]")
+SMALL_PAGES = ("--ssbd", "off", "--report", "/dev/null", "--small-pages", "--")
+HUGE_KIB = (
+    r"sed -n 's/^\(AnonHugePages\|ShmemPmdMapped\): *\([0-9]*\).*/\2/p' /proc/%d/smaps_rollup"
+)
 AVAILABLE = r"sed -n 's/^MemAvailable: *\([0-9]*\).*/\1/p' /proc/meminfo"
 
 
@@ -38,8 +42,10 @@ class Guest:
         nodes = self.placement.nodes if len(layout.memory) > 1 else []
         self.command = [
             *("taskset", "-c", ranges(self.placement.cpus)),
+            *([] if spec.huge_pages else [f"{metal.programs}/teecost-launch", *SMALL_PAGES]),
             *qemu.command(spec, platform, nodes),
         ]
+        self._vhost = bool(platform.vhost_helper) if spec.bridge else None
         self._version = metal.host.run(f"{quote(platform.qemu)} --version").partition("\n")[0]
         # The supervisor's folder, while QEMU is meant to be there.
         self._run: str | None = None
@@ -48,6 +54,7 @@ class Guest:
         self.port = 0
         self.booted = ""
         self.sev: dict[str, Any] = {}
+        self._huge_page_bytes = 0
 
     @property
     def up(self) -> bool:
@@ -62,6 +69,8 @@ class Guest:
             "command": self.command,
             "qemu": self._version,
             "query_sev": self.sev,
+            "vhost": self._vhost,
+            "huge_page_bytes": self._huge_page_bytes,
             "pinning": asdict(self.placement),
             "image_sha256": self.image.sha256,
             "host": self.metal.record,
@@ -114,6 +123,8 @@ class Guest:
         if found := qmp.objection(self.spec.kind, self.sev):
             raise HostError(f"{found}. Check the QEMU that `qemu:` names.")
         self.port = qmp.ssh_port(network)
+        held = self.metal.host.execute(HUGE_KIB % threads[0]["thread-id"]).stdout.split()
+        self._huge_page_bytes = sum(map(int, held)) << 10
         self.metal.host.run(
             "\n".join(
                 f"taskset -p -c {self.placement.vcpus[one['cpu-index']]} {one['thread-id']:d}"

@@ -55,6 +55,8 @@ class Platform:
     # Whether `sev-guest` has this property, without which a new QEMU refuses an old kernel.
     legacy_vm_type: bool = False
     cpu: str = CPU_MODELS[0]
+    # QEMU's bridge helper, if the host's kernel may move the guest's packets in QEMU's place.
+    vhost_helper: str | None = None
 
 
 def mac(guest: GuestSpec, interface: int) -> str:
@@ -91,10 +93,13 @@ def _firmware(guest: GuestSpec, platform: Platform) -> list[str]:
     ]
 
 
-def _network(guest: GuestSpec) -> list[str]:
+def _network(guest: GuestSpec, platform: Platform) -> list[str]:
     # With port 0 the host chooses a free one, and QMP tells which.
     backends = ["user,id=net0,hostfwd=tcp:127.0.0.1:0-:22"]
-    backends += [f"bridge,id=net1,br={guest.bridge[0]}"] if guest.bridge else []
+    if guest.bridge and platform.vhost_helper:
+        backends.append(f"tap,id=net1,br={guest.bridge[0]},helper={platform.vhost_helper},vhost=on")
+    elif guest.bridge:
+        backends.append(f"bridge,id=net1,br={guest.bridge[0]}")
     words = []
     for number, backend in enumerate(backends):
         device = f"virtio-net-pci,netdev=net{number},{VIRTIO},romfile=,mac={mac(guest, number)}"
@@ -122,7 +127,7 @@ def command(guest: GuestSpec, platform: Platform, nodes: list[int]) -> list[str]
         *("-device", "scsi-hd,drive=disk0,bootindex=1"),
         *("-drive", "driver=vvfat,dir=seed,label=CIDATA,if=none,id=seed,readonly=on"),
         *("-device", "scsi-hd,drive=seed"),
-        *_network(guest),
+        *_network(guest, platform),
     ]
 
 

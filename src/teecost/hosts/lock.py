@@ -25,6 +25,8 @@ class HostLock:
         self._command = [f"{programs}/teecost-lock", f"--owner={owner}", f"--silence={SILENCE}"]
         self._command.append(f"--patience={PATIENCE}")
         self._stream: Stream | None = None
+        # A restart of the host ends the lock, so it has to be taken once more.
+        self.times_taken = 0
         self._closed = threading.Event()
         threading.Thread(target=self._beat, daemon=True).start()
 
@@ -57,6 +59,7 @@ class HostLock:
         """Waits for the lock, unless it is still ours."""
         if not (self._stream and self._stream.is_open()):
             self._host.persist(self._take)
+            self.times_taken += 1
 
     def await_idle(self) -> None:
         """A dead owner's run goes on to its end, or to its time limit."""

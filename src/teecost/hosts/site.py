@@ -17,6 +17,8 @@ from teecost.study import Study
 T = TypeVar("T")
 # Several times what our servers take to start on a busy machine.
 START_SECONDS, SECONDS_PER_GIB = 15, 5
+# An upgrade of any package changes one of these. So they stand for the libraries that runs load.
+PACKAGE_LISTS = ("/var/lib/dpkg/status", "/var/lib/rpm/rpmdb.sqlite")
 
 
 class Memo:
@@ -51,6 +53,8 @@ class Site:
         self.tee = tee.probe(host, self.programs)
         self.runs = Runs(host, self.programs, digest([owner, self.name])[:8])
         self.lock = HostLock(host, self.programs, owner)
+        self._times_locked = 1
+        self._watch_packages()
         boot, network, reached_at, *self.simd_targets = host.run(
             "cat /proc/sys/kernel/random/boot_id; readlink /proc/self/ns/net\n"
             'set -- ${SSH_CONNECTION:-}; echo "${3:-127.0.0.1}"\n'
@@ -67,6 +71,18 @@ class Site:
         self.machine = f"{boot} {network}"
         # Where other hosts reach this one's servers.
         self.address = host.spec.address or (reached_at if host.spec.ssh else "127.0.0.1")
+
+    def _watch_packages(self) -> None:
+        for path in self.host.run(f"ls {join(PACKAGE_LISTS)} 2>/dev/null || true").splitlines():
+            self.host.watched.add(path)
+
+    def notice_restart(self) -> None:
+        """Describe the host anew if it has restarted, since it may run another kernel now."""
+        taken, self._times_locked = self._times_locked, self.lock.times_taken
+        if taken == self.lock.times_taken or self.host.spec.guest:
+            return
+        if self.host.run("cat /proc/sys/kernel/random/boot_id") != self.record.get("boot_id"):
+            self.record, self.tee = record.collect(self.host), tee.probe(self.host, self.programs)
 
     def close(self) -> None:
         with suppress(HostError), self.host.impatient():
@@ -93,6 +109,8 @@ class Site:
         watched.signatures.clear()
         self.once = Memo()
         self.renewals += 1
+        self.record = record.collect(self.host)
+        self._watch_packages()
         programs.install(self.host, self.record)
         self.runs.clear()
 
@@ -113,9 +131,17 @@ class Site:
         return self.once(ask, lambda: self.host.execute(ask).status == 0)
 
     def shared_memory(self) -> int:
-        """Give the free bytes of /dev/shm."""
-        script = "df -Pk /dev/shm | tail -n 1 | { read -r _ _ _ free _; echo ${free:-0}; }"
-        return self.once("/dev/shm", lambda: int(self.host.run(script)) * 1024)
+        """Give the free bytes of /dev/shm. Its size may be more than the memory that is left."""
+        script = "df -Pk /dev/shm | tail -n 1 | { read -r _ _ _ free _; echo ${free:-0}; }\n"
+        script += r"sed -n 's/^MemAvailable: *\([0-9]*\).*/\1/p' /proc/meminfo"
+        return self.once("/dev/shm", lambda: min(map(int, self.host.run(script).split())) << 10)
+
+    def free_disk(self) -> int:
+        """Give the bytes that the workdir may grow to, with those that it holds already."""
+        workdir = quote(self.host.workdir)
+        script = f"df -Pk {workdir} | tail -n 1 | {{ read -r _ _ _ free _; echo $free; }}\n"
+        script += f"du -sk {workdir} 2>/dev/null | cut -f 1"
+        return self.once("disk", lambda: sum(map(int, self.host.run(script, 600).split())) << 10)
 
     def wrap(self, target: job.Launcher) -> job.Wrap:
         return lambda command, evidence: target.wrap(command, self.programs, evidence)

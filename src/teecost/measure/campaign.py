@@ -5,7 +5,8 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from teecost.config.model import HostSpec
+from teecost.attestation.taking import attest
+from teecost.config.model import LONG_SCALES, MIN_PAIRS, HostSpec
 from teecost.console import duration, say
 from teecost.engines import ENGINES
 from teecost.errors import (
@@ -36,6 +37,8 @@ from teecost.targets import TARGETS
 
 # A night should survive a server that crashes once. More tries would keep the lucky runs only.
 FAILURES = 3
+# With so many pairs a figure has its points, and then its ratios.
+STAGES = (2, MIN_PAIRS)
 
 
 @dataclass
@@ -147,9 +150,7 @@ class _Campaign:
             sites, kind = self.fleet.sites(target), kinds[side]
             experiment = series.experiment.on_target(target)
             shared = experiment is series.experiment and not kind.needs_own_job
-            same = [
-                one.job for one in sides.values() if one.sites == sites and shared
-            ]
+            same = [one.job for one in sides.values() if one.sites == sites and shared]
             job = same[0] if same else experiment.prepare_for(kind, sites.__getitem__, series.case)
             ready = kind.prepare(sites[SERVER if job.role in CLIENTS else job.role], job)
             sides[side] = Side(sites, ready, awake(sites[SERVER], job), counting)
@@ -162,11 +163,24 @@ class _Campaign:
                 )
         return sides
 
-    def sittings(self) -> list[list[Series]]:
+    def stages(self) -> list[list[Series]]:
+        """Give the plan with ever more pairs, so that a long campaign draws whenever it stops."""
+        early = STAGES if self.plan[0].scale in LONG_SCALES else ()
+        return [
+            *(
+                [replace(one, pairs=min(one.pairs, most), precision=None) for one in self.plan]
+                for most in early
+                if any(one.pairs > most for one in self.plan)
+            ),
+            self.plan,
+        ]
+
+    def sittings(self, stage: list[Series]) -> list[list[Series]]:
         """What is left, in parts that need the same guests. Refuses at once what cannot start."""
-        lacking = self.lacking(self.plan)
+        failed = {key for key, notice in self.notices.items() if notice.failed}
+        lacking = self.lacking([one for one in stage if one.key not in failed])
         parts: dict[tuple[HostSpec, ...], list[Series]] = {}
-        for planned in (one for one in self.plan if one.key in lacking):
+        for planned in (one for one in stage if one.key in lacking):
             try:
                 self.fleet.check_guests(planned.comparison)
                 parts.setdefault(tuple(planned.comparison.guests), []).append(planned)
@@ -202,7 +216,8 @@ class _Campaign:
 
     def add_pair(self, item: _Work) -> bool:
         try:
-            if (renewals := item.count_renewals()) != item.renewals:
+            expired = any(side.job.expires < time.time() for side in item.sides.values())
+            if (renewals := item.count_renewals()) != item.renewals or expired:
                 item.sides, item.renewals = self.prepare(item.series), renewals
             pair.measure_pair(self.study, item.series, item.sides, item.done + 1)
         except TeecostError as error:
@@ -254,6 +269,15 @@ class _Campaign:
             for item in random.SystemRandom().sample(work, len(work)):
                 self.add_pair(item)
 
+    def attest(self, work: list[_Work]) -> None:
+        sites = {
+            one.series.comparison.name: one.sides["target"].sites[SERVER]
+            for one in work
+            if "target" in one.sides
+        }
+        for comparison, site in sites.items():
+            attest(self.study, self.name, comparison, site)
+
     def sit(self, plan: list[Series]) -> bool:
         """Whether there was anything to measure."""
         self.fleet.keep_guests(plan[0].comparison.guests)
@@ -263,8 +287,11 @@ class _Campaign:
         parts = [[one for one in work if one.series.experiment is each] for each in experiments]
         for part in parts:
             self.measure(part, progress)
+            self.attest(part)
         for part in parts:
-            self.refine(part)
+            if any(one.series.precision for one in part):
+                self.refine(part)
+                self.attest(part)
         return bool(work)
 
 
@@ -278,7 +305,11 @@ def measure(study: Study, plan: list[Series], group: str = "") -> list[Notice]:
     with Fleet(study, plan[0].campaign, group) as fleet:
         campaign = _Campaign(study, plan, fleet)
         campaign.take_over()
-        measured = [campaign.sit(sitting) for sitting in campaign.sittings()]
+        measured = []
+        for stage in (stages := campaign.stages()):
+            if len(stages) > 1 and campaign.lacking(stage):
+                say(f"measuring up to pair {max(one.pairs for one in stage)} of every case")
+            measured += [campaign.sit(sitting) for sitting in campaign.sittings(stage)]
         fleet.dismiss_guests()
         if not any(measured) and not campaign.notices:
             say(f"nothing to measure in campaign '{campaign.name}'; a new name measures afresh")

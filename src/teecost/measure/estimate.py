@@ -39,7 +39,8 @@ def measuring(work: Work) -> dict[str, float]:
     return {part: left * seconds for part, seconds in pair.items()}
 
 
-def _group(work: list[Work]) -> dict[str, float]:
+def of_group(work: list[Work]) -> dict[str, float]:
+    """As `measuring`, for series that take turns, with what is done once for all of them."""
     parts: dict[str, float] = defaultdict(float)
     once: dict[object, float] = {}
     for one in work:
@@ -58,7 +59,7 @@ def _group(work: list[Work]) -> dict[str, float]:
 def remaining(study: Study, config: Config, work: list[Work]) -> dict[str, float]:
     """Seconds until the report, by what they go into."""
     groups = (
-        _group([one for one in work if one[2] and one[0].comparison in comparisons])
+        of_group([one for one in work if one[2] and one[0].comparison in comparisons])
         for comparisons in host_groups(config).values()
     )
     # Groups of hosts measure at the same time, so the slowest decides.

@@ -3,7 +3,15 @@
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from teecost.config.model import Comparison, Config, GuestSpec, Precision, Scale, TargetSpec
+from teecost.config.model import (
+    CampaignScale,
+    Comparison,
+    Config,
+    GuestSpec,
+    Precision,
+    TargetSpec,
+    sizes_of,
+)
 from teecost.experiments import EXPERIMENTS, grid
 from teecost.experiments.base import Case, Experiment
 from teecost.files import digest
@@ -17,6 +25,7 @@ def _guest(guest: GuestSpec) -> dict[str, Any]:
         "host": guest.metal.name,
         **{key: getattr(guest, key) for key in always},
         **{key: value for key in if_set if (value := getattr(guest, key))},
+        **({} if guest.huge_pages else {"huge_pages": False}),
     }
 
 
@@ -40,7 +49,7 @@ class Series:
     """The pairs of one case of one experiment in one comparison."""
 
     campaign: str
-    scale: Scale
+    scale: CampaignScale
     experiment: Experiment
     case: Case
     comparison: Comparison
@@ -64,7 +73,7 @@ class Series:
     @property
     def substitute(self) -> "Series | None":
         """What is measured instead on a host that lacks the case's engine."""
-        case = self.experiment.substitute(self.case, self.scale)
+        case = self.experiment.substitute(self.case, sizes_of(self.scale))
         return replace(self, case=case) if case else None
 
     @property
@@ -91,7 +100,8 @@ def plan(config: Config) -> list[Series]:
         experiment = EXPERIMENTS[name].configured(config.settings.get(name, {}))
         given, precision = config.grids.get(name, {}), config.precision.get(name)
         for comparison in config.comparisons_of(name):
-            usual = experiment.grid(config.scale, comparison)
+            usual = experiment.grid(sizes_of(config.scale), comparison)
+            usual = experiment.shorten(usual) if config.scale == "night" else usual
             cases = grid.changed(experiment, usual, given) if given else usual
             if comparison.control:
                 cases = sorted(cases, key=experiment.rough_seconds)[len(cases) // 2 :][:1]

@@ -157,6 +157,7 @@ class Side:
         """Readies the hosts for a run, and gives the seconds that it took."""
         for site in self.sites.by_role.values():
             site.lock.ensure()
+            site.notice_restart()
         start = time.monotonic()
         self.job.reset()
         return time.monotonic() - start

@@ -54,16 +54,16 @@ def _experiments(study: Study, paper: catalog.Paper) -> list[list[str]]:
     )
     chosen = f"papers={paper.name} " * bool(paper.settings)
     for name in dict.fromkeys(one for item in paper.items for one in item.experiments):
-        full, quick = (
+        full, night, quick = (
             [one for one in _plan(paper.name, path, scale) if one.experiment.name == name]
-            for scale in ("paper", "quick")
+            for scale in ("paper", "night", "quick")
         )
         rows.append(
             [
                 name,
                 ", ".join(item.label for item in paper.items if name in item.experiments),
                 f"{SNAKEMAKE} all --configfile {file} --config {chosen}only={name}",
-                f"{_time(full)} ({_time(quick)} with scale=quick)",
+                f"{_time(full)} ({_time(night)} with scale=night, {_time(quick)} with scale=quick)",
                 _disk(full),
             ]
         )

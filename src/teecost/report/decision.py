@@ -1,4 +1,4 @@
-"""figures/summary.html: one page to decide by, with the campaign's results and without the papers."""
+"""figures/summary.html: one page to decide by, with the campaign's results alone."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -51,7 +51,8 @@ def _change(found: Slowdown, is_resolved: bool) -> str:
     interval = f"(95 % interval: {low:+.0f} to {high:+.0f} %)".replace("-", "\N{MINUS SIGN}")
     if not is_resolved:
         return f"show no difference that the noise does not explain {interval}"
-    return f"take {abs(value):.{int(abs(value) < 10)}f} % {'more' if value > 0 else 'less'} time {interval}"
+    amount = f"{abs(value):.{int(abs(value) < 10)}f} %"
+    return f"take {amount} {'more' if value > 0 else 'less'} time {interval}"
 
 
 def _details(rows: pd.DataFrame, runs: list[Run]) -> Iterator[str]:
@@ -69,7 +70,8 @@ def _details(rows: pd.DataFrame, runs: list[Run]) -> Iterator[str]:
                 f"{value:.0f} % more capacity ({low:.0f} to {high:.0f} %)."
             )
         else:
-            yield f"Both sides were saturated; the same load needs at most {max(high, 0):.0f} % more capacity."
+            most = f"at most {max(high, 0):.0f} % more capacity"
+            yield f"Both sides were saturated; the same load needs {most}."
     else:
         yield "No load was shown to saturate the server, so nothing is said about capacity."
 
@@ -152,7 +154,9 @@ def write(study: Study, config: Config) -> None:
         plans=differing_plans(runs),
         cold=cold,
         cautions=[f"{'Failed' if gap.failed else 'Not measured'}: {gap.text}" for gap in left_out]
-        + sorted(cautions(runs), key=lambda text: "OVERRIDE" not in text and "UNVERIFIED" not in text),
+        + sorted(
+            cautions(runs), key=lambda text: "OVERRIDE" not in text and "UNVERIFIED" not in text
+        ),
         hosts={run.manifest["target"]["host"]: hardware(run.manifest["host"]) for run in runs},
         evidence=list(_evidence(runs)),
     )

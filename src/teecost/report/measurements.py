@@ -99,7 +99,9 @@ def derive(study: Study, config: Config, with_suites: bool = True) -> Measuremen
     whole, damaged = imports.scan(study, config.campaign)
     held, brought = replace(held, damaged=held.damaged + damaged), tabulate_imports(study, whole)
     real = without_emulated(held.counted)
-    stability = write_suites(real, study.derived / "pyperf" / config.campaign) if with_suites else []
+    stability = (
+        write_suites(real, study.derived / "pyperf" / config.campaign) if with_suites else []
+    )
     shown = at_scale(real, config.scale)
     judged, counters = findings.judge([tabulate(study, shown)]), usage.differences(shown)
     sections = [

@@ -1,12 +1,9 @@
 """figures/report.html, and a page for each executed notebook. None loads anything from outside."""
 
 import csv
-import math
 from functools import cache
-from pathlib import Path
 from typing import Any
 
-import jinja2
 import nbformat
 import pandas as pd
 from markupsafe import Markup
@@ -17,12 +14,11 @@ from teecost import catalog
 from teecost.claims.ledger import VERDICTS
 from teecost.config.model import Config
 from teecost.drawing import output, overview
-from teecost.files import write_json
 from teecost.measure.gaps import by_cause, gaps, unplanned
 from teecost.published import authors
 from teecost.report import appendix, macros, measurements, templates
 from teecost.strays import strays
-from teecost.study import PROJECT, RUN, Study
+from teecost.study import Study
 
 # Tags a cell that shows its data to the reader of the notebook. The report leaves it out.
 FRAME = "frame"

@@ -12,7 +12,7 @@ from typing import Any
 from teecost.errors import TeecostError
 from teecost.experiments import EXPERIMENTS
 from teecost.files import digest, file_digest, locked
-from teecost.store import runs, tarball
+from teecost.store import batches, runs, tarball
 from teecost.store.rows import rows_of
 from teecost.store.tarball import Refused
 from teecost.study import RUN, Study
@@ -21,6 +21,7 @@ FORMAT = 1
 INDEX = "teecost-archive.json"
 _CAMPAIGN = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
 _MEMBER = re.compile(r"runs(/\w[\w.+-]{0,199}){4}", re.ASCII)
+_REPORT = re.compile(rf"runs/{re.escape(batches.FOLDER)}/[0-9a-f]{{16}}\.json")
 
 # A run's manifest, and its other files by name.
 Content = tuple[dict[str, Any], dict[str, bytes]]
@@ -61,9 +62,11 @@ def _place(manifest: dict[str, Any]) -> str:
     return "/".join(runs.folder_of(Study(Path()), manifest).parts[-3:])
 
 
-def pack(path: Path, campaign: str, contents: Iterable[Content]) -> None:
+def pack(
+    path: Path, campaign: str, contents: Iterable[Content], reports: Iterable[Path] = ()
+) -> None:
     """The index comes first, so the runs wait for it in a folder. They may not fit in memory."""
-    members: dict[str, Path] = {}
+    members = {f"runs/{batches.FOLDER}/{file.name}": file for file in reports}
     with tempfile.TemporaryDirectory() as stage:
         for manifest, files in contents:
             sums = {name: digest(data) for name, data in sorted(files.items())}
@@ -99,7 +102,7 @@ def _extract(path: Path, stage: Path) -> Path:
     members = tarball.read(path)
     campaign, sums = _index(*next(members, ("", b"")))
     for name, data in members:
-        if not _MEMBER.fullmatch(name) or name not in sums:
+        if not (_MEMBER.fullmatch(name) or _REPORT.fullmatch(name)) or name not in sums:
             raise Refused(f"{name!r} is no file of a run, is not in its index, or comes twice")
         if digest(data) != sums.pop(name):
             raise Refused(f"{name} does not match its checksum. Copy the archive again")
@@ -161,6 +164,10 @@ def unpack(study: Study, path: Path | str, campaign: str | None = None) -> Unpac
             source, stage = _extract(Path(path), Path(name, "in")), Study(Path(name))
             campaign = campaign or source.name
             count = len([_adopt(stage, one, campaign) for one in sorted(source.glob("*/*/*"))])
+            if not count:
+                raise Refused("it has no run")
+            if (source / batches.FOLDER).exists():
+                (source / batches.FOLDER).rename(stage.raw / campaign / batches.FOLDER)
             if not (study.raw / campaign).exists():
                 (stage.raw / campaign).rename(study.raw / campaign)
                 return Unpacked(campaign, count, new=True)

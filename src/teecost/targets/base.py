@@ -106,6 +106,9 @@ class Target(ABC):
     def require_room(self, site: "Site", footprint: Footprint) -> None:  # noqa: B027
         """Raise `Unavailable` if a program with this footprint cannot fit. Builds nothing."""
 
+    def rehearse(self, site: "Site", job: Job) -> None:  # noqa: B027
+        """Raise `Unavailable` if more than its footprint keeps an `Experiment.rough_job` out."""
+
     def stored(self, site: "Site", template: str, folder: str, limit: int) -> str:
         """Give the host's folder from which `folder` is restored to the content of `template`."""
         return template

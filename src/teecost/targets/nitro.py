@@ -5,8 +5,9 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from teecost.config.model import EnclaveSpec, TargetSpec
-from teecost.errors import Unavailable
+from teecost.errors import Unavailable, last_lines
 from teecost.hosts.addresses import LOOPBACK, tcp
+from teecost.hosts.base import quote_path
 from teecost.hosts.job import Footprint, Job, Server, beside
 from teecost.targets import nitro_cli, nitro_image, nitro_pool
 from teecost.targets.base import TMPFS, Door, Evidence, Finding, Target
@@ -32,6 +33,23 @@ def _device_fault(site: "Site") -> Finding | None:
         fix = f"Run: teecost provision {site.name}"
         return Finding("the allocator has set no CPUs aside", fix, fatal=True)
     return None
+
+
+def _find_building_faults(site: "Site", blobs: str | None) -> list[Finding]:
+    """Check what nitro-cli needs to build an image. Its own errors name neither."""
+    found = []
+    if (docker := site.host.execute("docker version --format '{{.Server.Version}}' 2>&1")).status:
+        fix = "Run: sudo systemctl enable --now docker; sudo usermod -aG docker $USER; log in again"
+        found.append(Finding(f"Docker does not answer: {last_lines(docker.stdout, 1)}", fix, True))
+    folder = quote_path(blobs) if blobs else nitro_image.BLOBS
+    lacking = site.host.run(
+        f"for name in cmdline init nsm.ko linuxkit; do [ -r {folder}/$name ] || echo $name; done\n"
+        f"[ -r {folder}/bzImage ] || [ -r {folder}/Image ] || echo 'the kernel'"
+    )
+    if lacking:
+        fix = "Install aws-nitro-enclaves-cli-devel, or correct the enclave's `blobs:`."
+        found.append(Finding(f"the blobs lack {', '.join(lacking.splitlines())}", fix, True))
+    return found
 
 
 def _with_own_cpus(command: list[str], threads: int) -> list[str]:
@@ -66,6 +84,7 @@ class Nitro(Target):
             return [Finding("there is no nitro-cli", f"Run: teecost provision {site.name}", True)]
         if fault := _device_fault(site):
             return [*found, fault]
+        found += _find_building_faults(site, self._spec.blobs)
         if others := [str(one.get("EnclaveID")) for one in nitro_cli.running(site.host)]:
             fix = "They take from the same pool. teecost ends only those that it started."
             found.append(Finding(f"enclaves are running: {', '.join(others)}", fix))
@@ -94,6 +113,8 @@ class Nitro(Target):
 
     def _room(self, site: "Site", job: Job, files: int) -> nitro_pool.Room:
         """Size each of the job's enclaves, or raise `Unavailable` if they cannot be had."""
+        if job.footprint and job.footprint.memory_node is not None:
+            raise Unavailable("a Nitro enclave lies on one NUMA node, and cannot choose it.")
         nitro_cli.version(site)
         if fault := _device_fault(site):
             raise Unavailable(f"no enclave on host {site.name}: {fault.text}. {fault.fix}")
@@ -111,6 +132,9 @@ class Nitro(Target):
     def require_room(self, site: "Site", footprint: Footprint) -> None:
         self._room(site, Job([], footprint=footprint), 0)
 
+    def rehearse(self, site: "Site", job: Job) -> None:
+        self._room(site, job, nitro_pool.guess_files(job))
+
     def trial(self, programs: str) -> Job:
         return Job(["/bin/sh", "-c", ":"], programs=())
 
@@ -121,8 +145,6 @@ class Nitro(Target):
                 "a Nitro enclave has neither the host's files nor its network, which this "
                 "experiment needs. Compare it on a confidential VM."
             )
-        if footprint and footprint.memory_node is not None:
-            raise Unavailable("a Nitro enclave lies on one NUMA node, and cannot choose it.")
         cids = nitro_cli.free_cids(site, job.instances)
         files = nitro_image.contents(
             site, job.programs or (), footprint.inputs if footprint else ()

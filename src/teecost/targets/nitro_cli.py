@@ -5,7 +5,7 @@ from itertools import count, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from teecost.errors import HostError, Unavailable, last_lines
+from teecost.errors import HostError, Unavailable
 
 if TYPE_CHECKING:
     from teecost.hosts.base import Host
@@ -42,7 +42,9 @@ def run(host: "Host", script: str, timeout: float = 60) -> str:
     """As `Host.run`, with the functions of nitro_cli.sh."""
     done = host.execute(f"set -e\n{FUNCTIONS}\n{script}", timeout)
     if done.status != 0:
-        raise HostError(f"host {host.spec.name}: {last_lines(done.stderr, 1)}")
+        # The line of `cli` is whole in itself, and longer than `last_lines` allows.
+        last = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        raise HostError(f"host {host.spec.name}: {last[:2000] or 'it printed nothing'}")
     return done.stdout.decode(errors="replace")
 
 

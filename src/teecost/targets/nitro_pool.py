@@ -16,11 +16,15 @@ if TYPE_CHECKING:
 
 ALLOCATOR = "/etc/nitro_enclaves/allocator.yaml"
 POOL = "/sys/module/nitro_enclaves/parameters/ne_cpus"
-MIB = 1 << 20
+MIB, GIB = 1 << 20, 1 << 30
 # What an image has beside our files: the enclave's kernel and init.
 BOOT = 64 * MIB
 # For Linux itself; and for a job that states no footprint, such as Redis with a thousand clients.
 SYSTEM, USUAL = 256 * MIB, 768 * MIB
+# More than an image's programs and libraries take.
+PROGRAMS = 64 * MIB
+# The share of a NUMA node's memory that Linux can still give as huge pages.
+NODE_SHARE = 7 / 8
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,10 @@ class Room:
         """The least that holds either."""
         return Room(max(self.cpus, other.cpus), max(self.mib, other.mib))
 
+    def __and__(self, other: "Room") -> "Room":
+        """The most that either holds."""
+        return Room(min(self.cpus, other.cpus), min(self.mib, other.mib))
+
     def holds(self, other: "Room") -> bool:
         return self | other == self
 
@@ -48,11 +56,13 @@ def _rounded(amount: int, step: int) -> int:
 
 @dataclass(frozen=True)
 class Parent:
-    # Of the instance, with what the allocator has taken.
+    # Of the instance, with what the allocator has taken. It is never more than `node`.
     half: Room
     threads_per_core: int
     # The CPUs that the driver holds now, which are offline for the parent.
     pooled: int
+    # The most that the allocator can give. It takes all from one NUMA node, without CPU 0's core.
+    node: Room
 
 
 def parent(host: "Host", record: dict[str, str]) -> Parent:
@@ -60,8 +70,13 @@ def parent(host: "Host", record: dict[str, str]) -> Parent:
     pooled = len(numbers(listed)) if listed[:1].isdigit() else 0
     siblings = max(len(numbers(core)) for core in record.get("topology_cores", "0").split())
     step = max(2, siblings)
-    cpus = max(step, (int(record["cpus"]) + pooled) // 2 // step * step)
-    return Parent(Room(cpus, int(record["memory_kib"]) // 2048), siblings, pooled)
+    cpus, mib = int(record["cpus"]) + pooled, int(record["memory_kib"]) >> 10
+    nodes = int(record.get("numa_nodes", 1))
+    node = Room(
+        max(step, cpus // nodes if nodes > 1 else cpus - siblings), int(NODE_SHARE * mib / nodes)
+    )
+    half = Room(max(step, cpus // 2 // step * step), mib // 2)
+    return Parent(half & node, siblings, pooled, node)
 
 
 def room(spec: EnclaveSpec, on: Parent, job: Job, files: int) -> Room:
@@ -92,7 +107,13 @@ def room(spec: EnclaveSpec, on: Parent, job: Job, files: int) -> Room:
             f"the enclave needs {needed // MIB} MiB, and has {spec.memory // MIB}. Raise its "
             "`memory:`, or leave that out."
         )
-    return Room(cpus, _rounded(spec.memory or needed, 2 * MIB) // MIB)
+    # The pool is made of 1 GiB pages, and nitro-cli takes a whole one for any remainder.
+    return Room(cpus, _rounded(spec.memory or needed, GIB) // MIB)
+
+
+def guess_files(job: Job) -> int:
+    """Estimate the bytes in the image of a job that is not prepared. Its inputs are in it too."""
+    return PROGRAMS + (job.footprint.memory if job.footprint and job.footprint.inputs else 0)
 
 
 def reserved(host: "Host") -> Room:

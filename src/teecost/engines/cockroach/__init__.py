@@ -59,6 +59,8 @@ class CockroachCluster(Cluster):
         } | tools
         servers = {name: self.nodes.server(name) for name in self.nodes.sites}
         job = Job(command, cwd=".", tools=tools, reset=lambda: self.nodes.restore(self.limit))
+        if len(self.nodes.sites) > 1:
+            job = replace(job, expires=self.born + loading.REBUILT_AFTER)
         if self.private:
             return replace(job, server=servers[SERVER])
         return replace(job, role=CLIENT, services=servers)

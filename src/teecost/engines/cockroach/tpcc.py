@@ -1,9 +1,11 @@
 """`cockroach workload` against CockroachDB. It retries a transaction without counting that."""
 
-from shlex import join
+from pathlib import Path
+from shlex import join, quote
+from typing import cast
 
 from teecost.engines.base import Client
-from teecost.engines.cockroach.client import workload
+from teecost.engines.cockroach.client import CockroachClient, workload
 from teecost.engines.cockroach.nodes import memory
 from teecost.engines.drivers.tpcc import Driver
 from teecost.errors import BadRun
@@ -27,6 +29,7 @@ CONNECTIONS = 192
 class Workload(Driver):
     # Around the largest that passed in the paper: 2,400 on confidential VMs, 2,700 on regular ones.
     sweep = (1000, 2100, 2400, 2700, 3000)
+    saturates_with_waits = sweeps_one_load = True
     warehouse_bytes = 80 << 20
     orders = '"order"'
 
@@ -41,12 +44,29 @@ class Workload(Driver):
         return join(workload(client, "fixtures import", "tpcc", options))
 
     def settings(self, case: Case) -> dict[str, str]:
-        return memory(large=case["warehouses"] >= 100)
+        return memory(large=max(case["warehouses"], case.get("loaded", 0)) >= 100)
+
+    def check(self, client: Client, case: Case) -> str:
+        """All twelve conditions take longer than a run, so a sweep checks them until they pass."""
+        whole = super().check(client, case)
+        if "loaded" not in case:
+            return whole
+        cheap = Path(__file__).with_name("cheap_conditions.sql").read_text()
+        passed = quote(f"{cast(CockroachClient, client).folder}/consistent")
+        return f"""if [ -e {passed} ]; then
+{client.sql(client.file(cheap))}
+else
+{whole} >conditions.csv
+cat conditions.csv; grep -q ',[1-9]' conditions.csv || : >{passed}
+fi"""
 
     def run(self, client: Client, case: Case) -> str:
         terminals, seconds = case["terminals"], case["seconds"]
+        active = case["warehouses"]
         options = [
-            *(f"--warehouses={case['warehouses']}", f"--wait={str(case['waits']).lower()}"),
+            f"--warehouses={max(active, case.get('loaded', 0))}",
+            *([f"--active-warehouses={active}"] if "loaded" in case else []),
+            f"--wait={str(case['waits']).lower()}",
             *(f"--workers={terminals}", f"--conns={min(terminals, CONNECTIONS)}"),
             *(f"--ramp={seconds / 10:g}s", f"--duration={seconds:g}s", "--tolerate-errors"),
             *("--display-every=10s", "--histograms=histograms.json"),

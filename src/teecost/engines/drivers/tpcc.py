@@ -12,6 +12,10 @@ class Driver(ABC):
 
     # The warehouses at the scale `paper`.
     sweep: tuple[int, ...]
+    # Whether that sweep reaches the server's limit with keying and think times, and so has them.
+    saturates_with_waits = False
+    # Whether a run can use a part of the warehouses. Its case then has the number that is `loaded`.
+    sweeps_one_load = False
     # Bytes on a node's disk for each warehouse, and of the first node's memory for each terminal.
     warehouse_bytes: int
     terminal_bytes = 0
@@ -22,6 +26,10 @@ class Driver(ABC):
         """Give the statement that counts the rows that violate each consistency condition."""
         text = Path(__file__).with_name("tpcc_conditions.sql").read_text()
         return text.replace("{orders}", self.orders)
+
+    def check(self, client: Client, case: Case) -> str:
+        """Give the script that prints the result of `conditions` after a run."""
+        return client.sql(client.file(self.conditions()))
 
     def require_here(self, architectures: set[str]) -> None:  # noqa: B027
         """Raise `Unavailable` if this machine cannot supply the load generator for such hosts."""

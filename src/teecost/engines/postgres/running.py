@@ -60,7 +60,7 @@ def _describe(client: Client, name: str, writes: bool) -> dict[str, str]:
         if "password" in cause:
             fix = f"Correct ~/.pgpass, the service file or PGPASSWORD on host {site.name}."
         raise TeecostError(f"cannot log in to the server of {name}: {cause}. {fix}")
-    found = dict(csv.reader(done.stdout.decode(errors="replace").splitlines()))  # type: ignore[arg-type]
+    found = dict(csv.reader(done.stdout.decode(errors="replace").splitlines()))
     if not writes and found["read only"] != "on":
         raise TeecostError(
             f"the server of {name} does not make the session read-only. Remove `options` from its "

@@ -16,7 +16,7 @@ class Tpcc(GoTpc):
     protocol = "postgres"
     after_loading = AFTER_LOADING
     # Each terminal keeps a connection, and so a process of PostgreSQL with 60 prepared statements.
-    # That, and not the CPU, bounds the sweep.
+    # With waits, too few of them fit in memory to keep even two CPUs busy.
     sweep = (50, 100, 200, 400)
     warehouse_bytes = 120 << 20
     terminal_bytes = 8 << 20

@@ -90,6 +90,9 @@ class Histogram(Experiment):
     def footprint(self, case: Case) -> Footprint:
         return Footprint(8 * case["rows"] + 4 * case["bins"])
 
+    def rough_job(self, case: Case) -> Job:
+        return Job([], footprint=self.footprint(case))
+
     def prepare(self, site: Site, case: Case) -> Job:
         program = f"{site.programs}/teecost-kernel"
         tools = {"teecost-kernel": site.checksum(program)}

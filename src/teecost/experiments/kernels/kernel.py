@@ -41,7 +41,7 @@ def _is_whole(line: Line, first: Line) -> bool:
     return same and all(map(_is_amount, amounts))
 
 
-def _require(host: str, has: Machine, needs: Footprint) -> None:
+def require_room(host: str, has: Machine, needs: Footprint) -> None:
     smaller = "Use a smaller scale or a larger host."
     if needs.threads > len(has.cpus):
         raise Unavailable(
@@ -130,6 +130,12 @@ class KernelExperiment(Experiment):
     def answer(self, study: Study, case: Case) -> Line:
         """Fields of every line, computed without the kernel. Cache it: each run asks."""
 
+    def rough_job(self, case: Case) -> Job:
+        return Job([], footprint=self.footprint(case))
+
+    def rehearse(self, site: Site, case: Case) -> None:
+        require_room(site.name, machine(site), self.footprint(case))
+
     def prepare(self, site: Site, case: Case) -> Job:
         return self.job(site, case, self.footprint(case))
 
@@ -138,7 +144,7 @@ class KernelExperiment(Experiment):
     ) -> Job:
         """Without `cpus`, the threads fill the cores of one NUMA node before the next."""
         has = machine(site)
-        _require(site.name, has, footprint)
+        require_room(site.name, has, footprint)
         program = f"{site.programs}/teecost-kernel"
         tools = {"teecost-kernel": site.checksum(program)}
         if self.needs_highway(case):

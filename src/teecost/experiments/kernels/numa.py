@@ -6,8 +6,9 @@ from teecost.config.model import Scale
 from teecost.errors import Unavailable
 from teecost.experiments.base import Case, Experiment, Sample
 from teecost.experiments.kernels import join, scan
-from teecost.experiments.kernels.kernel import KernelExperiment, two_nodes
-from teecost.hosts.job import Job
+from teecost.experiments.kernels.kernel import KernelExperiment, require_room, two_nodes
+from teecost.experiments.machine import machine
+from teecost.hosts.job import Footprint, Job
 from teecost.hosts.site import Site
 from teecost.study import Study
 
@@ -19,6 +20,21 @@ CORES = {"local": (0,), "remote": (1,), "both": (0, 1)}
 def _unplaced(case: Case) -> tuple[KernelExperiment, Case]:
     own = {name: value for name, value in case.items() if name != "cores"}
     return JOIN if "algorithm" in case else SCAN, own
+
+
+def _place(site: Site, case: Case) -> tuple[Footprint, list[int]]:
+    """Give the case's footprint on the first node, and the CPUs of its threads."""
+    nodes = two_nodes(site)
+    used = [nodes[index] for index in CORES[case["cores"]]]
+    each, fewest = case["threads"] // len(used), min(len(node.cores) for node in used)
+    if each > fewest:
+        raise Unavailable(
+            f"{each} threads on a NUMA node need as many cores, and one of host {site.name} "
+            f"has {fewest}. Use a smaller scale or a larger host."
+        )
+    experiment, own = _unplaced(case)
+    footprint = replace(experiment.footprint(own), memory_node=nodes[0].number)
+    return footprint, [cpu for node in used for cpu in node.cores[:each]]
 
 
 class Numa(Experiment):
@@ -44,19 +60,19 @@ class Numa(Experiment):
         experiment, own = _unplaced(case)
         return experiment.rough_seconds(own)
 
-    def prepare(self, site: Site, case: Case) -> Job:
-        nodes = two_nodes(site)
-        used = [nodes[index] for index in CORES[case["cores"]]]
-        each, fewest = case["threads"] // len(used), min(len(node.cores) for node in used)
-        if each > fewest:
-            raise Unavailable(
-                f"{each} threads on a NUMA node need as many cores, and one of host {site.name} "
-                f"has {fewest}. Use a smaller scale or a larger host."
-            )
+    def shorten(self, cases: list[Case]) -> list[Case]:
+        return [one for one in cases if "algorithm" in one or one["threads"] in scan.NIGHT_THREADS]
+
+    def rough_job(self, case: Case) -> Job:
         experiment, own = _unplaced(case)
-        footprint = replace(experiment.footprint(own), memory_node=nodes[0].number)
-        cpus = [cpu for node in used for cpu in node.cores[:each]]
-        return experiment.job(site, own, footprint, cpus)
+        return Job([], footprint=replace(experiment.footprint(own), memory_node=0))
+
+    def rehearse(self, site: Site, case: Case) -> None:
+        require_room(site.name, machine(site), _place(site, case)[0])
+
+    def prepare(self, site: Site, case: Case) -> Job:
+        experiment, own = _unplaced(case)
+        return experiment.job(site, own, *_place(site, case))
 
     def parse(self, stdout: str) -> list[Sample]:
         return (JOIN if '"kernel": "join"' in stdout else SCAN).parse(stdout)

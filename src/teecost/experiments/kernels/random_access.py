@@ -82,6 +82,14 @@ class RandomAccess(KernelExperiment):
             for bits in SIZE_BITS[scale]
         ]
 
+    def shorten(self, cases: list[Case]) -> list[Case]:
+        """Keep every other size, with a fifth of the accesses. A chase keeps an odd number."""
+        return [
+            one | {"accesses": one["accesses"] // 5 | (one["access"] == "chase")}
+            for one in cases
+            if one["bytes"].bit_length() % 2
+        ]
+
     def rough_seconds(self, case: Case) -> float:
         each = (1e-8 if case["bytes"] > 16 * MIB else 2e-9) * (
             10 if case["access"] == "chase" else 1

@@ -47,6 +47,9 @@ GRIDS = {
 }
 
 
+NIGHT_THREADS, NIGHT_SELECTIVITIES = (1, 4, 16), (1, 20, 50, 100)
+
+
 def scan_case(size: int, threads: int, output: str = "bits", selectivity: int = 1) -> Case:
     shape = {"output": output, "bytes": size, "threads": threads, "selectivity": selectivity}
     return shape | {"data": "inside"}
@@ -117,6 +120,16 @@ class Scan(KernelExperiment):
             for selectivity in grid.selectivities
         ]
         return [case | {"data": data} for data in ("inside", "outside") for case in inside]
+
+    def shorten(self, cases: list[Case]) -> list[Case]:
+        """Keep every other size of the column."""
+        return [
+            one
+            for one in cases
+            if one["bytes"].bit_length() % 2
+            and one["threads"] in NIGHT_THREADS
+            and one["selectivity"] in NIGHT_SELECTIVITIES
+        ]
 
     def suits(self, case: Case, kind: str) -> bool:
         return (case["data"] == "inside" or kind == "sgx") and super().suits(case, kind)

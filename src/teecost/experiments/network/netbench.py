@@ -18,6 +18,7 @@ from teecost.study import Study
 from teecost.targets.base import Target
 
 PORT = 26400
+NIGHT_MILLISECONDS = 3000
 Line = dict[str, Any]
 
 
@@ -47,6 +48,18 @@ class NetExperiment(routes.RoutedExperiment):
 
     @abstractmethod
     def samples(self, line: Line) -> list[Sample]: ...
+
+    def shorten(self, cases: list[Case]) -> list[Case]:
+        """Keep every step of a sweep, for at most `NIGHT_MILLISECONDS`."""
+        return [
+            one | {"milliseconds": min(one["milliseconds"], NIGHT_MILLISECONDS)}
+            if "milliseconds" in one
+            else one
+            for one in cases
+        ]
+
+    def rough_job(self, case: Case) -> Job:
+        return Job([], instances=case.get("enclaves", 1), vcpus=enclave_cpus(case))
 
     def prepare_for(self, target: Target, site: Callable[[str], Site], case: Case) -> Job:
         role, server = routes.client_role(case["link"]), site(SERVER)

@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 from hashlib import sha256
 from shlex import join
 
-from teecost.config.model import Scale
+from teecost.config.model import Comparison, Scale
 from teecost.errors import BadRun, Unavailable
 from teecost.experiments.base import Case, Sample
+from teecost.experiments.machine import machine
 from teecost.experiments.network import links
 from teecost.hosts import load_generator
 from teecost.hosts.job import CLIENT, SERVER, Footprint, Job, Server
@@ -28,6 +29,7 @@ REQUESTS = {
 }
 # The paper turns the server's threads on, and names no number. Small machines lack the cores.
 IO_THREADS = {"smoke": 1, "quick": 1, "paper": 4}
+LEAST_THREADED_CPUS = 4
 # redis-benchmark's own number of clients and its own single key.
 CLIENTS, KEY = 50, "key:__rand_int__"
 # All that the password allows. The last is what redis-benchmark asks first.
@@ -88,6 +90,11 @@ def ping_command(program: str, at: Endpoint) -> list[str]:
     return ["/bin/sh", "-c", f'[ "$({join(cli_command(program, at, "PING"))})" = PONG ]']
 
 
+def fit_io_threads(asked: int, cpus: int) -> int:
+    """Redis's I/O threads poll, so they need CPUs of their own (benchmarks/redis_threads.py)."""
+    return 1 if cpus < LEAST_THREADED_CPUS else min(asked, cpus - 1)
+
+
 def _value(case: Case) -> str:
     return "".join(chr(ord("a") + place % 26) for place in range(case["value_bytes"]))
 
@@ -111,6 +118,12 @@ class Redis(links.ClientExperiment):
             {"command": command, "link": link, "requests": requests} | shared
             for command, requests in REQUESTS[scale].items()
         ]
+
+    def grid(self, scale: Scale, comparison: Comparison) -> list[Case]:
+        cases = super().grid(scale, comparison)
+        if guest := getattr(comparison.target.host, "guest", None):
+            return [c | {"io_threads": fit_io_threads(c["io_threads"], guest.vcpus)} for c in cases]
+        return cases
 
     def rough_seconds(self, case: Case) -> float:
         return float(0.05 + case["requests"] / 1e6)
@@ -148,14 +161,16 @@ echo "stored:$stored"
         home = site(SERVER)
         ready = ping_command(require(home, "redis", "redis-cli").path, replace(at, site=home))
 
+        threads = fit_io_threads(case["io_threads"], len(machine(home).cpus))
+
         def make(address: str, port: int) -> Server:
             own = replace(at, address=address, port=port)
-            command = server_command(server.path, own, case["io_threads"])
+            command = server_command(server.path, own, threads)
             return Server(command, ready, port, home.host.workdir, patience=home.patience())
 
         return Job(
             ["/bin/sh", "-c", script],
-            tools=server.identity | benchmark.identity,
+            tools=server.identity | benchmark.identity | {"Redis I/O threads": str(threads)},
             role=CLIENT,
             services={SERVER: target.serve(home, at.address, PORT, make)},
             footprint=self.rough_footprint(case),

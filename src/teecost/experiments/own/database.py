@@ -1,4 +1,4 @@
-"""What `sql` and `transactions` share: a database that teecost loads, or servers that already run."""
+"""What `sql` and `transactions` share: a database that teecost loads, or running servers."""
 
 import copy
 from collections.abc import Mapping
@@ -125,7 +125,10 @@ class OwnDatabase(DatabaseExperiment):
         cases = super().grid(scale, comparison)
         if not self.is_running:
             return cases
-        both = [self.settings["connections"].get(s.name) for s in (comparison.target, comparison.baseline)]
+        both = [
+            self.settings["connections"].get(s.name)
+            for s in (comparison.target, comparison.baseline)
+        ]
         return [case | {"servers": digest(both)[:8] if all(both) else ""} for case in cases]
 
     def refusal(self, case: Case, kind: str) -> str | None:
@@ -183,7 +186,12 @@ class OwnDatabase(DatabaseExperiment):
         return State("sql", recipe, load, limit, folder if files else None)
 
     def cluster(
-        self, site: Roles, case: Case, layout: str, settings: dict[str, str], venue: Venue = ORDINARY
+        self,
+        site: Roles,
+        case: Case,
+        layout: str,
+        settings: dict[str, str],
+        venue: Venue = ORDINARY,
     ) -> Cluster:
         if self.is_running:
             name, connection = self._target, self.settings["connections"][self._target]

@@ -16,17 +16,21 @@ Values = dict[str, str]
 
 MOST_SETS, MOST_BYTES = 10_000, 4 << 20
 NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
-VALUE: dict[str, Any] = {"description": "a value, or a list of values", "type": ["string", "integer", "null"]}
+VALUE: dict[str, Any] = {
+    "description": "a value, or a list of values",
+    "type": ["string", "integer", "null"],
+}
 SCHEMA = {
     "description": "by query, a CSV file or lists, as in `{by-id: {id: [1, 2]}, find: words.csv}`",
     "type": "object",
     "additionalProperties": {
-    "description": "a CSV file, or names with their values, as in `{id: [1, 2]}`",
-    "type": ["string", "object"],
-    "minLength": 1,
-    "minProperties": 1,
-    "additionalProperties": VALUE | {"type": [*VALUE["type"], "array"], "items": VALUE},
-}}
+        "description": "a CSV file, or names with their values, as in `{id: [1, 2]}`",
+        "type": ["string", "object"],
+        "minLength": 1,
+        "minProperties": 1,
+        "additionalProperties": VALUE | {"type": [*VALUE["type"], "array"], "items": VALUE},
+    },
+}
 
 
 def _literal(value: object) -> str:
@@ -41,7 +45,9 @@ def _from_file(path: Path) -> list[list[Any]]:
     text = decode(path.read_bytes())[0]
     separator = max(",;\t", key=text.lstrip().partition("\n")[0].count)
     try:
-        rows = [row for row in csv.reader(io.StringIO(text, newline=""), delimiter=separator) if row]
+        rows = [
+            row for row in csv.reader(io.StringIO(text, newline=""), delimiter=separator) if row
+        ]
     except csv.Error as error:
         raise ConfigError(f"{path} is no CSV file: {error}. Save it as one.") from None
     names, *rest = rows or [[]]
@@ -65,7 +71,11 @@ def read(query: str, text: str, given: str | Mapping[str, Any], find: Find) -> l
     names, *rows = _from_file(find(given)) if isinstance(given, str) else _from_lists(query, given)
     what = f"the parameters of '{query}'"
     for name in names:
-        if not NAME.fullmatch(name) or not re.search(rf":'?{name}\b", text) or names.count(name) > 1:
+        if (
+            not NAME.fullmatch(name)
+            or not re.search(rf":'?{name}\b", text)
+            or names.count(name) > 1
+        ):
             raise ConfigError(
                 f"{what} have the name '{name[:40]}'. Give each name once, and use it in the query "
                 "as :NAME. A CSV file has the names in its first line."

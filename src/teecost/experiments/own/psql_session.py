@@ -58,7 +58,8 @@ select {NEXT_ID} as teecost_before \\gset
     return (
         _copying(client, "query.sql", query.text)
         + _writing("trial.sql", session)
-        + f"{client.sql('trial.sql')} 2>output/errors || {{ tail -n 2 output/errors >&2; exit 1; }}\n"
+        + f"{client.sql('trial.sql')} 2>output/errors"
+        + " || { tail -n 2 output/errors >&2; exit 1; }\n"
         + f"{{\n{advising(client, 'output/errors')}}} >output/advice\n"
     )
 

@@ -40,7 +40,9 @@ class Trial:
     def loops(self, query: Query) -> int:
         """Give the passes in one repetition. It is a power of two, so that twins mostly agree."""
         needed = LEAST_SECONDS / max(1e-6, self.seconds * len(query.sets))
-        return 1 if self.writes or needed <= 1 else min(MOST_LOOPS, 1 << math.ceil(math.log2(needed)))
+        return (
+            1 if self.writes or needed <= 1 else min(MOST_LOOPS, 1 << math.ceil(math.log2(needed)))
+        )
 
 
 @dataclass(frozen=True)

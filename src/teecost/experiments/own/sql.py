@@ -42,7 +42,11 @@ def _queries(folder: Path, besides: list[Path]) -> dict[str, str]:
     found = {}
     for name, file in inputs.listing(folder, "" if folder.is_dir() else folder.name).items():
         hidden = any(part.startswith(".") for part in Path(name).parts)
-        if name.lower().endswith(".sql") and not hidden and not any(b.samefile(file) for b in besides):
+        if (
+            name.lower().endswith(".sql")
+            and not hidden
+            and not any(b.samefile(file) for b in besides)
+        ):
             if name[:-4] in found or not name.isprintable():
                 raise ConfigError(f"{file!r} needs a printable name of its own. Rename it.")
             found[name[:-4]] = sql_files.read(Path(file))

@@ -72,7 +72,10 @@ def _sections(stdout: str) -> tuple[re.Match[str], list[str], list[str]]:
     if not (header := HEADER.match(stdout)):
         raise BadRun("the session did not begin")
     timed, *plans = re.split(rf"(?m)^== plan {header[2]}\n", stdout)
-    sections, expected = re.split(rf"(?m)^== {header[2]}\n", timed)[1:], int(header[3]) * int(header[4])
+    sections, expected = (
+        re.split(rf"(?m)^== {header[2]}\n", timed)[1:],
+        int(header[3]) * int(header[4]),
+    )
     if len(sections) != expected:
         raise BadRun(f"there are {len(sections)} of {expected} results")
     return header, [re.sub(r"(== session\n)+\Z", "", one) for one in sections], plans

@@ -62,7 +62,7 @@ class Transactions(database.OwnDatabase):
     setting_schemas: Mapping[str, Any] = {
         **database.SCHEMAS,
         "scripts": {
-            "description": "pgbench's scripts with their weights, as in `{buy.sql: 1, look.sql: 9}`",
+            "description": "pgbench's scripts with weights, as in `{buy.sql: 1, look.sql: 9}`",
             "type": "object",
             "minProperties": 1,
             "maxProperties": MOST_SCRIPTS,
@@ -136,8 +136,12 @@ class Transactions(database.OwnDatabase):
         def execute() -> None:
             script, command = self._start(client)
             for number in range(len(names)):
-                once = join([*command, "--transactions=1", f"--file={number}.sql", "--", client.database])
-                script += f"{once} >/dev/null 2>output/errors || {{ echo {number}; advise; exit; }}\n"
+                once = join(
+                    [*command, "--transactions=1", f"--file={number}.sql", "--", client.database]
+                )
+                script += (
+                    f"{once} >/dev/null 2>output/errors || {{ echo {number}; advise; exit; }}\n"
+                )
             advise = f"advise() {{\n{database.advising(client, 'output/errors')}}}\n"
             done = client.site.execute(nodes.job(advise + script, {}), None, self.time_limit(case))
             if done.error:
@@ -146,7 +150,9 @@ class Transactions(database.OwnDatabase):
                 cause = pgbench.first_error(done.files["errors"].decode(errors="replace"))
                 refused = "read-only transaction" in cause and not self.allows_writes
                 parts = [cause, *failed[1:], *[database.READ_ONLY] * refused]
-                raise TeecostError(f"the script '{names[int(failed[0])]}' failed: {'. '.join(parts)}")
+                raise TeecostError(
+                    f"the script '{names[int(failed[0])]}' failed: {'. '.join(parts)}"
+                )
 
         client.site.once(("trial", case["content"], client.database), execute)
 
@@ -186,7 +192,9 @@ printf %s {quote(BEGIN)}; awk {quote(pgbench_log.COUNT)} latency.*; printf %s {q
         scripts = pgbench_log.read(counted.removesuffix(END), len(names))
         total = pgbench_log.merge(scripts)
         if total.count != report.transactions:
-            raise BadRun(f"pgbench logged {total.count:,} of its {report.transactions:,} transactions")
+            raise BadRun(
+                f"pgbench logged {total.count:,} of its {report.transactions:,} transactions"
+            )
         parts = {TOTAL: total} | (dict(zip(names, scripts, strict=True)) if names[1:] else {})
         return [
             sample

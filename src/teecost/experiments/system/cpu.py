@@ -17,6 +17,7 @@ EVENTS = {
     "quick": {5000: 1000, DEFAULT_LIMIT: 400, 20_000: 160, 50_000: 45},
 }
 PAPER_SECONDS = {"one": 300, "all": 30}
+NIGHT_SECONDS = 15
 
 
 class Cpu(Experiment):
@@ -31,6 +32,9 @@ class Cpu(Experiment):
             | ({"seconds": PAPER_SECONDS[cpus]} if scale == "paper" else {"events": events[limit]})
             for limit, cpus in [*((limit, "one") for limit in events), (DEFAULT_LIMIT, "all")]
         ]
+
+    def shorten(self, cases: list[Case]) -> list[Case]:
+        return [one | {"seconds": NIGHT_SECONDS} for one in cases]
 
     def rough_seconds(self, case: Case) -> float:
         return float(

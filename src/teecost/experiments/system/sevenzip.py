@@ -35,16 +35,19 @@ class SevenZip(Experiment):
             return 50
         return 4 if case["cpus"] == "all" else 2
 
-    def prepare(self, site: Site, case: Case) -> Job:
-        # `7z` with its codecs built in. The `7z` of conda-forge lacks the library that has them.
-        tool = require(site, "7zip", "7za", version="")
-        threads, dictionary = threads_of(site, case), case["dictionary_bytes"]
-        needed, memory = DICTIONARIES_PER_THREAD * threads * dictionary, machine(site).memory
-        if needed > memory:
+    def rehearse(self, site: Site, case: Case) -> None:
+        threads, memory = threads_of(site, case), machine(site).memory
+        if (needed := DICTIONARIES_PER_THREAD * threads * case["dictionary_bytes"]) > memory:
             raise Unavailable(
                 f"7-Zip needs {needed >> 20} MiB for {threads} threads, and host {site.name} has "
                 f"{memory >> 20} MiB. Use a smaller scale or a larger host."
             )
+
+    def prepare(self, site: Site, case: Case) -> Job:
+        # `7z` with its codecs built in. The `7z` of conda-forge lacks the library that has them.
+        tool = require(site, "7zip", "7za", version="")
+        threads, dictionary = threads_of(site, case), case["dictionary_bytes"]
+        self.rehearse(site, case)
         command = [tool.path, "b", f"-mmt{threads}", f"-md{dictionary.bit_length() - 1}"]
         # A quarter of a second in each direction, in place of several seconds.
         brief = [] if dictionary == PAPER_DICTIONARY else ["-mtime=0"]

@@ -3,7 +3,9 @@
 import json
 import re
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from shlex import quote
+from statistics import median_low
 from typing import Any
 
 from teecost.config.model import Comparison, Scale
@@ -22,12 +24,14 @@ from teecost.experiments.databases.database import (
 from teecost.experiments.databases.tpcc import consistency, room, rules
 from teecost.files import digest
 from teecost.hosts import load_generator
-from teecost.hosts.job import Footprint, Job
+from teecost.hosts.job import SERVER, Footprint, Job
+from teecost.hosts.site import Site
 from teecost.study import Study
 from teecost.targets.base import Target
 
 DRIVERS: dict[str, Driver] = {name: one.tpcc for name, one in ENGINES.items() if one.tpcc}
 SECONDS = {"smoke": 1, "quick": 1.5, "paper": 600}
+NIGHT_SECONDS = 120
 # Without waits, a few terminals for each warehouse keep its one row always locked.
 BUSY_PER_WAREHOUSE, MOST_BUSY = 4, 64
 WEEK = 7 * 24 * 3600
@@ -49,6 +53,11 @@ def _parts(stdout: str) -> tuple[Case, str, str]:
 def _terminals(warehouses: int, waits: bool) -> int:
     busy = min(BUSY_PER_WAREHOUSE * warehouses, MOST_BUSY)
     return rules.TERMINALS_PER_WAREHOUSE * warehouses if waits else busy
+
+
+def _loaded(case: Case) -> int:
+    """Give the warehouses in the case's database, of which a run may use only some."""
+    return int(max(case["warehouses"], case.get("loaded", 0)))
 
 
 def _by_metric(samples: list[Sample]) -> dict[str, float]:
@@ -78,7 +87,9 @@ class Tpcc(ClusterExperiment):
         return {"smoke": (SINGLE,), "quick": LAYOUTS, "paper": (LOCAL, DISTRIBUTED)}[scale]
 
     def workloads_on(self, engine: Engine, scale: Scale) -> list[Case]:
-        waits = self.settings["waits"] == "true" if "waits" in self.settings else scale == "paper"
+        driver = DRIVERS[engine.name]
+        waits = scale == "paper" and driver.saturates_with_waits
+        waits = self.settings["waits"] == "true" if "waits" in self.settings else waits
         usual = max(SECONDS[scale], 60) if waits else SECONDS[scale]
         seconds = int(self.settings.get("seconds", 0)) or usual
         if waits and seconds < rules.SHORTEST_SECONDS:
@@ -86,9 +97,9 @@ class Tpcc(ClusterExperiment):
                 f"tpcc completes no New-Order in {seconds} s with keying and think times. Give it "
                 f"{rules.SHORTEST_SECONDS} `seconds` or more, or `waits: false`."
             )
-        sizes = self.settings.get(
-            "warehouses", DRIVERS[engine.name].sweep if scale == "paper" else [1]
-        )
+        listed = self.settings.get("warehouses", driver.sweep if scale == "paper" else [1])
+        sizes = sorted(map(int, listed))
+        shared = {"loaded": sizes[-1]} if driver.sweeps_one_load and len(sizes) > 1 else {}
         return [
             {
                 "warehouses": size,
@@ -96,7 +107,20 @@ class Tpcc(ClusterExperiment):
                 "waits": waits,
                 "seconds": seconds,
             }
-            for size in sorted(map(int, sizes))
+            | shared
+            for size in sizes
+        ]
+
+    def shorten(self, cases: list[Case]) -> list[Case]:
+        """Keep the size in the middle of each engine's sweep."""
+        if "warehouses" not in self.settings:
+            cases = [
+                one | ({"loaded": size} if "loaded" in one else {})
+                for one in cases
+                if (size := one["warehouses"]) == median_low(DRIVERS[one["engine"]].sweep)
+            ]
+        return [
+            one | {"seconds": int(self.settings.get("seconds", NIGHT_SECONDS))} for one in cases
         ]
 
     def grid(self, scale: Scale, comparison: Comparison) -> list[Case]:
@@ -123,13 +147,10 @@ class Tpcc(ClusterExperiment):
             DRIVERS[engine.name].require_here(architectures)
 
     def rough_loading(self, case: Case) -> dict[str, float]:
-        return {
-            f"tpcc {case['engine']} {case['cluster']} {case['warehouses']}": 3
-            + 10 * case["warehouses"]
-        }
+        return {f"tpcc {case['engine']} {case['cluster']} {_loaded(case)}": 3 + 10 * _loaded(case)}
 
     def rough_disk_bytes(self, case: Case) -> float:
-        state = case["warehouses"] * DRIVERS[case["engine"]].warehouse_bytes
+        state = _loaded(case) * DRIVERS[case["engine"]].warehouse_bytes
         return float(state * (1 + 1.5 * nodes_on_a_host(case)))
 
     def rough_footprint(self, case: Case) -> Footprint | None:
@@ -142,12 +163,15 @@ class Tpcc(ClusterExperiment):
 
     def time_limit(self, case: Case) -> int:
         """The driver keeps its own time. Only restoring and checking depend on the host."""
-        return min(round(300 + 2 * float(case["seconds"]) + 30 * int(case["warehouses"])), WEEK)
+        return min(round(300 + 2 * float(case["seconds"]) + 30 * _loaded(case)), WEEK)
+
+    def rehearse(self, site: Site, case: Case) -> None:
+        room.require_memory(site, case["terminals"], DRIVERS[case["engine"]].terminal_bytes)
 
     def prepare_for(self, target: Target, site: Roles, case: Case) -> Job:
-        driver, warehouses = DRIVERS[case["engine"]], case["warehouses"]
+        driver, warehouses = DRIVERS[case["engine"]], _loaded(case)
         placement = place(site, case["cluster"])
-        room.require_memory(placement, case["terminals"], driver.terminal_bytes)
+        self.rehearse(site(SERVER), case)
 
         def load(client: Client) -> str:
             room.require_disk(placement, warehouses * driver.warehouse_bytes)
@@ -162,14 +186,14 @@ class Tpcc(ClusterExperiment):
         client, conditions = cluster.client, driver.conditions()
         script = (
             f"echo {quote(f'== tpcc {json.dumps(case)}')}\n{driver.run(client, case)}\n"
-            f"echo '== consistency'\n{client.sql(client.file(conditions))}\n"
+            f"echo '== consistency'\n{driver.check(client, case)}\n"
         )
         return cluster.job(script, driver.tools(client) | {"sql": digest(conditions)})
 
     def parse(self, stdout: str) -> list[Sample]:
         case, printed, checked = _parts(stdout)
         samples = DRIVERS[case["engine"]].parse(printed, case)
-        consistency.violations(checked)
+        consistency.violations(checked, cheap="loaded" in case)
         if not (use := load_generator.use(printed)) or use.seconds < case["seconds"] - 0.02:
             raise BadRun(f"the driver did not run for {case['seconds']:g} s")
         samples.append(Sample("load generator", "CPUs", [use.busy], fact=True))
@@ -177,14 +201,15 @@ class Tpcc(ClusterExperiment):
             return samples
         percent = rules.efficiency(_by_metric(samples)["throughput"], case["warehouses"])
         p90 = {one.labels["transaction"]: one.values[0] for one in samples if one.metric == "p90"}
+        capped = {"at_cap": percent >= rules.CAPPED_PERCENT}
         return [
-            *samples,
+            *(replace(one, notes=capped) if one.metric == "throughput" else one for one in samples),
             Sample("efficiency", "%", [percent], fact=True),
             Sample("passes", "count", [int(rules.passes(percent, p90))], fact=True),
         ]
 
     def check(self, study: Study, case: Case, stdout: str) -> None:
-        consistency.require(_parts(stdout)[2])
+        consistency.require(_parts(stdout)[2], cheap="loaded" in case)
         found = _by_metric(self.parse(stdout))
         if case["waits"]:
             rules.require_possible(found["throughput"], case["warehouses"], case["seconds"])

@@ -20,16 +20,22 @@ CONDITIONS = {
 }
 
 
-def violations(text: str) -> dict[int, int]:
-    """The number of rows by violated condition, from the statement's result as CSV."""
+CHEAP = {1, 2, 3}
+
+
+def violations(text: str, cheap: bool = False) -> dict[int, int]:
+    """The number of rows by violated condition, from the statement's result as CSV.
+
+    With `cheap`, the run may have checked only those of `CHEAP`.
+    """
     found = {int(one): int(rows) for one, rows in re.findall(r"^(\d+),(\d+)\r?\n", text, re.M)}
-    if found.keys() != CONDITIONS.keys():
+    if found.keys() != CONDITIONS.keys() and not (cheap and found.keys() == CHEAP):
         raise BadRun("the consistency check gave no whole result")
     return {number: rows for number, rows in found.items() if rows}
 
 
-def require(text: str) -> None:
-    if found := violations(text):
+def require(text: str, cheap: bool = False) -> None:
+    if found := violations(text, cheap):
         broken = (
             f"condition {one} ({CONDITIONS[one]}) fails in {rows:,} row{'s' * (rows > 1)}"
             for one, rows in found.items()

@@ -5,7 +5,8 @@ from shlex import quote
 
 from teecost.engines.base import Placement
 from teecost.errors import Unavailable
-from teecost.hosts.job import SERVER
+from teecost.experiments.machine import machine
+from teecost.hosts.site import Site
 
 FIX = "Give tpcc fewer `warehouses`"
 
@@ -23,10 +24,8 @@ def require_disk(placement: Placement, state_bytes: int) -> None:
             )
 
 
-def require_memory(placement: Placement, terminals: int, each: int) -> None:
-    site = placement.nodes[SERVER]
-    memory = int(site.record.get("memory_kib") or 0) << 10
-    if 0 < memory < terminals * each:
+def require_memory(site: Site, terminals: int, each: int) -> None:
+    if (memory := machine(site).memory) < terminals * each:
         raise Unavailable(
             f"host {site.name} has {memory / 1e9:,.1f} GB of memory, and the connections of "
             f"{terminals:,} terminals need {terminals * each / 1e9:,.1f} GB. {FIX}, or "

@@ -9,6 +9,8 @@ TERMINALS_PER_WAREHOUSE = 10
 # New-Orders a minute for each warehouse, if every answer came at once.
 CEILING = 12.86
 PASS_PERCENT = 85
+# From this efficiency on, a rate shows the waits and not the server.
+CAPPED_PERCENT = 95
 P90_LIMITS_MS = {
     "New-Order": 5000,
     "Payment": 5000,

@@ -28,6 +28,7 @@ SIZES = {
     "quick": {"records": 10_000, "clients": 4, "warm_up": 1_000, "seconds": 1},
     "paper": {"records": 10_000_000, "clients": 64, "warm_up": 2_000_000, "seconds": 300},
 }
+NIGHT = {"warm_up": 500_000, "seconds": 60}
 # The first line of a run's output, since `parse` sees no case.
 HEADING = "ycsb on "
 
@@ -58,6 +59,9 @@ class Ycsb(ClusterExperiment):
 
     def workloads(self, scale: Scale) -> list[Case]:
         return [{"workload": name} | SIZES[scale] for name in ("A" if scale == "smoke" else MIXES)]
+
+    def shorten(self, cases: list[Case]) -> list[Case]:
+        return [one | NIGHT for one in cases]
 
     def rough_loading(self, case: Case) -> dict[str, float]:
         return {

@@ -47,6 +47,13 @@ class Query(KernelExperiment):
             if scale != "smoke" or (query, variant) in SMOKE
         ]
 
+    def shorten(self, cases: list[Case]) -> list[Case]:
+        """Our own variant runs on the smaller tables alone."""
+        smallest = min(SCALE_FACTORS["paper"])
+        return [
+            one for one in cases if one["variant"] != "tuned" or one["scale_factor"] == smallest
+        ]
+
     def rough_loading(self, case: Case) -> dict[str, float]:
         return {f"columns {case['scale_factor']}": 1 + 20 * case["scale_factor"]}
 
@@ -71,6 +78,10 @@ class Query(KernelExperiment):
     def footprint(self, case: Case) -> Footprint:
         memory = BYTES[case["query"]] * case["scale_factor"] + ((32 + 16 * case["threads"]) << 20)
         return Footprint(int(memory), case["threads"])
+
+    def rough_job(self, case: Case) -> Job:
+        inputs = (columns.name(case["scale_factor"]),)
+        return Job([], footprint=replace(self.footprint(case), inputs=inputs))
 
     def prepare(self, site: Site, case: Case) -> Job:
         job = self.job(site, case, replace(self.footprint(case), inputs=(_remote(site, case),)))

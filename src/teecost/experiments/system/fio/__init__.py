@@ -21,6 +21,10 @@ MIB = 1 << 20
 HEADING = re.compile(r"^disk: interface (\S+), file system (.+)$", re.MULTILINE)
 # Bytes a second. It only sets the time limit for writing the files.
 SLOW_DISK = 2e6
+# For the estimate of that time: what Google's pd-ssd of 500 GB writes.
+USUAL_DISK = 480 * MIB
+# Files are written anew before each run, so at `night` those of a job's many streams are smaller.
+NIGHT_MILLISECONDS, NIGHT_STREAM_BYTES = 20_000, 1024 * MIB
 
 
 class Pattern(NamedTuple):
@@ -118,15 +122,25 @@ class Fio(Experiment):
             for job in self.settings.get("jobs", ["mix"] if scale == "smoke" else JOBS)
         ]
 
+    def shorten(self, cases: list[Case]) -> list[Case]:
+        shorter = {} if "seconds" in self.settings else {"runtime_ms": NIGHT_MILLISECONDS}
+        smaller = {} if "file_mib" in self.settings else {"file_bytes": NIGHT_STREAM_BYTES}
+        return [one | shorter | (smaller if one["streams"] > 1 else {}) for one in cases]
+
     def rough_disk_bytes(self, case: Case) -> float:
         return float(case["streams"] * case["file_bytes"])
 
     def rough_seconds(self, case: Case) -> float:
-        return float(0.5 + case["ramp_seconds"] + case["runtime_ms"] / 1000)
+        writing = self.rough_disk_bytes(case) / USUAL_DISK * (case["job"] != "write_throughput")
+        return float(0.5 + writing + case["ramp_seconds"] + case["runtime_ms"] / 1000)
+
+    def rehearse(self, site: Site, case: Case) -> None:
+        disks.require_alone(site, case["disk"], disks.configured(self.settings))
 
     def prepare(self, site: Site, case: Case) -> Job:
         tool = require(site, "fio", "fio")
         disk = disks.configured(self.settings)[case["disk"]]
+        self.rehearse(site, case)
 
         def command(call: str) -> list[str]:
             return disk.command(site.host.workdir, case["streams"], case["file_bytes"] // MIB, call)

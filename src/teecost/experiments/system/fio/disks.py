@@ -7,11 +7,14 @@ from shlex import quote
 from typing import Any
 
 from teecost import hosts
-from teecost.errors import ConfigError
+from teecost.errors import ConfigError, Unavailable
 from teecost.hosts.base import quote_path
+from teecost.hosts.site import Site
 
 # The disks of Qiu et al., Tables 2 and 3, with their headings there.
 PAPER_DISKS = {"pd-ssd-500": "500 GB", "pd-ssd-2500": "2500 GB", "local-ssd": "24 × 375 GB"}
+# Google adds up the sizes of a VM's disks of one type, and gives each the limits of that sum.
+POOLED = (PAPER_DISKS["pd-ssd-500"], PAPER_DISKS["pd-ssd-2500"])
 ABSOLUTE = {"description": "a path that starts with /", "type": "string"} | {
     "pattern": r"^/[^\x00-\x1f]*$(?!\n)"
 }
@@ -71,6 +74,31 @@ def _disk(name: str, given: Mapping[str, str]) -> Disk:
         )
     paper_disk = PAPER_DISKS.get(given.get("beside", ""), "")
     return Disk(device or given.get("folder", ""), bool(device), paper_disk)
+
+
+def require_alone(site: Site, name: str, disks: Mapping[str, Disk]) -> None:
+    """Refuse one of the paper's persistent disks while the other is attached too."""
+    pooled = {key: one for key, one in disks.items() if one.paper_disk in POOLED and one.path}
+    if name not in pooled or len(pooled) < 2:
+        return
+    attached = [
+        key
+        for key, one in pooled.items()
+        if site.host.execute(
+            f"{'test -b' if one.raw else 'mountpoint -q'} {quote_path(one.path)}"
+        ).status
+        == 0
+    ]
+    if len(attached) > 1:
+        raise Unavailable(
+            f"host {site.name} has both {' and '.join(attached)}, and Google gives each the limits "
+            "of their sum. Attach one at a time, and measure again after the swap."
+        )
+    if attached and name not in attached:
+        raise Unavailable(
+            f"disk {name} is not attached to host {site.name}. Swap {attached[0]} for it, and "
+            "measure again."
+        )
 
 
 def configured(settings: Mapping[str, Any]) -> dict[str, Disk]:

@@ -62,6 +62,15 @@ class Npb(Experiment):
             for name in self.settings.get("benchmarks", benchmarks)
         ]
 
+    def shorten(self, cases: list[Case]) -> list[Case]:
+        """Keep the one that the paper names. A run cannot be cut short, so its class is smaller."""
+        smaller = {} if "class" in self.settings else {"class": "C"}
+        return [
+            one | smaller
+            for one in cases
+            if "benchmarks" in self.settings or one["benchmark"] == "UA"
+        ]
+
     def rough_seconds(self, case: Case) -> float:
         return CLASSES[case["class"]]
 

@@ -1,0 +1,75 @@
+"""Holds each planned case against its hosts and its figures, without loading or running any."""
+
+from collections.abc import Callable, Iterable
+
+from teecost import catalog
+from teecost.config.model import Config, Scale, TargetSpec, sizes_of
+from teecost.errors import Unavailable
+from teecost.experiments.databases.database import venue_of
+from teecost.hosts.site import Site
+from teecost.measure.plan import Series
+from teecost.sample import Case
+from teecost.targets import TARGETS
+
+# In a paper's module `cases`, by item: whether it draws a case of its experiments at a scale.
+Draws = dict[str, Callable[[Case, Scale], bool]]
+
+
+def by_figure(config: Config, plan: list[Series]) -> dict[catalog.Item, list[Series]]:
+    """Give each table and figure that the plan feeds, with the series that feed it."""
+    found = {}
+    for paper in map(catalog.paper, config.papers):
+        draws: Draws = paper.part("cases", "DRAWS", {})
+        for item in paper.drawn:
+            wanted = draws.get(item.name, lambda case, scale: True)
+            found[item] = [
+                one
+                for one in plan
+                if one.experiment.name in item.experiments
+                and not one.comparison.control
+                and wanted(one.case, sizes_of(one.scale))
+            ]
+    return {item: series for item, series in found.items() if series}
+
+
+def left_out(plan: list[Series], target: TargetSpec, site: Site) -> dict[str, str]:
+    """Give, by key, why this target's host cannot hold a series in which the target is a side."""
+    kind, found = TARGETS[target.kind].configured(target), {}
+    for series in plan:
+        if series.refusal or target.name not in (one.name for one in series.sides.values()):
+            continue
+        job = series.experiment.rough_job(series.case)
+        try:
+            series.experiment.rehearse(site, series.case)
+            if job.footprint:
+                venue_of(kind, series.case).require_room(site, job.footprint)
+            kind.rehearse(site, job)
+        except Unavailable as error:
+            found[series.key] = str(error)
+    return found
+
+
+def stay_empty(config: Config, plan: list[Series], keys: Iterable[str]) -> list[catalog.Item]:
+    """Give the items that lose every series if those with these keys are left out."""
+    lost = {*keys, *(one.key for one in plan if one.refusal)}
+    fed = by_figure(config, plan)
+    return [item for item, series in fed.items() if all(one.key in lost for one in series)]
+
+
+def disk_bytes(plan: Iterable[Series]) -> float:
+    """Estimate the most that one host holds: every data set, and the largest files of one run."""
+    kept: dict[tuple[str, ...], float] = {}
+    for series in plan:
+        # Files that a run makes for itself have no name. They are deleted before the next run.
+        name = tuple(series.experiment.rough_loading(series.case))
+        kept[name] = max(kept.get(name, 0), series.experiment.rough_disk_bytes(series.case))
+    return sum(kept.values())
+
+
+def workdir_bytes(plan: list[Series], host: str) -> float:
+    """As `disk_bytes`, for the series that a host serves from its workdir."""
+    return disk_bytes(
+        one
+        for one in plan
+        if not one.case.get("disk_path") and host in (s.host.name for s in one.sides.values())
+    )

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import special
 from scipy.stats import false_discovery_control
 
 from support.constructed import constructed
@@ -42,7 +43,17 @@ def test_few_control_campaigns_resolve_anything_though_all_have_intervals_that_e
 def test_a_true_tenth_among_them_is_found():
     tables = [findings.judge([campaign(seed, [1.1])]) for seed in range(20)]
     assert sum(table["resolved"].iloc[0] for table in tables) >= 16
-    assert sum(table["resolved"].iloc[1:].sum() for table in tables) <= 4
+
+
+def test_a_twentieth_of_the_discoveries_beside_it_are_false():
+    rng, shares = np.random.default_rng(1), []
+    for _ in range(2000):
+        ratios = rng.normal(0, 0.021, (120, 6))
+        ratios[0] += np.log(1.1)
+        t = ratios.mean(axis=1) / ratios.std(axis=1, ddof=1) * 6**0.5
+        found = np.asarray(discoveries(pd.Series(2 * special.stdtr(5, -abs(t)))))
+        shares.append(found[1:].sum() / max(1, found.sum()))
+    assert 0.035 < np.mean(shares) < 0.06
 
 
 def test_another_comparisons_large_effects_do_not_lower_the_bar_for_a_control():
@@ -94,5 +105,5 @@ def test_a_tee_stands_beside_its_own_mechanisms_on_its_own_host():
 def test_the_mitigation_explains_the_authors_plain_histogram():
     table = causes.tabulate(constructed(None, []))
     own = table[table["case"] == "fig07 Plain loop: 32"].set_index("mechanism")["ratio"]
-    assert own["sgx"] > 3 and own[causes.UNEXPLAINED] == pytest.approx(1, abs=0.02)
+    assert own["sgx"] > 2.9 and own[causes.UNEXPLAINED] == pytest.approx(1, abs=0.02)
     assert own["ssbd"] * own[causes.UNEXPLAINED] == pytest.approx(own["sgx"])

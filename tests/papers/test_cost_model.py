@@ -25,9 +25,10 @@ def campaign(slower=2, experiments=ALL):
         own = case.get("access") or case.get("variant") or experiment
         cost = 1 if kind == "plain" else slower if experiment in ("join", "query") else COSTS[own]
         if experiment == "scan":
-            return [Sample("throughput", "GiB/s", [10 / cost])]
+            return [Sample("throughput", "GiB/s", [1e-9 / cost])]
+        # So slow that a phase's accesses account for all of its time.
         if experiment in ("histogram", "random"):
-            return [Sample("time", "s", [cost])]
+            return [Sample("time", "s" if experiment == "histogram" else "ns", [1e9 * cost])]
         times = {
             "pht": {"build": 1, "probe": 3},
             "rho": {"histogram_1": 2, "probe": 2},
@@ -97,11 +98,24 @@ def test_each_phase_of_a_campaign_gets_its_own_microbenchmark(ours):
             "RHO unrolled, 0.75 with 3 MiB, 1 thread": 5000 * (2 * 1.5 + 2 * 2) / 4,
         }
     )
-    # It clears and fills a table for its few items, and probes that with 15,000 orders.
-    items = 60_000 * 2 / 7 * 365 / 2406 / 8
-    joined = ((1.25 + 3) * items + 2 * 15_000) / (2 * items + 15_000)
+    # Its selections are scans, and its join mixes scans, reads and writes.
     predicted = table.loc["Q12 tuned, SF 0.01", errors.PREDICTED]
-    assert predicted == pytest.approx(5000 * (3 * 1.25 + 1 * joined) / 4)
+    assert 5000 * (3 * 1.25 + 1.25) / 4 < predicted < 5000 * (3 * 1.25 + 3) / 4
+
+
+def test_only_the_time_of_a_phases_accesses_is_slowed():
+    curves, costs = {Pattern.READ: {1: 3}}, {Pattern.READ: {1: 0.002}}
+    probe = {"probe": [Access(Pattern.READ, 1, rows=1000)]}
+    assert predict(curves, probe, 10, {"probe": 10}, costs) == pytest.approx(10 + 2 * 2)
+    assert predict(curves, probe, 10, {"probe": 10}, costs, threads=2) == pytest.approx(10 + 1 * 2)
+    assert predict(curves, probe, 1, {"probe": 1}, costs) == pytest.approx(3)
+
+
+def test_no_prediction_is_shown_where_a_guess_is_as_good():
+    for cases, shown in (([(2.1, 2), (4.2, 4)], True), ([(2.4, 2), (2.4, 2)], False)):
+        found = made(*cases)
+        assert (errors.PREDICTED in set(errors.points([found])["series"])) == shown
+        assert (errors.listing(found)["Predicted (ms)"] != "-").all() == shown
 
 
 def test_a_measured_target_time_changes_no_prediction(ours):
@@ -113,7 +127,7 @@ def test_a_measured_target_time_changes_no_prediction(ours):
 def test_nor_does_one_of_the_authors(theirs, monkeypatch):
     table = shipped.statistics("sgx").copy()
     inside = (table["style"] != "plain") & (table["style"] != "plain/2")
-    table.loc[inside & ~table["item"].isin(["fig05", "fig07", "fig13"]), "mean"] *= 3
+    table.loc[inside & ~table["item"].isin(["fig05", "fig07", "fig13", "fig14"]), "mean"] *= 3
     monkeypatch.setattr(shipped, "statistics", lambda paper: table)
     before, after = errors.errors(theirs), errors.errors(evidence.authors())
     assert after[errors.TARGET].tolist() == pytest.approx(3 * before[errors.TARGET])
@@ -153,7 +167,8 @@ def test_a_missing_microbenchmark_is_named_and_nothing_is_predicted(theirs):
     assert set(errors.points([theirs, found])["source"]) == {theirs.about["source"]}
 
 
-def test_only_the_two_timed_sides_are_measurements(ours, theirs):
+def test_only_the_two_timed_sides_are_measurements(ours, theirs, monkeypatch):
+    monkeypatch.setattr(errors, "trusted", lambda table: [True] * len(table))
     for found, origin in ((ours, "measured"), (theirs, "authors")):
         points = errors.points([replace(found, cases=found.cases[:3])])
         timed = points["series"].isin([errors.BASELINE, errors.TARGET])

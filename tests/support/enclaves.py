@@ -31,7 +31,7 @@ HEAD += '"p99_latency_ms","max_latency_ms"\n'
 
 def _route(case, kind, tcp_only):
     door = SimpleNamespace(listen="vsock:any:1", connect="vsock:16:1")
-    target = SimpleNamespace(isolated=kind == "nitro", doors=lambda *_: [door])
+    target = SimpleNamespace(isolated=kind == "nitro", doors=lambda *_: [door], relay=lambda *_: [])
     proxy = SimpleNamespace(name=case["proxy"], command=lambda *_: [])
     with patch.object(routes.links, "address", return_value="127.0.0.1"):
         return routes.lay(target, str, case["link"], 1, proxy, case["hops"], tcp_only)

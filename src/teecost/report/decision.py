@@ -96,7 +96,7 @@ def _evidence(runs: list[Run]) -> Iterator[str]:
 
 def _findings(table: pd.DataFrame, runs: list[Run]) -> tuple[list[Any], dict[Any, Slowdown]]:
     """Give a statement for each comparison and workload, and the overhead of each of its parts."""
-    statements, parts = [], {}
+    statements, parts = list[dict[str, Any]](), {}
     lead = pd.concat(overall.leading(own) for _, own in table.groupby("experiment"))
     lead = lead.assign(work=lead["experiment"].where(lead["experiment"].isin(WORDS), ""))
     for (comparison, work), rows in lead.groupby(["comparison", "work"]):

@@ -92,7 +92,7 @@ class Transactions(database.OwnDatabase):
         return ("pgbench",)
 
     def read_settings(self, given: Mapping[str, Any], find: Find) -> dict[str, Any]:
-        given, scripts = super().read_settings(given, find), {}
+        given, scripts = super().read_settings(given, find), dict[str, Any]()
         for file, weight in given["scripts"].items():
             if (name := Path(file).stem) in (*scripts, TOTAL) or not name.isprintable():
                 raise ConfigError(f"the script {file!r} needs a printable name of its own.")

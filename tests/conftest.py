@@ -22,7 +22,10 @@ from teecost.hosts.site import Site
 from teecost.study import PROJECT, Study
 from teecost.targets import nitro_cli, nitro_pool
 
-LONGEST = ("workflow", "native", "figures", "remote", "clusters", "tpcc", "tpch", "ycsb")
+LONGEST = ("workflow", "native", "nitro_databases", "gramine_target", "guests", "install", "remote")
+LONGEST += ("own_database", "figures", "tpcc", "mechanisms", "faults", "earlier_release")
+LONGEST += ("cockroach", "sgx_target", "hosts", "nitro_target", "clusters", "vsock_databases")
+LONGEST += ("footprints", "views_sev", "failing_servers", "tpch")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -31,7 +34,7 @@ settings.load_profile("seeded")
 def pytest_xdist_auto_num_workers(config):
     """A machine measures for one campaign at a time, and only root can give each worker its own."""
     whole_suite = config.args_source != config.ArgsSource.ARGS
-    return 3 if whole_suite and os.geteuid() == 0 else 0
+    return 4 if whole_suite and os.geteuid() == 0 else 0
 
 
 def pytest_configure(config):

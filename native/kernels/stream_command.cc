@@ -30,6 +30,10 @@ std::optional<Options> ReadStreamOptions(std::vector<std::string> words) {
   if (given->Has("--allocate") || given->Has("--data")) {
     throw UsageError("each thread places its part of the arrays. Leave out --allocate and --data.");
   }
+  if (given->Has("--min-ms")) {
+    throw UsageError(
+        "its validation counts the iterations, so none is looped. Leave out --min-ms.");
+  }
   // Such memory comes untouched, so each page lands on the NUMA node of the thread that fills it.
   words.insert(words.begin(), "--allocate=during");
   return ReadOptions(words, kUsage, own);

@@ -13,7 +13,7 @@ from teecost.experiments import EXPERIMENTS
 from teecost.experiments.base import Sample
 from teecost.measure import precision
 from teecost.measure.campaign import measure
-from teecost.report import measurements, page
+from teecost.report import measurements, templates
 from teecost.store.pairs import whole_pairs
 
 
@@ -31,7 +31,7 @@ def test_a_zero_is_kept_all_the_way_to_the_report(study, monkeypatch):
     (timed,), (fact,) = section.overheads, section.details
     assert timed["metric"] == "time" and not math.isnan(timed["overhead"])
     assert fact["target"] == 0 and math.isnan(fact["overhead"]) and "no ratio" in fact["reading"]
-    assert page._quantity(fact["target"], fact["unit"]) == "0 s"
+    assert templates._quantity(fact["target"], fact["unit"]) == "0 s"
     assert {one.benchmark.split()[0] for one in section.stability} == {"time"}
     (pairs,) = whole_pairs(found.holdings.counted).values()
     assert precision.reached(replace(series, precision=Precision(1e9, 1)), pairs * 2)

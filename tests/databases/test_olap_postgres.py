@@ -193,7 +193,10 @@ def test_what_is_no_analysed_plan_is_refused(value):
 def test_twins_with_different_plans_are_named(joins):
     def cautions(*outputs):
         manifest = {"experiment": "plans", "parameters": PLANS, "pair": {"id": "1"}}
-        return _plans([SimpleNamespace(manifest=manifest, stdout=one) for one in outputs])
+        sides = zip(("baseline", "target"), outputs, strict=True)
+        return _plans(
+            [SimpleNamespace(manifest=manifest | {"side": s}, stdout=o) for s, o in sides]
+        )
 
     assert cautions(joins, joins.replace('"Actual Loops": 1', '"Actual Loops": 2')) == []
     (caution,) = cautions(joins, joins.replace("orders_pkey", "another", 1))

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from support import TESTS
+from support.campaigns import TWINS
 from support.constructed import constructed
 from support.databases import require_mariadb
 from teecost import catalog, go, load
@@ -55,7 +56,7 @@ def check(stdout):
 
 def planned(tmp_path, settings, scale="smoke"):
     (tmp_path / "c.yaml").write_text(f"scale: {scale}\nexperiments:\n  tpcc: {settings}\n")
-    return plan(load_config([str(tmp_path / "c.yaml")], []))
+    return plan(load_config([str(tmp_path / "c.yaml")], TWINS))
 
 
 @pytest.fixture(scope="module")
@@ -238,6 +239,7 @@ def judged(results):
 
 def test_the_figure_has_each_sides_largest_passing_size_and_peak(study, monkeypatch):
     settings = {"warehouses": ["1000", "2000", "2400", "2700"], "clusters": ["distributed"]}
+    settings["waits"] = "true"
     monkeypatch.setitem(EXPERIMENTS, "tpcc", Tpcc().configured(settings))
     results = sweep({"plain": 2400, "sev": 2000})
     points = figure(results)
@@ -248,8 +250,10 @@ def test_the_figure_has_each_sides_largest_passing_size_and_peak(study, monkeypa
     assert {"tpcc-peak-overhead", "tpcc-2700-overhead", "tpcc-worst"} <= judged(results).keys()
 
 
-def test_a_sweep_that_found_no_limit_and_runs_without_waits_judge_nothing(study):
-    roomy = sweep({"plain": 400, "sev": 400})
+def test_a_sweep_that_found_no_limit_and_runs_without_waits_judge_nothing(study, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setitem(EXPERIMENTS, "tpcc", Tpcc().configured({"waits": "true"}))
+        roomy = sweep({"plain": 400, "sev": 400})
     assert figure(roomy)["Size", "Largest tried, which passes", "sev"] == 400
     assert not any("Peak" in x for _, x, _ in figure(roomy))
     unpaced = sweep({"plain": 1, "sev": 1}, "quick")
@@ -259,7 +263,10 @@ def test_a_sweep_that_found_no_limit_and_runs_without_waits_judge_nothing(study)
 
 
 def test_the_config_sets_the_sweep(tmp_path):
-    cases = [one.case for one in planned(tmp_path, "{warehouses: [20, 3], seconds: 90}", "paper")]
+    cases = [
+        one.case
+        for one in planned(tmp_path, "{warehouses: [20, 3], seconds: 90, waits: true}", "paper")
+    ]
     assert [tuple(case.values()) for case in cases] == [
         ("postgres", "local", size, 10 * size, True, 90) for size in (3, 20)
     ]

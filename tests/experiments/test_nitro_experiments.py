@@ -271,7 +271,9 @@ def test_without_haproxy_only_its_case_is_skipped(study, network, monkeypatch):
 )
 def test_only_the_servers_host_needs_proxies(kind, on_server):
     config = load_config([], ["only=bandwidth,roundtrip,wakeup,relayed,colocated,proxies"])
-    found = needed(replace(config, comparisons=(comparison(kind, client=HostSpec("far")),)))
+    found = needed(
+        replace(config, pairings=None, comparisons=(comparison(kind, client=HostSpec("far")),))
+    )
     assert {place: set(needs) for place, needs in found.items()} == {
         (name, role): needs
         for name in "ab"

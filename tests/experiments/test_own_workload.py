@@ -99,7 +99,9 @@ def test_the_sql_example_runs_and_each_bad_query_is_named(study):
     with pytest.raises(BadRun):
         EXPERIMENTS["sql"].parse(written[0][:-10])
     page = environment().get_template("measurements.html.j2")
-    html = page.render(measured=derive(study, config), config=config, gaps=[], root=study.root)
+    html = page.render(
+        measured=derive(study, config), config=config, gaps=[], grouped=[], root=study.root
+    )
     assert "<h3>sql, ssbd-vs-plain" in html and "query==1+1 &lt;b&gt;a_b%" in html
 
 

@@ -148,9 +148,9 @@ def test_from_a_wheel_a_new_paper_is_measured_deposited_and_drawn_again(site_pac
         "snakemake", "--cores=2", "all", "--configfile", "own.yaml"
     )
     figures = root / "figures"
-    assert (figures / "index.csv").read_text().splitlines()[1:] == [
-        "my-paper,fig01,Copying by block size,measured,"
-    ]
+    # Other tests run meanwhile, which may get a caution in the last column.
+    (row,) = (figures / "index.csv").read_text().splitlines()[1:]
+    assert row.startswith("my-paper,fig01,Copying by block size,measured,")
     (claim,) = csv.DictReader((figures / "claims.csv").read_text().splitlines())
     assert claim["measured"] != "not measured" and "twin-vs-plain" in claim["measurement"]
     for name in ("report.html", "macros.tex", "appendix.md"):

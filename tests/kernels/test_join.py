@@ -119,7 +119,7 @@ def test_what_a_host_cannot_run_is_refused_with_the_cause(site):
 
 
 def test_a_growing_enclave_is_planned_for_sgx_alone():
-    config = load_config([], ["only=join"])
+    config = load_config([], ["only=join", "comparisons=[{target: ssbd, baseline: plain}]"])
     (ssbd,) = config.comparisons
     sgx = replace(ssbd, target=replace(ssbd.target, kind="sgx"))
     planned = plan(replace(config, comparisons=(ssbd, sgx)))

@@ -88,7 +88,8 @@ def test_no_chase_ends_where_it_began(scale):
         ("scan --allocate during", "Leave out --allocate"),
         ("random --bytes 100", "multiple of 64"),
         ("random --bytes 0", "from 64 to 34359738368"),
-        ("random --threads 2", "one thread"),
+        ("random --access chase --threads 2", "one thread"),
+        ("stream --min-ms 5", "Leave out --min-ms"),
         ("random --allocate during", "Leave out --allocate"),
     ],
 )

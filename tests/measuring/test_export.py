@@ -323,7 +323,7 @@ def test_status_estimates_more_than_the_runs(study, tmp_path, capsys):
         work = [(series, [], series.pairs) for series in plan(config)]
         return estimate.remaining(study, config, work), work
 
-    found, work = parts([], ["only=tpch,plans"])
+    found, work = parts([], ["only=tpch,plans", "comparisons=[{target: ssbd, baseline: plain}]"])
     # The two share one database, and both sides one host.
     (loading,) = work[0][0].experiment.rough_loading(work[0][0].case).values()
     assert found["preparation"] == loading + 2 * estimate.PREPARING

@@ -24,7 +24,7 @@ from teecost.cli import main
 from teecost.configuring.load import load_config
 from teecost.errors import TeecostError
 from teecost.importing import formats, spreadsheet
-from teecost.report import measurements, page
+from teecost.report import measurements, templates
 from teecost.store import imports
 
 FIXTURES = TESTS / "fixtures"
@@ -181,7 +181,7 @@ def test_imports_reach_the_report_as_text_and_no_figure_or_claim(study, tmp_path
     table = teecost.load()
     assert set(table[table["imported"]]["experiment"]) == {"imported:histogram", "imported:<i>"}
     measured = measurements.derive(study, load_config([], []))
-    html = page.environment().get_template("imported.html.j2").render(measured=measured)
+    html = templates.environment().get_template("imported.html.j2").render(measured=measured)
     assert html.count("<td>+100.0 % (+95.4 to +104.8); imported, unverified</td>") == 6
     assert "<td>&lt;b&gt;</td>" in html
     assert not any(tag in html for tag in ("<b>", "<i>", "<u>"))

@@ -120,9 +120,16 @@ def test_sides_with_different_tools_are_refused_before_any_run(study):
     assert not study.raw.exists()
 
 
+def unloaded(runs):
+    """Give the runs as if no other test had run beside them."""
+    for run in runs:
+        del run.manifest["usage"]["host_busy_seconds"]
+    return runs
+
+
 def test_unlike_twins_and_changed_tools_get_a_caution(study):
     measure(study, twin_case())
-    runs = holdings(study).counted
+    runs = unloaded(holdings(study).counted)
     assert cautions(runs) == []
     for run in runs[1::2]:
         run.manifest["host"]["kernel"] = "4.14"
@@ -135,7 +142,7 @@ def test_unlike_twins_and_changed_tools_get_a_caution(study):
 
 def test_cases_with_settings_of_their_own_get_no_caution(study):
     measure(study, twin_case())
-    runs = holdings(study).counted
+    runs = unloaded(holdings(study).counted)
     for run in runs[:6]:
         run.manifest["series"] = "another case"
         run.manifest["tools"]["teecost-kernel"] = "its own"

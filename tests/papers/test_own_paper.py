@@ -100,7 +100,10 @@ def test_papers_chooses_what_is_measured_and_drawn(study):
         config = load_config([], settings)
         return config.papers, set(config.experiments)
 
-    assert chosen("papers=sgx") == (("sgx",), {"histogram", "join", "query", "random", "scan"})
+    assert chosen("papers=sgx") == (
+        ("sgx",),
+        {"histogram", "join", "patterns", "query", "random", "scan"},
+    )
     assert chosen("papers=nitro, sgx")[0] == ("sgx", "nitro")
     own = "experiments={tpch: {}, command: {commands: {a: 'true'}}}"
     assert chosen("papers=none", own) == ((), {"command"})

@@ -10,11 +10,11 @@ from teecost.papers.sgx import slowdowns
 import teecost
 from support.constructed import constructed, halved, put
 from teecost import catalog
+from teecost.analysis import findings
 from teecost.analysis.stats import overheads
 from teecost.drawing.output import provenance
 from teecost.drawing.theme import look
 from teecost.published import shipped
-from teecost.report import measurements
 
 JOINS = [name for name, item in catalog.items().items() if item.experiment == "join"]
 
@@ -95,9 +95,8 @@ def test_a_quantity_that_some_runs_lack_is_compared_on_whole_pairs(study):
 
 
 def test_the_report_counts_a_case_once_and_keeps_its_phases_apart(study):
-    cases, details = measurements._overheads(
-        constructed(halved, ["join"], ["ssbd"], "smoke").runs("join")
-    )
+    judged = findings.judge([constructed(halved, ["join"], ["ssbd"], "smoke").runs("join")])
+    cases, details = (judged[judged["detail"] == one].to_dict("records") for one in (False, True))
     assert len(cases) == 4 and not any("phase" in row["case"] for row in cases)
     assert {row["metric"] for row in details} == {"time", "cache misses"}
 

@@ -97,7 +97,9 @@ def test_the_overview_the_macros_and_the_appendix(figures):
     assert r"{overview/sev-es/fio-mix/published}{127 \%}" in macros
     appendix = (figures / "appendix.md").read_text()
     assert all(f"| {one} |" in appendix for one in claims["id"])
-    assert re.search(r"config/sev.yaml --config only=fio \| 1[34] h .* \| 172 GB", appendix)
+    assert re.search(
+        r"config/sev.yaml --config only=fio \| 1[78] h .*scale=night.* \| 172 GB", appendix
+    )
     assert "-{}-config only=fio" in (figures / "appendix.tex").read_text()
 
 

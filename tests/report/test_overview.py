@@ -95,7 +95,10 @@ def test_a_users_words_stay_text(study, published):
     macros.write(study, [], [entry], [Section("e", "c", "quick", [row | {"n": 6}], [], [])])
     assert pd.read_csv(study.figures / "overview.csv")["hardware"].item() == f"'{TEXT}"
     assert "=1+1 &#60;b&#62; a&#95;b%" in (study.figures / "overview.md").read_text()
-    html = environment().get_template("overview.html.j2").render(overview=arranged([entry]))
+    found = {"measured": {"findings": [TEXT]}, "config": {"campaign": "c"}}
+    html = (
+        environment().get_template("overview.html.j2").render(overview=arranged([entry]), **found)
+    )
     assert "=1+1 &lt;b&gt; a_b%" in html and "<b>" not in html
     latex = r"=1+1 \textless{}b\textgreater{} a\_b\%"
     assert latex in (study.figures / "overview.tex").read_text()

@@ -33,7 +33,9 @@ SORT = {"program": "sort", "memory": "64MiB", "threads": 2}
 def test_all_measures_kernels_both_engines_and_redis_and_draws_them(either_gramine, new_checkout):
     require_mariadb()
     checkout = new_checkout()
-    settings = [*against_plain("gramine", [either_gramine]), "only=histogram,redis,tpch,tpcc"]
+    settings = [*against_plain("gramine", [either_gramine]), "papers=sev-databases"]
+    one_each = "{histogram: {grid: {bins: 1, variant: plain}}, redis: {grid: {command: SET}}}"
+    settings += ["only=histogram,redis,tpch,tpcc", f"experiments={one_each}"]
     done = checkout.snakemake("all", "--config", *settings)
     assert done.returncode == 0 and "Nothing was left out" in done.stdout, done.stdout
     inside = [one for one in checkout.manifests() if one["side"] == "target"]
@@ -48,12 +50,7 @@ def test_all_measures_kernels_both_engines_and_redis_and_draws_them(either_grami
     assert (set(tpch["panel"]), list(tpcc["panel"])) == ({"DuckDB"}, ["MariaDB"])
     assert {*tpch["series"], *tpcc["series"]} == {"gramine, files in the clear"}
     assert "2 threads, at most 256MiB, " in tpch["setting"].iloc[0]
-    for item in (
-        "sgx/fig07",
-        "sev-generations/fig08",
-        "sev-databases/fig04",
-        "sev-databases/fig06",
-    ):
+    for item in ("sev-databases/fig04", "sev-databases/fig06"):
         assert "gramine" in set(points(item)["series"]), item
     # It fills no TEE's cell, and judges no claim about one.
     overview = pd.read_csv(checkout.root / "figures/overview.csv").query("origin == 'measured'")

@@ -194,8 +194,8 @@ def test_the_closing_summary_says_each_cause_once(study):
 def test_without_the_mitigation_an_ordinary_user_finds_two_mechanisms(new_checkout):
     checkout, user = new_checkout(), ()
     if os.geteuid() == 0:
-        for folder in checkout.root.parents[:2]:
-            folder.chmod(0o755)
+        for folder in (one for one in checkout.root.parents if not one.stat().st_mode & 1):
+            folder.chmod(folder.stat().st_mode | 1)
         subprocess.run(["chown", "-R", "nobody", checkout.root], check=True)
         user = ("setpriv", "--reuid=nobody", "--regid=65534", "--clear-groups")
         if subprocess.run([*user, sys.executable, "-c", ""], capture_output=True).returncode:

@@ -179,7 +179,8 @@ def test_a_kernel_gets_its_inputs_and_the_cpus_of_the_enclave(host, tmp_path):
 
 
 def test_another_kernel_makes_another_image(host, tmp_path):
-    (tmp_path / "bzImage").write_text("a newer one")
+    for name in standin.BLOBS:
+        (tmp_path / name).write_text("a newer one")
     newer = run(host, shell(":"), Nitro(EnclaveSpec(blobs=str(tmp_path))))
     assert newer.evidence["pcr1"] != run(host, shell(":")).evidence["pcr1"]
     with pytest.raises(Unavailable, match="correct the target's `blobs:`"):

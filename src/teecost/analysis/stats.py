@@ -236,15 +236,18 @@ def overheads(runs: pd.DataFrame, by: list[str]) -> pd.DataFrame:
     another comparison's large effects do not lower the bar for it.
     """
     keys, rows = ["comparison", *by], []
-    used = ["pair", "side", "value", "unit", "cpus_busy", "fact", "imported", "at_cap"]
-    records = runs.reindex(columns=used).to_dict("records")
-    names = runs[keys].to_dict("records")
+    used = ["pair", "side", "value", "unit", "cpus_busy", "fact", "at_cap"]
+    # An import may have millions of rows, which stay in their table.
+    imported = runs.reindex(columns=["imported"])["imported"].eq(True).to_numpy()
+    paired = runs.reindex(columns=used)[~imported].to_dict("records")
+    records = dict(zip(np.flatnonzero(~imported), paired, strict=True))
     groups = runs.groupby(keys, sort=False, dropna=False).ngroup().to_numpy()
-    for places in pd.Series(groups).groupby(groups).indices.values():
-        own: Any = [records[place] for place in places]
-        imported = any(run["imported"] is True for run in own)
-        found = _unpaired(runs.iloc[places]) if imported else _paired(own)
-        rows.append({"caution": "", "mark": ""} | found | names[places[0]])
+    members: Any = list(pd.Series(groups).groupby(groups).indices.values())
+    names = runs[keys].iloc[[places[0] for places in members]].to_dict("records")
+    for places, name in zip(members, names, strict=True):
+        own: Any = None if imported[places].any() else [records[place] for place in places]
+        found = _paired(own) if own else _unpaired(runs.iloc[places])
+        rows.append({"caution": "", "mark": ""} | found | name)
     columns = ["unit", "n", "baseline", "target", "overhead", "low", "high", "reading"]
     columns += ["baseline_cpus", "target_cpus", "fact", "caution", "p", "estimate", "mark"]
     table = pd.DataFrame(rows, columns=[*keys, *columns])

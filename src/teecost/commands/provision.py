@@ -245,6 +245,8 @@ def provision(study: Study, config: Config, name: str, yes: bool) -> int:
         raise ConfigError(f"no comparison uses a host '{name}'. {suggest(name, specs)}")
     targets = [side for one in config.comparisons for side in (one.baseline, one.target)]
     wanted = {target.kind for target in targets if target.host.name == name}
+    if config.pairings is not None:
+        wanted.discard("gramine")  # `auto` measures it only where it is installed
     needs = needed(config)
     for target in targets:
         for role in (role for role, host in target.hosts.items() if host.name == name):

@@ -336,5 +336,5 @@ def load_config(
         return config
     narrowed = "only" in values or _names(values.get("papers", "all")) != ["all"]
     return automatic.paired(
-        config, narrowed or layers.source.get("experiments") is not documents[0]
+        config, narrowed or values.get("experiments") != documents[0].values.get("experiments")
     )

@@ -40,7 +40,7 @@ LOOKS = {
 OTHERS = [
     Look(colour, hatch, marker, (3, 1, 1, 1))
     for colour, hatch, marker in zip(
-        ("#44AA99", "#999933", "#882255", "#6666CC", "#117733", "#EE8866"),
+        ("#44AA99", "#BBCC33", "#AA4455", "#332288", "#117733", "#EE8866"),
         ("//", "++++", "OO", "||", "**", "xx"),
         "<>d8H*",
         strict=True,

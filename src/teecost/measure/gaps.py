@@ -46,7 +46,7 @@ def refusals(study: Study, config: Config, experiments: Collection[str]) -> list
     """Why these did not run when they were last tried, such as a tool that a host lacks."""
     known = notices.read(study, config.campaign)
     wanted = {name: config.experiments.get(name, 1) for name in experiments}
-    tried = plan(replace(choice.recall(study, config), experiments=wanted)) if known else []
+    tried = plan(replace(config, experiments=wanted, pairings=None)) if known else []
     # One reason for each is enough for the foot of a figure. The report has them all.
     first = {one.experiment.name: known[one.key] for one in reversed(tried) if one.key in known}
     return [f"{name} did not run: {first[name].reason}" for name in wanted if name in first]

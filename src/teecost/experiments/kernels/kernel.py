@@ -103,6 +103,7 @@ class KernelExperiment(Experiment):
     # `parse` sees no case, so all share this number. Stored runs have it too: it cannot change.
     repetitions = 3
     warmups = 1
+    min_ms = MIN_MS
     # Options that the kernel does not repeat in its lines. It has to repeat all others.
     unechoed = frozenset({"cpus", "memory_node", "data", "allocate", "seed"})
 
@@ -155,7 +156,7 @@ class KernelExperiment(Experiment):
             tools["instruction set"] = site.simd_targets[0]
         options = self.options(case) | self.host_options(site, case)
         options |= {"repetitions": options.get("repetitions", self.repetitions)}
-        options |= {"warmups": self.warmups, "min_ms": MIN_MS}
+        options |= {"warmups": self.warmups} | ({"min_ms": self.min_ms} if self.min_ms else {})
         options |= {key: case[key] for key in case.keys() & {"huge_pages"}}
         if cpus or has.cpus != sorted(has.cpus):
             options["cpus"] = ",".join(map(str, cpus or has.cpus[: footprint.threads]))

@@ -36,6 +36,8 @@ class Stream(KernelExperiment):
 
     name = "stream"
     not_on = ENCLAVES
+    # Its values grow with each iteration, and its validation counts those.
+    min_ms = 0
 
     def cases(self, scale: Scale) -> list[Case]:
         return [

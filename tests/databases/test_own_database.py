@@ -26,6 +26,7 @@ from teecost.configuring.load import load_config
 from teecost.engines.postgres import running
 from teecost.errors import BadRun, ConfigError
 from teecost.experiments import EXPERIMENTS
+from teecost.experiments.own import parameters
 from teecost.measure.campaign import measure
 from teecost.measure.plan import plan
 from teecost.report import decision
@@ -417,3 +418,13 @@ def test_a_command_whose_work_another_process_does_gets_a_caution(study, servers
         run.manifest["usage"]["cpu_seconds"] = run.manifest["usage"]["wall_seconds"]
     (caution,) = (one for one in cautions(runs) if "mostly waited" in one)
     assert "'asking'" in caution
+
+
+@pytest.mark.parametrize(
+    "saved",
+    ["word,most\nlamp,\n", "WORD;Most;\r\nlamp;;\r\n  \r\n", "Remark,word,most\nnew,lamp,\n"],
+)
+def test_parameters_are_read_as_spreadsheets_save_them(tmp_path, saved):
+    (tmp_path / "a.csv").write_text(saved, encoding="utf-8-sig", newline="")
+    found = parameters.read("q", "select :word limit :most", "a.csv", tmp_path.joinpath)
+    assert found == [{"word": "'lamp'", "most": "NULL"}]

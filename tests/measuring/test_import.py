@@ -185,6 +185,7 @@ def test_imports_reach_the_report_as_text_and_no_figure_or_claim(study, tmp_path
     assert html.count("<td>+100.0 % (+95.4 to +104.8); imported, unverified</td>") == 6
     assert "<td>&lt;b&gt;</td>" in html
     assert not any(tag in html for tag in ("<b>", "<i>", "<u>"))
+    measurements.write_results(study, load_config([], []), measured)
     saved = pd.read_csv(study.derived / "results" / "default.csv").query("imported")
     assert set(saved["case"]) == {"'=1+1", "<b>", "a_b%"}
     assert set(saved["target"]) == {"'@x", "<u>"}

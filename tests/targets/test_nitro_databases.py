@@ -81,6 +81,11 @@ def test_the_other_workloads_run_inside(study, parent):
     series = planned(
         against_plain("nitro", [parent.bin]),
         sql=shop | BOTH,
+        transactions={
+            "schema": shop["schema"],
+            "scripts": {"queries/count.sql": 1},
+            "clients": [2],
+        },
         ycsb={},
         plans={},
         redis={},

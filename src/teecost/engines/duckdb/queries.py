@@ -84,9 +84,9 @@ class Shell(Driver):
         """DuckDB reports no operator's memory."""
         try:
             profile = json.loads(text)
-            # The optimiser answers some queries by itself, such as the count of a whole table.
-            if "operator" not in profile.keys():
-                return Plan("no operator", (), "", None, 0)
+            # It has no profile of some queries that it does answer, such as a whole table's count.
+            if profile == {"result": "error"}:
+                return Plan("not reported", (), "", None, 0)
             (root,) = profile["operator"]
             joins = tuple(JOINS[one["type"]] for one in _nodes(root) if one["type"] in JOINS)
             return Plan(_shape(root), joins, "", None, profile["system"]["total_bytes_spilled"])

@@ -38,8 +38,8 @@ def _literal(value: object) -> str:
     return "NULL" if value is None else "'" + str(value).replace("'", "''") + "'"
 
 
-def _from_file(path: Path) -> list[list[Any]]:
-    """Give the names, and then each row. An empty cell is NULL."""
+def _from_file(path: Path, query_text: str) -> list[list[Any]]:
+    """Give the names, and then each row, of the columns that the query uses. Empty is NULL."""
     if not path.is_file() or path.stat().st_size > MOST_BYTES:
         raise ConfigError(f"{path} has to be a CSV file of at most {MOST_BYTES >> 20} MiB.")
     text = decode(path.read_bytes())[0]
@@ -50,8 +50,14 @@ def _from_file(path: Path) -> list[list[Any]]:
         ]
     except csv.Error as error:
         raise ConfigError(f"{path} is no CSV file: {error}. Save it as one.") from None
-    names, *rest = rows or [[]]
-    return [[name.strip() for name in names], *([cell or None for cell in row] for row in rest)]
+    header, *rest = [row for row in rows if row[1:] or not row[0].isspace()] or [[]]
+    used = {name.lower(): name for name in re.findall(rf":'?({NAME.pattern})", query_text)}
+    names = [used.get(name.strip().lower(), name) for name in header]
+    # If it uses none, or a row has another length, `read` says so.
+    unused = {place for place, name in enumerate(names) if name not in used.values()}
+    unused = unused if len(unused) < len(names) else set()
+    table = [names, *([cell or None for cell in row] for row in rest)]
+    return [[cell for place, cell in enumerate(row) if place not in unused] for row in table]
 
 
 def _from_lists(query: str, given: Mapping[str, Any]) -> list[list[Any]]:
@@ -68,7 +74,9 @@ def _from_lists(query: str, given: Mapping[str, Any]) -> list[list[Any]]:
 
 def read(query: str, text: str, given: str | Mapping[str, Any], find: Find) -> list[Values]:
     """Give the values of each execution of the query with this `text`."""
-    names, *rows = _from_file(find(given)) if isinstance(given, str) else _from_lists(query, given)
+    names, *rows = (
+        _from_file(find(given), text) if isinstance(given, str) else _from_lists(query, given)
+    )
     what = f"the parameters of '{query}'"
     for name in names:
         if (

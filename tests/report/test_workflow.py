@@ -10,6 +10,7 @@ from itertools import pairwise
 import nbformat
 import pandas as pd
 import pytest
+import yaml
 
 from support.browser import read_offline
 from support.campaigns import TWINS, eventually
@@ -22,6 +23,7 @@ from teecost.study import PROJECT
 pytestmark = pytest.mark.slow
 
 SMOKE = ("--config", "scale=smoke")
+ONE_CASE = "{histogram: {grid: {variant: plain, bins: 1}}}"
 # The default target, or a plain twin where this machine cannot run that.
 TARGET = "ssbd" if SWITCHES else "twin"
 
@@ -36,10 +38,15 @@ def built(new_checkout):
     checkout = new_checkout()
     # A named comparison takes every experiment.
     config = checkout.root / "config/config.yaml"
-    named = f"comparisons: [{{target: {TARGET}, baseline: plain}}]"
-    config.write_text(
-        config.read_text().replace("comparisons: auto", named).replace("control:", "twin:")
-    )
+    values = yaml.safe_load(config.read_text().replace("control:", "twin:"))
+    values["comparisons"] = [{"target": TARGET, "baseline": "plain"}]
+    # Two pairs give a figure its points. Only those whose ratios are tested need all six.
+    values["experiments"] = {
+        name: {"pairs": 6 if name in ("histogram", "tpch") else 2} for name in values["experiments"]
+    }
+    config.write_text(yaml.safe_dump(values))
+    schema = checkout.root / "workflow/schemas/config.schema.yaml"
+    schema.write_text(schema.read_text().replace("minimum: 6\n", "minimum: 2\n"))
     checkout.printed = succeeds(checkout.snakemake("all", *SMOKE))
     return checkout
 
@@ -247,7 +254,7 @@ def test_a_local_measurement_has_the_machine_to_itself(new_checkout, sshd):
     checkout, server = new_checkout(), sshd("box")
     (checkout.root / "two.yaml").write_text(f"""
         scale: smoke
-        only: histogram
+        experiments: {{histogram: {{grid: {{variant: plain}}}}}}
         hosts:
           local:
           box: {{ssh: box, ssh_config: {server.config}, workdir: {server.folder}/work}}
@@ -270,7 +277,7 @@ def test_a_local_measurement_has_the_machine_to_itself(new_checkout, sshd):
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
 def test_ending_snakemake_ends_the_measuring_and_the_next_one_goes_on(new_checkout, number):
-    checkout, settings = new_checkout(), (*SMOKE, *TWINS, "only=histogram")
+    checkout, settings = new_checkout(), (*SMOKE, *TWINS, f"experiments={ONE_CASE}")
     process = checkout.start("measure", *settings, "pairs=500")
     eventually(lambda: any(checkout.root.glob("data/raw/*/*/*/2*")), seconds=120)
     process.send_signal(number)

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 
+from teecost import native
 from teecost.study import PROJECT
 
 
@@ -28,7 +29,9 @@ class Checkout:
                 shutil.copytree(PROJECT / name, root / name)
         for name in ("Snakefile", "environment.yml"):
             shutil.copy(PROJECT / name, root)
-        for bundle in (*PROJECT.glob("build/native-*"), *PROJECT.glob("build/go-tpc-*")):
+        # A working tree also keeps the programs of earlier sources.
+        current = PROJECT.glob(f"build/{native.build().name}*")
+        for bundle in (*current, *PROJECT.glob("build/go-tpc-*")):
             (root / "build").mkdir(exist_ok=True)
             subprocess.run(["cp", "-a", bundle, root / "build"], check=True)
 

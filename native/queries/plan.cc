@@ -58,6 +58,11 @@ Pairs Plan::RunJoin(Rows left, Rows right, Memory* stored) {
   Pairs pairs{Result(team_.Size(), stored),
               builds_smaller_ && right.table.size() < left.table.size()};
   if (pairs.swapped) std::swap(left, right);
+  // Each thread takes its first chunk whether or not it finds a match. The join's own arrays can be
+  // of a chunk's size, so spare chunks that are taken after it would only be those arrays again.
+  for (size_t thread = 0; stored && thread < team_.Size(); ++thread) {
+    pairs.result.Of(thread).Reserve(1);
+  }
   Time("join", joins_, [&] {
     Phases inner;
     join_(left.table, right.table, {team_, memory_, inner, pairs.result});

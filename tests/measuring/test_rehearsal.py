@@ -182,6 +182,7 @@ def test_status_gives_hours_and_disk_by_figure_and_the_bill(capsys):
     )
     printed = capsys.readouterr().out
     hours, disk = re.search(r"^sgx +Figure 17 +([\d.]+) +([\d.]+)$", printed, re.M).groups()
+    assert "\nsgx            cost-model " in printed
     query = EXPERIMENTS["query"]
     assert float(disk) == pytest.approx(
         sum(query.rough_disk_bytes({"scale_factor": n}) for n in (10, 100)) / 1e9, abs=0.1

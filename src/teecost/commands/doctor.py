@@ -196,7 +196,7 @@ class _Doctor:
     def figures(self) -> None:
         if empty := rehearsal.stay_empty(self.config, self.plan, self.left_out):
             print("figures", flush=True)
-            names = ", ".join(f"{item.paper} {item.label}" for item in empty)
+            names = ", ".join(f"{item.paper} {rehearsal.name_item(item)}" for item in empty)
             self.say(WARN, "empty", f"these would get no run: {names}")
 
     def target(self, target: TargetSpec) -> None:

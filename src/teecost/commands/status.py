@@ -38,7 +38,7 @@ def _print_figures(config: Config, work: dict[str, estimate.Work]) -> None:
             estimate.of_group([work[one.key] for one in fed if work[one.key][2]]).values()
         )
         disk = f"{rehearsal.disk_bytes(fed) / 1e9:,.1f}"
-        lines.append((item.paper, item.label, f"{seconds / 3600:.1f}", disk))
+        lines.append((item.paper, rehearsal.name_item(item), f"{seconds / 3600:.1f}", disk))
     if lines:
         print("By figure. A case that feeds several counts in each:")
         _print_table(("paper", "item", "hours left", "GB a host"), *lines)

@@ -32,6 +32,11 @@ def by_figure(config: Config, plan: list[Series]) -> dict[catalog.Item, list[Ser
     return {item: series for item, series in found.items() if series}
 
 
+def name_item(item: catalog.Item) -> str:
+    """Our own figures share one label, so they go by the names of their files."""
+    return item.name if item in catalog.paper(item.paper).extras else item.label
+
+
 def left_out(plan: list[Series], target: TargetSpec, site: Site) -> dict[str, str]:
     """Give, by key, why this target's host cannot hold a series in which the target is a side."""
     kind, found = TARGETS[target.kind].configured(target), {}

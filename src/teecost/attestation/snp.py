@@ -13,7 +13,7 @@ from cryptography.hazmat.primitives.asymmetric import ec, utils
 from cryptography.utils import CryptographyDeprecationWarning
 
 REPORT_BYTES, SIGNED_BYTES, NUMBER_BYTES = 0x4A0, 0x2A0, 72
-POLICY, REPORT_DATA, MEASUREMENT = slice(0x08, 0x10), slice(0x50, 0x90), slice(0x90, 0xC0)
+POLICY, REPORT_DATA = slice(0x08, 0x10), slice(0x50, 0x90)
 DEBUG_BIT = 19
 # The SHA-256 of AMD's root certificate (ARK) for each generation.
 ROOTS = {

@@ -275,8 +275,10 @@ class _Doctor:
 
 def _choose_mechanisms(fleet: Fleet, config: Config) -> Config:
     """Leave out those that a campaign would, and say why. None of them is a fault."""
-    sides = ((one, map(_impatient, (one.target, one.baseline))) for one in config.comparisons)
-    hasty = tuple(Comparison(next(both), next(both), one.control) for one, both in sides)
+    hasty = tuple(
+        replace(one, target=_impatient(one.target), baseline=_impatient(one.baseline))
+        for one in config.comparisons
+    )
     try:
         unavailable = choice.try_out(fleet, replace(config, comparisons=hasty)).unavailable
     except TeecostError:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from teecost.config.model import LONG_SCALES, Config
 from teecost.console import duration
 from teecost.measure import choice, estimate, journal, notices, precision, rehearsal
-from teecost.measure.plan import plan
+from teecost.measure.plan import Series, plan
 from teecost.store import archive, runs
 from teecost.store.pairs import whole_pairs
 from teecost.study import Study
@@ -28,15 +28,12 @@ def _print_table(*lines: tuple[str, ...]) -> None:
         print("  ".join(f"{text:{align}{width}}" for text, align, width in cells))
 
 
-def _print_figures(config: Config, work: dict[str, estimate.Work]) -> None:
-    """`work` is by the key of the planned series."""
-    lines = []
-    for item, fed in rehearsal.by_figure(
-        config, [s for s in plan(config) if s.key in work]
-    ).items():
-        seconds = sum(
-            estimate.of_group([work[one.key] for one in fed if work[one.key][2]]).values()
-        )
+def _print_figures(config: Config, planned: list[Series], work: dict[str, estimate.Work]) -> None:
+    """`work` is by the key of the planned series. A refused one has none."""
+    lines, possible = [], [one for one in planned if one.key in work]
+    for item, fed in rehearsal.by_figure(config, possible).items():
+        left = [work[one.key] for one in fed if work[one.key][2]]
+        seconds = sum(estimate.of_group(left).values())
         disk = f"{rehearsal.disk_bytes(fed) / 1e9:,.1f}"
         lines.append((item.paper, rehearsal.name_item(item), f"{seconds / 3600:.1f}", disk))
     if lines:
@@ -66,7 +63,7 @@ def status(study: Study, config: Config) -> int:
     failed = Counter(run.manifest["series"] for run in found if run.manifest["status"] != "ok")
     rows: dict[tuple[str, str], _Row] = defaultdict(_Row)
     notes, work = [], dict[str, estimate.Work]()
-    for planned in plan(config):
+    for planned in (whole_plan := plan(config)):
         names = planned.experiment.name, planned.comparison.name
         if planned.refusal:
             notes.append(f"{', '.join(names)}: {planned.refusal}")
@@ -111,7 +108,7 @@ def status(study: Study, config: Config) -> int:
         print(note)
     if left := sum(row.left for row in rows.values()):
         if config.scale in LONG_SCALES:
-            _print_figures(config, work)
+            _print_figures(config, whole_plan, work)
         parts = estimate.remaining(study, config, list(work.values()))
         print(f"{left} runs left, about {duration(sum(parts.values()))}. That is an estimate:")
         print(", ".join(f"{part} {duration(seconds)}" for part, seconds in parts.items()) + ".")

@@ -140,6 +140,11 @@ class Host(ABC):
             raise HostError(f"host {self.spec.name}: {self.full_disk()}{last_lines(result.stderr)}")
         return result.stdout.decode(errors="replace").removesuffix("\n")
 
+    def count_free_bytes(self) -> int:
+        """Give the room that is left on the workdir's disk."""
+        blocks, size = self.run(f"stat -f -c '%a %S' {quote(self.workdir)}").split()
+        return int(blocks) * int(size)
+
     def full_disk(self) -> str:
         """Give the start of a message if the workdir's disk is full, which tools seldom say."""
         with suppress(HostError), self.impatient():

@@ -138,10 +138,10 @@ class Site:
 
     def free_disk(self) -> int:
         """Give the bytes that the workdir may grow to, with those that it holds already."""
-        workdir = quote(self.host.workdir)
-        script = f"df -Pk {workdir} | tail -n 1 | {{ read -r _ _ _ free _; echo $free; }}\n"
-        script += f"du -sk {workdir} 2>/dev/null | cut -f 1"
-        return self.once("disk", lambda: sum(map(int, self.host.run(script, 600).split())) << 10)
+        held = f"du -sk {quote(self.host.workdir)} 2>/dev/null | cut -f 1"
+        return self.once(
+            "disk", lambda: self.host.count_free_bytes() + (int(self.host.run(held, 600)) << 10)
+        )
 
     def wrap(self, target: job.Launcher) -> job.Wrap:
         return lambda command, evidence: target.wrap(command, self.programs, evidence)

@@ -7,7 +7,7 @@ from typing import cast
 from teecost.engines.base import Client
 from teecost.engines.cockroach.client import CockroachClient, workload
 from teecost.engines.cockroach.nodes import memory
-from teecost.engines.drivers.tpcc import Driver
+from teecost.engines.drivers.tpcc import Driver, count_loaded
 from teecost.errors import BadRun
 from teecost.hosts.load_generator import watched
 from teecost.sample import Case, Sample
@@ -44,7 +44,7 @@ class Workload(Driver):
         return join(workload(client, "fixtures import", "tpcc", options))
 
     def settings(self, case: Case) -> dict[str, str]:
-        return memory(large=max(case["warehouses"], case.get("loaded", 0)) >= 100)
+        return memory(large=count_loaded(case) >= 100)
 
     def check(self, client: Client, case: Case) -> str:
         """All twelve conditions take longer than a run, so a sweep checks them until they pass."""
@@ -62,10 +62,9 @@ fi"""
 
     def run(self, client: Client, case: Case) -> str:
         terminals, seconds = case["terminals"], case["seconds"]
-        active = case["warehouses"]
         options = [
-            f"--warehouses={max(active, case.get('loaded', 0))}",
-            *([f"--active-warehouses={active}"] if "loaded" in case else []),
+            f"--warehouses={count_loaded(case)}",
+            *([f"--active-warehouses={case['warehouses']}"] if "loaded" in case else []),
             f"--wait={str(case['waits']).lower()}",
             *(f"--workers={terminals}", f"--conns={min(terminals, CONNECTIONS)}"),
             *(f"--ramp={seconds / 10:g}s", f"--duration={seconds:g}s", "--tolerate-errors"),

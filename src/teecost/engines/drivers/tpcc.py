@@ -7,6 +7,11 @@ from teecost.engines.base import Client
 from teecost.sample import Case, Sample
 
 
+def count_loaded(case: Case) -> int:
+    """Give the warehouses in the case's database, of which a run may use only some."""
+    return int(max(case["warehouses"], case.get("loaded", 0)))
+
+
 class Driver(ABC):
     """A case has `warehouses`, `terminals`, `waits` (keying and think times) and `seconds`."""
 

@@ -11,7 +11,7 @@ from typing import Any
 from teecost.config.model import Comparison, Scale
 from teecost.engines import ENGINES
 from teecost.engines.base import DISTRIBUTED, LAYOUTS, LOCAL, SINGLE, Client, Roles, State, place
-from teecost.engines.drivers.tpcc import Driver
+from teecost.engines.drivers.tpcc import Driver, count_loaded
 from teecost.engines.engine import Engine
 from teecost.errors import BadRun, ConfigError, TeecostError
 from teecost.experiments.base import Case, Sample
@@ -53,11 +53,6 @@ def _parts(stdout: str) -> tuple[Case, str, str]:
 def _terminals(warehouses: int, waits: bool) -> int:
     busy = min(BUSY_PER_WAREHOUSE * warehouses, MOST_BUSY)
     return rules.TERMINALS_PER_WAREHOUSE * warehouses if waits else busy
-
-
-def _loaded(case: Case) -> int:
-    """Give the warehouses in the case's database, of which a run may use only some."""
-    return int(max(case["warehouses"], case.get("loaded", 0)))
 
 
 def _by_metric(samples: list[Sample]) -> dict[str, float]:
@@ -147,10 +142,11 @@ class Tpcc(ClusterExperiment):
             DRIVERS[engine.name].require_here(architectures)
 
     def rough_loading(self, case: Case) -> dict[str, float]:
-        return {f"tpcc {case['engine']} {case['cluster']} {_loaded(case)}": 3 + 10 * _loaded(case)}
+        size = count_loaded(case)
+        return {f"tpcc {case['engine']} {case['cluster']} {size}": 3 + 10 * size}
 
     def rough_disk_bytes(self, case: Case) -> float:
-        state = _loaded(case) * DRIVERS[case["engine"]].warehouse_bytes
+        state = count_loaded(case) * DRIVERS[case["engine"]].warehouse_bytes
         return float(state * (1 + 1.5 * nodes_on_a_host(case)))
 
     def rough_footprint(self, case: Case) -> Footprint | None:
@@ -163,13 +159,13 @@ class Tpcc(ClusterExperiment):
 
     def time_limit(self, case: Case) -> int:
         """The driver keeps its own time. Only restoring and checking depend on the host."""
-        return min(round(300 + 2 * float(case["seconds"]) + 30 * _loaded(case)), WEEK)
+        return min(round(300 + 2 * float(case["seconds"]) + 30 * count_loaded(case)), WEEK)
 
     def rehearse(self, site: Site, case: Case) -> None:
         room.require_memory(site, case["terminals"], DRIVERS[case["engine"]].terminal_bytes)
 
     def prepare_for(self, target: Target, site: Roles, case: Case) -> Job:
-        driver, warehouses = DRIVERS[case["engine"]], _loaded(case)
+        driver, warehouses = DRIVERS[case["engine"]], count_loaded(case)
         placement = place(site, case["cluster"])
         self.rehearse(site(SERVER), case)
 

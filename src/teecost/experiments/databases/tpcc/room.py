@@ -1,7 +1,6 @@
 """Refuses a size that a host cannot hold, before hours of loading."""
 
 from collections import Counter
-from shlex import quote
 
 from teecost.engines.base import Placement
 from teecost.errors import Unavailable
@@ -16,8 +15,7 @@ def require_disk(placement: Placement, state_bytes: int) -> None:
     sites = {site.name: site for site in placement.nodes.values()}
     for name, nodes in Counter(site.name for site in placement.nodes.values()).items():
         host, needed = sites[name].host, state_bytes * (1 + 1.5 * nodes)
-        blocks, size = host.run(f"stat -f -c '%a %S' {quote(host.workdir)}").split()
-        if (free := int(blocks) * int(size)) < needed:
+        if (free := host.count_free_bytes()) < needed:
             raise Unavailable(
                 f"host {name} has {free / 1e9:,.1f} GB free in {host.workdir}, and this size "
                 f"needs {needed / 1e9:,.1f} GB. {FIX}, or set `workdir:` to a larger disk."

@@ -1,7 +1,6 @@
 """Four TPC-H queries, cut down to selections, joins and a count: the sgx paper, section 6."""
 
 from dataclasses import replace
-from shlex import quote
 
 from teecost.config.model import Scale
 from teecost.experiments.base import Case
@@ -27,10 +26,8 @@ def _remote(site: Site, case: Case) -> str:
 
 def _upload(site: Site, scale_factor: float, remote: str) -> None:
     if not site.host.exists(remote):
-        workdir = site.host.workdir
-        blocks, size = site.host.run(f"stat -f -c '%a %S' {quote(workdir)}").split()
-        needed, where = columns.BYTES * scale_factor, f"{workdir} on host {site.name}"
-        columns.require_disk(scale_factor, needed, int(blocks) * int(size), where)
+        needed, where = columns.BYTES * scale_factor, f"{site.host.workdir} on host {site.name}"
+        columns.require_disk(scale_factor, needed, site.host.count_free_bytes(), where)
     programs.provide(site.host, columns.folder(site.study, scale_factor), remote)
 
 

@@ -1,9 +1,9 @@
-"""Our joins, scan and queries beside DuckDB, on two threads, in one run.
+"""Our joins, scan and queries beside DuckDB and an earlier release, on two threads, in one run.
 
-    scripts/run python benchmarks/kernels.py [joins] [sizes] [scan] [queries]
+    scripts/run python benchmarks/kernels.py [joins] [earlier] [skew] [sizes] [scan] [queries]
 
 Each round times every contender once, in random order. A ratio is that of the rounds' pairs, with
-its 95 % interval. All answers are checked. The exit status is 1 if a target is missed.
+its 95 % interval. All answers are checked. The exit status is 1 if a bound is missed.
 `sizes` needs 12 GiB of memory.
 """
 
@@ -13,11 +13,14 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
+from pathlib import Path
 from statistics import geometric_mean, median
 from typing import Any
 
 import duckdb
 
+from contest import EARLIER, build_earlier_kernel, judge, run_parts, run_rounds
 from teecost import native, overhead
 from teecost.experiments import EXPERIMENTS
 from teecost.experiments.kernels.query import columns, reference
@@ -33,7 +36,10 @@ Timer = Callable[[], float]
 class Kernel:
     """One case of an experiment as a timer. It keeps the last line that the kernel printed."""
 
-    def __init__(self, experiment: str, *more: str, **case: Any) -> None:
+    def __init__(
+        self, experiment: str, *more: str, program: Path | None = None, **case: Any
+    ) -> None:
+        self.program = program or native.build() / "bin/teecost-kernel"
         self.experiment: Any = EXPERIMENTS[experiment]
         self.case, self.more = case | {"threads": THREADS}, more
         self.line: dict[str, Any] = {}
@@ -41,8 +47,7 @@ class Kernel:
     def __call__(self) -> float:
         options = self.experiment.options(self.case) | {"repetitions": self.experiment.repetitions}
         words = [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
-        program = native.build() / "bin/teecost-kernel"
-        command = [program, self.experiment.kernel(self.case), *words, *self.more]
+        command = [self.program, self.experiment.kernel(self.case), *words, *self.more]
         stdout = subprocess.check_output(command, text=True)
         self.experiment.check(STUDY, self.case, stdout)
         lines = [json.loads(line) for line in stdout.splitlines()]
@@ -63,26 +68,15 @@ def duck(database: duckdb.DuckDBPyConnection, sql: str, count: int, times: int) 
     return lambda: median(once() for _ in range(times))
 
 
-def rounds(timers: dict[str, Timer], count: int = ROUNDS) -> dict[str, list[float]]:
-    seconds: dict[str, list[float]] = {name: [] for name in timers}
-    for _ in range(count):
-        for name in random.sample(list(timers), len(timers)):
-            seconds[name].append(timers[name]())
-    return seconds
+def faster(seconds: dict[str, list[float]], name: str, peer: str, least: float = 0) -> bool:
+    """Print how many times as fast as `peer` something is, and return whether that is enough."""
+    own, other = (f"{geometric_mean(seconds[one]) * 1000:.1f} ms" for one in (name, peer))
+    return judge(f"{name} ({own}) beside {peer} ({other})", seconds[name], seconds[peer], least)
 
 
-def judge(seconds: dict[str, list[float]], name: str, peer: str, target: float = 0) -> bool:
-    """Prints how many times as fast as `peer` something is, and whether that meets `target`."""
-    found = overhead(seconds[name], seconds[peer])
-    met = found.ratio >= target
-    verdict = f"target {target:g}: {'met' if met else 'MISSED'}" if target else ""
-    print(
-        f"{name:30}{geometric_mean(seconds[name]) * 1000:8.1f} ms {found.ratio:6.2f} × "
-        f"({found.low:.2f} to {found.high:.2f}) {peer}, "
-        f"{geometric_mean(seconds[peer]) * 1000:.1f} ms  {verdict}",
-        flush=True,
-    )
-    return met
+def run_kernel(*words: object) -> list[dict[str, Any]]:
+    command = [native.build() / "bin/teecost-kernel", *map(str, words), f"--threads={THREADS}"]
+    return [json.loads(line) for line in subprocess.check_output(command).splitlines()]
 
 
 def join(algorithm: str, variant: str, *more: str, size: float = 1, **case: Any) -> Kernel:
@@ -116,18 +110,73 @@ def joins() -> bool:
         "DuckDB": duck(database, count.format("dense"), PROBE, 1),
         "DuckDB, sparse": duck(database, count.format("sparse"), PROBE, 1),
     }
-    seconds = rounds(peers | {name: kernel for name, (kernel, _, _) in ours.items()})
-    met = [judge(seconds, name, peer, target) for name, (_, peer, target) in ours.items()]
-    # A small difference needs more pairs, and these are cheap.
-    twins: dict[str, Timer] = {
-        "RHO tuned": join("rho", "tuned"),
-        "RHO tuned, ssbd": join("rho", "tuned", "--ssbd"),
-    }
-    met.append(judge(rounds(twins, 4 * ROUNDS), "RHO tuned, ssbd", "RHO tuned", 0.9))
+    seconds = run_rounds(peers | {name: one[0] for name, one in ours.items()}, ROUNDS)
+    met = [faster(seconds, name, peer, target) for name, (_, peer, target) in ours.items()]
     for name in ("RHO tuned", "RHO tuned, sparse", "PHT tuned"):
         peak = ours[name][0].line["peak_bytes"] / (8 * (BUILD + PROBE))
         print(f"{name} maps at most {peak:.2f} × its input, the input included")
         met.append(peak < 2.5)
+    return all(met)
+
+
+def move_bytes() -> float:
+    """Time what one partitioning pass has to do at least: copy the input, and read the copy."""
+    copies = run_kernel("stream", f"--elements={BUILD + PROBE}", "--huge-pages=on")
+    reading = Kernel("scan", **scan_case(8 * (BUILD + PROBE), THREADS, "none"))
+    return float(median(line["phases"]["Copy"] for line in copies) + reading())
+
+
+def earlier() -> bool:
+    """The same variants at an earlier release, and RHO beside the time of moving its bytes."""
+    then, met = build_earlier_kernel(), []
+    for algorithm, variant, keys, count, least in (
+        ("rho", "tuned", "dense", 2 * ROUNDS, 1.15),
+        ("rho", "tuned", "sparse", 2 * ROUNDS, 1.4),
+        ("pht", "unrolled", "dense", ROUNDS, 1.3),
+    ):
+        name = f"{algorithm.upper()} {variant}, {keys}"
+        timers: dict[str, Timer] = {
+            name: join(algorithm, variant, keys=keys),
+            EARLIER: join(algorithm, variant, keys=keys, program=then),
+        }
+        if is_standard := (algorithm, keys) == ("rho", "dense"):
+            timers |= {"moving": move_bytes, "ssbd": join(algorithm, variant, "--ssbd")}
+        met.append(faster(seconds := run_rounds(timers, count), name, EARLIER, least))
+        if is_standard:
+            faster(seconds, name, "moving")
+            met.append(faster(seconds, "ssbd", name, 0.9))
+    return all(met)
+
+
+def time_keys(build: int, probe: int, *options: str) -> float:
+    sizes = (f"--build-rows={build}", f"--probe-rows={probe}")
+    lines = run_kernel("join", "--variant=tuned", *sizes, "--repetitions=2", *options)
+    if {line["matches"] for line in lines} != {probe}:
+        sys.exit(f"With {' '.join(options)}, not every probe row found its partner.")
+    return float(median(line["seconds"] for line in lines))
+
+
+def skew() -> bool:
+    """RHO tuned on skewed probes, and on the worst of many strides, beside random keys.
+
+    One short run of each stride finds the slowest. Noise has a part in that, so the three slowest
+    are then timed afresh. The smaller join is not partitioned.
+    """
+    strides = [1607, *(2 * one + 1 for one in random.Random(0).sample(range(1 << 15), 199))]
+    met = []
+    for build, probe in ((BUILD, PROBE), (50_000, 2_000_000)):
+        short = {
+            one: time_keys(build, min(probe, BUILD // 2), f"--stride={one}") for one in strides
+        }
+        worst = (f"--stride={one}" for one in sorted(short, key=short.__getitem__)[-3:])
+        options = ["--keys=sparse", "--zipf", *worst]
+        seconds = run_rounds(
+            {one: partial(time_keys, build, probe, one) for one in options}, ROUNDS
+        )
+        met += [
+            judge(f"Time with {one}, {build:,} rows", seconds[options[0]], seconds[one], most=1.25)
+            for one in options[1:]
+        ]
     return all(met)
 
 
@@ -136,7 +185,7 @@ def sizes() -> bool:
     kernels = {name: join("rho", "tuned", size=factor) for name, factor in factors.items()}
     per_row = {
         name: [one / (factors[name] * (BUILD + PROBE)) for one in seconds]
-        for name, seconds in rounds(dict(kernels)).items()
+        for name, seconds in run_rounds(kernels, ROUNDS).items()
     }
     for name, values in per_row.items():
         found = overhead(per_row["the standard size"], values)
@@ -150,14 +199,15 @@ def sizes() -> bool:
 
 def scan() -> bool:
     """1 GiB, beside the fastest loop we have that only reads it."""
-    seconds = rounds(
+    seconds = run_rounds(
         {
             name: Kernel("scan", **scan_case(1 << 30, THREADS, output))
             for name, output in (("scan to a bit vector", "bits"), ("reading", "none"))
-        }
+        },
+        ROUNDS,
     )
     print(f"reading runs at {1 / geometric_mean(seconds['reading']):.1f} GiB/s")
-    return judge(seconds, "scan to a bit vector", "reading", 0.9)
+    return faster(seconds, "scan to a bit vector", "reading", 0.9)
 
 
 def queries() -> bool:
@@ -172,18 +222,14 @@ def queries() -> bool:
             )
             for variant in ("unrolled", "tuned")
         }
-        seconds = rounds(
-            timers | {"DuckDB": duck(database, reference.sql(query), answer["matches"], 3)}
+        seconds = run_rounds(
+            timers | {"DuckDB": duck(database, reference.sql(query), answer["matches"], 3)},
+            ROUNDS,
         )
-        judge(seconds, f"{query} unrolled", "DuckDB")
-        met.append(judge(seconds, f"{query} tuned", "DuckDB", 2))
+        faster(seconds, f"{query} unrolled", "DuckDB")
+        met.append(faster(seconds, f"{query} tuned", "DuckDB", 2))
     return all(met)
 
 
-PARTS = {part.__name__: part for part in (joins, sizes, scan, queries)}
-
 if __name__ == "__main__":
-    if unknown := set(sys.argv[1:]) - set(PARTS):
-        sys.exit(f"There is no part {', '.join(unknown)}. The parts are: {', '.join(PARTS)}")
-    results = [PARTS[name]() for name in sys.argv[1:] or PARTS]
-    sys.exit(int(not all(results)))
+    sys.exit(run_parts([joins, earlier, skew, sizes, scan, queries]))

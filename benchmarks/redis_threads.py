@@ -11,9 +11,8 @@ import random
 import sys
 from functools import partial
 
-from proxy import HOST, output, redis_server, serving, tool
-
 import teecost
+from proxy import HOST, output, redis_server, serving, tool
 
 CPUS = sorted(os.sched_getaffinity(0))
 THREADS = (1, 2, 4)

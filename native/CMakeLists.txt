@@ -14,9 +14,12 @@ add_compile_options(-Wall -Wextra -Wshadow -Wconversion)
 if(TEECOST_TESTS)
   add_compile_options(-Werror)
 endif()
-if(TEECOST_SANITIZE)
+if(TEECOST_SANITIZE OR (TEECOST_TESTS AND CMAKE_CROSSCOMPILING))
   # Little optimisation, since compiling takes far longer than the tests.
+  set(only_tested ON)
   set(CMAKE_CXX_FLAGS_RELEASE -Og)
+endif()
+if(TEECOST_SANITIZE)
   # This build is never sent to a host, so code that this CPU cannot run would only cost time.
   file(STRINGS /proc/cpuinfo avx512 REGEX avx512f LIMIT_COUNT 1)
   if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 AND NOT avx512)
@@ -39,7 +42,10 @@ foreach(folder kernels joins scans queries)
   list(APPEND sources ${found})
 endforeach()
 list(FILTER sources EXCLUDE REGEX "(_test|/main)\\.cc$")
-if(TEECOST_SANITIZE STREQUAL thread)
+if(only_tested AND CMAKE_CROSSCOMPILING)
+  # No test calls these, and they hold nothing that depends on the CPU.
+  list(FILTER sources EXCLUDE REGEX "_command\\.cc$")
+elseif(TEECOST_SANITIZE STREQUAL thread)
   # Slow to compile, and either without threads or out of the tests' reach.
   list(FILTER sources EXCLUDE REGEX "(_command|/histogram_simd)\\.cc$")
 endif()
@@ -85,6 +91,7 @@ target_link_libraries(teecost-lock PRIVATE common)
 add_executable(teecost-guest launch/guest.cc)
 target_link_libraries(teecost-guest PRIVATE common)
 add_executable(teecost-probe probe/probe.cc)
+add_executable(teecost-trial launch/trial.cc)
 
 file(GLOB sources CONFIGURE_DEPENDS net/*.cc netbench/*.cc proxy/*.cc)
 list(FILTER sources EXCLUDE REGEX "(_test|main)\\.cc$")
@@ -111,20 +118,33 @@ foreach(program ${standalone})
   endif()
 endforeach()
 
-set(programs teecost-guest teecost-inside teecost-kernel teecost-launch teecost-lock
-  teecost-probe teecost-supervise ${standalone})
-foreach(program ${programs})
+set(programs teecost-guest teecost-inside teecost-launch teecost-lock teecost-probe
+  teecost-supervise teecost-trial ${standalone})
+foreach(program ${programs} teecost-kernel)
   target_link_options(${program} PRIVATE -static-libstdc++ -static-libgcc
     -Wl,--gc-sections -Wl,--strip-debug)
 endforeach()
-install(TARGETS ${programs} RUNTIME_DEPENDENCY_SET libraries DESTINATION bin)
-add_library(teecost-argument MODULE launch/argument.cc)
-set_target_properties(teecost-argument PROPERTIES PREFIX "" LINKER_LANGUAGE CXX)
-target_link_options(teecost-argument PRIVATE -static-libstdc++ -static-libgcc -Wl,--as-needed)
-install(TARGETS teecost-argument DESTINATION bin)
-install(RUNTIME_DEPENDENCY_SET libraries DESTINATION lib
-  DIRECTORIES ${CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES}
-  PRE_EXCLUDE_REGEXES "^ld-" "^lib(c|m|dl|rt|pthread)\\.so")
+# These are loaded into other people's programs, so they show nothing of their C++ library.
+foreach(name accept argument)
+  add_library(teecost-${name} MODULE preload/${name}.cc)
+  set_target_properties(teecost-${name} PROPERTIES PREFIX "" CXX_VISIBILITY_PRESET hidden)
+  target_link_options(teecost-${name} PRIVATE -static-libstdc++ -static-libgcc -Wl,--as-needed
+    -Wl,--exclude-libs,ALL -Wl,--gc-sections -Wl,--strip-debug)
+endforeach()
+target_link_libraries(teecost-accept PRIVATE net ${CMAKE_DL_LIBS})
+set_target_properties(common net PROPERTIES POSITION_INDEPENDENT_CODE ON)
+
+# Two parts are built and installed apart: `tools`, which every run needs, and `kernel`.
+set(tools ${programs} teecost-accept teecost-argument)
+set(kernel teecost-kernel)
+foreach(part tools kernel)
+  add_custom_target(${part})
+  add_dependencies(${part} ${${part}})
+  install(TARGETS ${${part}} RUNTIME_DEPENDENCY_SET ${part} DESTINATION bin COMPONENT ${part})
+  install(RUNTIME_DEPENDENCY_SET ${part} DESTINATION lib COMPONENT ${part}
+    DIRECTORIES ${CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES}
+    PRE_EXCLUDE_REGEXES "^ld-" "^lib(c|m|dl|rt|pthread)\\.so")
+endforeach()
 
 if(TEECOST_TESTS)
   find_package(GTest REQUIRED)
@@ -137,7 +157,7 @@ if(TEECOST_TESTS)
   endif()
   add_executable(teecost-tests ${tests})
   target_link_libraries(teecost-tests PRIVATE kernels net GTest::gtest_main)
-  if(TEECOST_SANITIZE)
+  if(only_tested)
     # Parsing these is most of a small file's time. Other builds still notice a missing #include.
     set(headers <algorithm> <atomic> <chrono> <functional> <map> <mutex> <optional> <set> <span>
       <string> <thread> <vector>)

@@ -9,7 +9,6 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
-#include <utility>
 
 #include "common/isa.h"
 
@@ -27,12 +26,10 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 using Words = hn::CappedTag<uint32_t, 8>;
 constexpr size_t kVectorRows = hn::MaxLanes(Words()) / 2;
-// As many as leave some vector registers free.
-constexpr size_t kGroupRows = 8 * kVectorRows;
-// Their lines reach the first-level cache while their places are found, and are still there.
-constexpr size_t kBatchRows = 64;
-constexpr size_t kRowsAhead = 256;
 constexpr size_t kLineRows = 64 / sizeof(Tuple);
+// The rows that are moved together. Their places have to fit the general registers.
+constexpr size_t kGroupRows = 8;
+constexpr size_t kRowsAhead = 256;
 
 struct PartitionOf {
   explicit PartitionOf(unsigned bits)
@@ -45,79 +42,56 @@ struct PartitionOf {
 // Keeps the compiler from moving a load past a store.
 HWY_INLINE void Fence() { asm volatile("" ::: "memory"); }
 
-template <class D>
-HWY_INLINE void EachLane(D, hn::Vec<D> lanes, size_t first, const auto& take) {
-  if constexpr (hn::MaxLanes(D()) > 2) {
-    const hn::Half<D> half;
-    EachLane(half, hn::LowerHalf(half, lanes), first, take);
-    EachLane(half, hn::UpperHalf(half, lanes), first + 2, take);
-  } else {
-    take(first, hn::GetLane(lanes));
-    take(first + 1, hn::ExtractLane(lanes, 1));
+// The partitions of a group of rows, 16 bits each, in two general registers.
+class GroupPartitions {
+ public:
+  HWY_INLINE GroupPartitions(const Tuple* rows, PartitionOf partition) {
+    const hn::Full128<uint32_t> d;
+    const auto of_four = [&](const Tuple* four) HWY_ATTR {
+      const auto keys = hn::ConcatEven(d, hn::LoadU(d, &four[2].key), hn::LoadU(d, &four[0].key));
+      return hn::ShiftRightSame(hn::Mul(keys, hn::Set(d, partition.factor)), partition.shift);
+    };
+    const auto packed = hn::Or(of_four(rows), hn::ShiftLeft<16>(of_four(rows + 4)));
+    const auto halves = hn::BitCast(hn::Full128<uint64_t>(), packed);
+    words_[0] = hn::GetLane(halves), words_[1] = hn::ExtractLane(halves, 1);
   }
-}
 
-// Calls take(i, partition of rows[i]) for a group.
-HWY_INLINE void EachPartition(const Tuple* rows, PartitionOf partition, const auto& take) {
-  const Words d;
-  const hn::Repartition<uint64_t, Words> wide;
-  // The payloads become 0, so each row's lane holds its partition alone.
-  const auto factors = hn::BitCast(d, hn::Set(wide, partition.factor));
-  hn::Vec<Words> found[kGroupRows / kVectorRows];
-#pragma GCC unroll 8
-  for (size_t i = 0; i < kGroupRows; i += kVectorRows) {
-    const auto words = hn::LoadU(d, reinterpret_cast<const uint32_t*>(rows + i));
-    found[i / kVectorRows] = hn::ShiftRightSame(hn::Mul(words, factors), partition.shift);
+  size_t operator[](size_t row) const {
+    return words_[row % 4 / 2] >> (row % 2 * 32 + row / 4 * 16) & 0xffff;
   }
-  Fence();
-#pragma GCC unroll 8
-  for (size_t i = 0; i < kGroupRows; i += kVectorRows) {
-    EachLane(wide, hn::BitCast(wide, found[i / kVectorRows]), i, take);
-  }
-}
 
-HWY_NOINLINE void Count(Table rows, PartitionOf partition, uint32_t* counts) {
-  const Table rest = rows.last(rows.size() % kGroupRows);
-  for (const Tuple* row = rows.data(); row != rest.data(); row += kGroupRows) {
-    for (size_t i = 0; i < kGroupRows; i += kLineRows) __builtin_prefetch(row + kRowsAhead + i);
-    EachPartition(row, partition, [=](size_t, uint64_t p) HWY_ATTR { ++counts[p]; });
-  }
-  for (const Tuple row : rest) ++counts[partition(row)];
-}
+ private:
+  uint64_t words_[2];
+};
 
-// Two rows to a vector register, and their two places to a general one.
-HWY_INLINE void MoveSixteen(const Tuple* rows, const uint32_t* places, Tuple* to) {
-  const hn::Full128<uint32_t> two;
-  const hn::Half<decltype(two)> one;
-  uint64_t both[8];
-  hn::Vec<decltype(two)> held[8];
-#pragma GCC unroll 8
-  for (size_t i = 0; i < 8; ++i) {
-    std::memcpy(&both[i], places + 2 * i, sizeof both[i]);
-    held[i] = hn::LoadU(two, &rows[2 * i].key);
-  }
-  Fence();
-#pragma GCC unroll 8
-  for (size_t i = 0; i < 8; ++i) {
-    hn::StoreU(hn::LowerHalf(one, held[i]), one, &to[both[i] & UINT32_MAX].key);
-    hn::StoreU(hn::UpperHalf(one, held[i]), one, &to[both[i] >> 32].key);
-  }
-}
-
+// Moves each row to to[next[its partition]++]. A group's partitions are found one group early, so
+// that no store's address waits for a multiplication.
 HWY_NOINLINE void Scatter(Table rows, PartitionOf partition, uint32_t* next, Tuple* to) {
-  const Table rest = rows.last(rows.size() % kBatchRows);
-  for (const Tuple* row = rows.data(); row != rest.data(); row += kBatchRows) {
-    uint32_t places[kBatchRows];
-    for (size_t i = 0; i < kBatchRows; i += kLineRows) __builtin_prefetch(row + kRowsAhead + i);
-    for (size_t first = 0; first < kBatchRows; first += kGroupRows) {
-      EachPartition(row + first, partition, [&](size_t i, uint64_t p) HWY_ATTR {
-        __builtin_prefetch(to + (places[first + i] = next[p]++), 1);
-      });
+  const Tuple *row = rows.data(), *const end = row + rows.size();
+  if (rows.size() >= 2 * kGroupRows && (partition.factor == 0 || partition.shift >= 16)) {
+    const hn::Full128<uint32_t> two;
+    const hn::Half<decltype(two)> one;
+    for (GroupPartitions now(row, partition); row <= end - 2 * kGroupRows; row += kGroupRows) {
+      __builtin_prefetch(row + kRowsAhead);
+      const GroupPartitions following(row + kGroupRows, partition);
+      hn::Vec<decltype(two)> held[kGroupRows / 2];
+      size_t places[kGroupRows];
+#pragma GCC unroll 4
+      for (size_t i = 0; i < kGroupRows; i += 2) held[i / 2] = hn::LoadU(two, &row[i].key);
+      Fence();
+#pragma GCC unroll 8
+      for (size_t i = 0; i < kGroupRows; ++i) places[i] = next[now[i]]++;
+      Fence();
+#pragma GCC unroll 4
+      for (size_t i = 0; i < kGroupRows; i += 2) {
+        hn::StoreU(hn::LowerHalf(one, held[i / 2]), one, &to[places[i]].key);
+        hn::StoreU(hn::UpperHalf(one, held[i / 2]), one, &to[places[i + 1]].key);
+      }
+      Fence();
+      now = following;
     }
-    Fence();
-    for (size_t i = 0; i < kBatchRows; i += 16) MoveSixteen(row + i, places + i, to);
   }
-  for (const Tuple row : rest) to[next[partition(row)]++] = row;
+  for (; row != end; ++row) to[next[partition(*row)]++] = *row;
 }
 
 // Appends rows to an array past the caches, which saves reading each line only to overwrite it.
@@ -149,28 +123,27 @@ class Stream {
   size_t waiting_ = 0;
 };
 
-void SortBlock(BlockSorter& sorter, Table block, Tuple* sorted) {
-  const PartitionOf partition(sorter.bits);
+// Returns whether every partition had room. Either way, `ends` then holds their sizes.
+bool TryScatter(BlockSorter& sorter, Table block, Tuple* scratch) {
   const std::span<uint32_t> next = sorter.ends.span();
-  const auto room = static_cast<uint32_t>(sorter.room);
-  Tuple* const scratch = sorter.scratch.data() + kLineRows;
-  const bool bet = room != 0 && !sorter.skewed;
-  for (uint32_t p = 0; p < next.size(); ++p) next[p] = bet ? p * room : 0;
+  std::copy_n(sorter.starts.data(), next.size(), next.data());
   // Rows beyond a partition's room spoil the next one's, and the counts show it.
-  bet ? Scatter(block, partition, next.data(), scratch) : Count(block, partition, next.data());
-  for (uint32_t p = 0; bet && p < next.size(); ++p) next[p] -= p * room;
-  sorter.skewed = std::ranges::max(next) > room;
+  Scatter(block, PartitionOf(sorter.bits), next.data(), scratch);
+  bool fitted = true;
+  for (size_t p = 0; p < next.size(); ++p) {
+    fitted &= next[p] <= sorter.starts[p + 1];
+    next[p] -= sorter.starts[p];
+  }
+  return fitted;
+}
 
+void SortBlock(BlockSorter& sorter, Table block, Tuple* sorted) {
+  Tuple* const scratch = sorter.scratch.data() + kLineRows;
+  while (!TryScatter(sorter, block, scratch)) sorter.MakeRoom();
   Stream out(sorted);
-  if (bet && !sorter.skewed) {
-    for (uint32_t p = 0, end = 0; p < next.size(); ++p) {
-      out.Append(scratch + p * room, next[p]);
-      next[p] = end += next[p];
-    }
-  } else {
-    for (uint32_t p = 0, start = 0; p < next.size(); ++p) start += std::exchange(next[p], start);
-    Scatter(block, partition, next.data(), scratch);
-    out.Append(scratch, block.size());
+  for (uint32_t p = 0, end = 0; p < sorter.ends.size(); ++p) {
+    out.Append(scratch + sorter.starts[p], sorter.ends[p]);
+    sorter.ends[p] = end += sorter.ends[p];
   }
   out.Finish();
 }
@@ -184,13 +157,33 @@ namespace teecost {
 
 HWY_EXPORT(SortBlock);
 
+namespace {
+
+// Room for `rows`, and for so many of their standard deviations. An odd number of lines spreads
+// the partitions over the cache's sets.
+size_t RoomFor(size_t rows, double deviations) {
+  return ((rows + static_cast<size_t>(deviations * std::sqrt(rows))) / 8 | 1) * 8 + 16;
+}
+
+}  // namespace
+
 BlockSorter::BlockSorter(size_t most_rows, unsigned radix_bits, Memory& memory) : bits(radix_bits) {
-  // Five standard deviations above the mean. An odd number of lines spreads over the cache's sets.
-  const size_t mean = most_rows >> bits;
-  room = mean < 32 ? 0 : ((mean + static_cast<size_t>(5 * std::sqrt(mean))) / 8 | 1) * 8 + 16;
+  const size_t partitions = size_t{1} << bits, mean = most_rows >> bits;
+  least_room = mean < 32 ? 0 : RoomFor(mean, 5);
+  // The rooms add up to the most if all partitions are equal, but for the rounding and the least.
+  const size_t rooms = least_room ? (least_room + RoomFor(mean + 1, 8) + 16) << bits : most_rows;
   // A line in front, and at the end space for all rows to overrun the last partition.
-  scratch = memory.Get<Tuple>(8 + (room << bits) + most_rows);
-  ends = memory.Get<uint32_t>(size_t{1} << bits);
+  scratch = memory.Get<Tuple>(8 + rooms + most_rows);
+  ends = memory.Get<uint32_t>(partitions);
+  starts = memory.Get<uint32_t>(partitions + 1);
+  for (size_t p = 0; p <= partitions; ++p) starts[p] = static_cast<uint32_t>(p * least_room);
+}
+
+void BlockSorter::MakeRoom() {
+  for (size_t p = 0; p < ends.size(); ++p) {
+    const size_t room = least_room ? std::max(least_room, RoomFor(ends[p], 8)) : ends[p];
+    starts[p + 1] = starts[p] + static_cast<uint32_t>(room);
+  }
 }
 
 void BlockSorter::Sort(Table block, Tuple* sorted) {

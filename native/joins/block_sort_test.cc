@@ -40,7 +40,7 @@ void Check(BlockSorter& sorter, const std::vector<size_t>& sizes, std::mt19937& 
       sorted, rows, [](Tuple a, Tuple b) { return a.key == b.key && a.payload == b.payload; }));
 }
 
-TEST(BlockSorter, WinsLosesAndResumesItsBet) {
+TEST(BlockSorter, WinsOrLosesItsBetAndThenFitsItsRooms) {
   std::mt19937 random(7);
   Memory memory;
   // The best comes last, and so stays chosen.
@@ -48,26 +48,35 @@ TEST(BlockSorter, WinsLosesAndResumesItsBet) {
   for (auto isa = isas.rbegin(); isa != isas.rend(); ++isa) {
     UseIsa(*isa);
     BlockSorter sorter(kMostRows, kBits, memory);
-    ASSERT_GT(sorter.room, 0u);
-    for (size_t trial = 0; trial < 200 && !HasFailure(); ++trial) {
+    ASSERT_GT(sorter.least_room, 0u);
+    for (size_t trial = 0; trial < 100 && !HasFailure(); ++trial) {
       SCOPED_TRACE(*isa + ", trial " + std::to_string(trial));
       // Runs that are mostly empty, shorter than a cache line, or longer.
       std::vector<size_t> sizes(1 << kBits);
       const size_t limits[] = {2, 9, 50}, limit = limits[random() % 3];
       for (size_t& size : sizes) size = random() % limit;
       // One is exactly full or a row over, or the last has all that a block can hold.
-      size_t& one = sizes[random() % sizes.size()];
+      const size_t one = random() % sizes.size();
       if (const size_t kind = random() % 6; kind < 2) {
-        one = sorter.room + kind;
+        const size_t room = sorter.starts[one + 1] - sorter.starts[one];
+        sizes[one] = std::min(room + kind, kMostRows / 5);
       } else if (kind == 2) {
         std::ranges::fill(sizes, 0);
         sizes.back() = kMostRows;
       }
       Check(sorter, sizes, random, memory);
-      EXPECT_EQ(sorter.skewed, std::ranges::max(sizes) > sorter.room);
+      EXPECT_LE(8 + sorter.starts[sizes.size()] + kMostRows, sorter.scratch.size());
+      // A block with the same skew wins the bet, so the rooms stay.
+      const std::vector<uint32_t> starts(sorter.starts.begin(), sorter.starts.end());
+      Check(sorter, sizes, random, memory);
+      EXPECT_TRUE(std::ranges::equal(sorter.starts, starts));
     }
   }
 }
+
+#ifdef __aarch64__
+TEST(Isas, IncludeNeon) { EXPECT_TRUE(Isas().front().starts_with("NEON")) << Isas().front(); }
+#endif
 
 }  // namespace
 }  // namespace teecost

@@ -38,9 +38,9 @@ Blocks::Blocks(Table table, unsigned bits, Team& team, Memory& memory) : bits_(b
   });
 }
 
-size_t Blocks::Rows(size_t partition) const {
+size_t Blocks::Rows(Part part) const {
   size_t rows = 0;
-  for (size_t block = 0; block < blocks_; ++block) rows += Run(partition, block).size();
+  Visit(part, [&](Table run, const Tuple*) { rows += run.size(); });
   return rows;
 }
 

@@ -20,14 +20,25 @@ class Blocks {
   static constexpr size_t kReadableRows = 4;
 
   size_t Partitions() const { return size_t{1} << bits_; }
-  size_t Rows(size_t partition) const;
 
-  // Calls take(run, later) for each run of a partition. While at row i of the run, it should
-  // prefetch later + i, which is in a run to come.
+  // The runs that a partition has in some of the blocks.
+  struct Part {
+    size_t partition;
+    Range blocks;
+  };
+  // The `index`-th of `parts` parts of a partition.
+  Part PartOf(size_t partition, size_t index = 0, size_t parts = 1) const {
+    return {partition, Share(blocks_, index, parts)};
+  }
+  size_t Rows(Part part) const;
+
+  // Calls take(run, later) for each run of a part. While at row i of the run, it should prefetch
+  // later + i, which is in a run to come.
   template <class Take>
-  [[gnu::always_inline]] void Visit(size_t partition, const Take& take) const {
-    for (size_t block = 0; block < blocks_; ++block) {
-      take(Run(partition, block), Run(partition, std::min(block + 1, blocks_ - 1)).data());
+  [[gnu::always_inline]] void Visit(Part part, const Take& take) const {
+    for (size_t block = part.blocks.begin; block < part.blocks.end; ++block) {
+      const size_t next = std::min(block + 1, blocks_ - 1);
+      take(Run(part.partition, block), Run(part.partition, next).data());
     }
   }
 

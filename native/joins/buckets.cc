@@ -22,6 +22,8 @@ using Words = hn::CappedTag<int32_t, 8>;
 constexpr size_t kLanes = hn::MaxLanes(Words());
 // More than nearly any run has.
 constexpr size_t kBatchRows = 384;
+// A prefetch from the second-level cache survives a mispredicted branch, which a load does not.
+constexpr size_t kNearRowsAhead = 12;
 
 // Straight from memory. The compiler would take a word that it has loaded anyway, and pay for a
 // move between the register files.
@@ -135,13 +137,15 @@ void Far(const Buckets& table, Table probe, Output& output) {
 }
 
 template <class Emit>
-void Near(const Buckets& table, const Blocks& probe, size_t partition, Output& output) {
+void Near(const Buckets& table, const Blocks& probe, Blocks::Part part, Output& output) {
   const auto* const base = reinterpret_cast<const char*>(table.buckets);
-  alignas(64) uint64_t offsets[kBatchRows];
+  // Beyond a batch's end there are an earlier batch's, which do a prefetch no harm.
+  alignas(64) uint64_t offsets[kBatchRows + kNearRowsAhead] = {};
   const auto bucket_of = [&](size_t i) -> const Bucket& {
+    __builtin_prefetch(base + offsets[i + kNearRowsAhead]);
     return *reinterpret_cast<const Bucket*>(base + offsets[i]);
   };
-  probe.Visit(partition, [&](Table run, const Tuple* later) HWY_ATTR {
+  probe.Visit(part, [&](Table run, const Tuple* later) HWY_ATTR {
     for (size_t first = 0; first < run.size(); first += kBatchRows) {
       const Table rows = run.subspan(first, std::min(kBatchRows, run.size() - first));
       Locate(table, rows, offsets);

@@ -25,7 +25,7 @@ struct alignas(64) Bucket {
 struct Buckets {
   Bucket* buckets;
   uint64_t count;
-  // kHashFactor, shifted past the bits that chose the partition.
+  // An odd number, shifted past the bits that chose the partition. At first it is kHashFactor.
   uint32_t factor;
   // The chained rows, and the link from each to the next.
   const Tuple* rows;
@@ -41,11 +41,27 @@ struct Buckets {
       std::ranges::fill(buckets[0].keys, 1u << (31 - std::countr_zero(factor)));
     }
   }
+
+  // Whether an inserted key found its bucket full of different keys. Unlike the chains that
+  // duplicates make, another factor would cure that.
+  bool IsCrowdedOut(uint32_t key) const {
+    const Bucket& bucket = For(key);
+    if (bucket.chain == 0) return false;
+    for (uint32_t slot = 0; slot < Bucket::kSlots; ++slot) {
+      const uint32_t held = bucket.keys[slot];
+      if (held == key || std::count(bucket.keys, bucket.keys + slot, held)) return false;
+    }
+    return true;
+  }
+
+  // Multiplying spreads most evenly spaced keys better than chance does, but each factor crowds
+  // the keys of about one spacing in 20. The table has to be built anew after this.
+  void ChangeFactor() { factor *= 0xc2b2ae35u; }
 };
 
 // Adds the matches of `probe` to `output`.
 using Probe = void (*)(const Buckets& table, Table probe, Output& output);
-using ProbeRuns = void (*)(const Buckets& table, const Blocks& probe, size_t partition,
+using ProbeRuns = void (*)(const Buckets& table, const Blocks& probe, Blocks::Part part,
                            Output& output);
 
 // Inserts rows on one thread. It leaves those that find their bucket full in `spilled`, and

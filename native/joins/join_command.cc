@@ -1,3 +1,5 @@
+#include <bit>
+
 #include "joins/algorithms.h"
 #include "joins/tables.h"
 #include "kernels/bench.h"
@@ -16,6 +18,8 @@ line per repetition.
   --build-rows N        default 13107200; at most 4294967294 and what fits in memory
   --probe-rows N        default 52428800
   --keys KIND           dense (default): 1 to the number of build rows; sparse: any 32 bits
+  --stride N            multiplies the dense keys (default 1)
+  --zipf                skews the probe rows' keys by Zipf's law, with exponent 1
   --seed N              chooses the order of the rows (default 0)
   --result KIND         count (default); or write the matches into memory that is preallocated,
                         or growing as they come
@@ -26,9 +30,11 @@ line per repetition.
 }  // namespace
 
 void JoinCommand(const std::vector<std::string>& words) {
-  const auto options = ReadOptions(words, kUsage,
-                                   {"--algorithm", "--variant", "--build-rows", "--probe-rows",
-                                    "--keys", "--seed", "--result", "--queue", "--radix-bits"});
+  const auto options =
+      ReadOptions(words, kUsage,
+                  {"--algorithm", "--variant", "--build-rows", "--probe-rows", "--keys", "--stride",
+                   "--seed", "--result", "--queue", "--radix-bits"},
+                  {"--zipf"});
   if (!options) return;
   const std::string algorithm =
       options->Choice("--algorithm", {"rho", "pht", "mway", "inl", "crk"});
@@ -37,6 +43,13 @@ void JoinCommand(const std::vector<std::string>& words) {
   const size_t build_rows = options->Number("--build-rows", 13'107'200, 0, kMaxRows);
   const size_t probe_rows = options->Number("--probe-rows", 52'428'800, 0, kMaxRows);
   const std::string keys = options->Choice("--keys", {"dense", "sparse"});
+  const KeyPattern pattern{keys == "sparse",
+                           static_cast<uint32_t>(options->Number("--stride", 1, 1, UINT32_MAX)),
+                           options->Has("--zipf")};
+  if (pattern.sparse && options->Has("--stride")) throw UsageError("--stride needs --keys dense.");
+  if (build_rows > uint64_t{1} << (32 - std::countr_zero(pattern.stride))) {
+    throw UsageError("with this --stride, some of so many keys would be equal. Take an odd one.");
+  }
   const auto seed = static_cast<uint32_t>(options->Number("--seed", 0, 0, UINT32_MAX));
   const std::string kind = options->Choice("--result", {"count", "preallocated", "growing"});
   const std::string queue = options->Choice("--queue", {"lock-free", "mutex"});
@@ -58,8 +71,7 @@ void JoinCommand(const std::vector<std::string>& words) {
 
   Bench bench(*options, variant == "tuned");
   Team& team = bench.Threads();
-  const Tables tables =
-      MakeTables(build_rows, probe_rows, keys == "sparse", seed, team, bench.Input());
+  const Tables tables = MakeTables(build_rows, probe_rows, pattern, seed, team, bench.Input());
   Memory results({.keep = kind == "preallocated", .huge_pages = bench.ScratchPolicy().huge_pages});
   if (kind == "preallocated") {
     // Each thread may leave a chunk nearly empty, and each chunk a little of its end.
@@ -71,6 +83,8 @@ void JoinCommand(const std::vector<std::string>& words) {
   head.Add("kernel", "join").Add("algorithm", algorithm).Add("variant", variant);
   head.Add("build_rows", build_rows).Add("probe_rows", probe_rows).Add("keys", keys);
   head.Add("result", kind).Add("queue", queue);
+  if (pattern.stride != 1) head.Add("stride", pattern.stride);
+  if (pattern.zipf) head.Add("skew", "zipf");
   if (radix_bits) head.Add("radix_bits", *radix_bits);
   std::optional<Result> result;
   bench.Repeat(

@@ -226,7 +226,7 @@ TEST_F(Joins, OneKeyOnBothSides) {
 }
 
 TEST_F(Joins, ForcedRadixBits) {
-  for (const unsigned bits : {0u, 1u, 7u, 14u}) {
+  for (const unsigned bits : {0u, 1u, 7u, 14u, 17u}) {
     CheckDrawn(1511, 2003, kDense, 3001, {3, false, Queue::kMutex, bits});
     CheckDrawn(1511, 2003, kSparse, 701, {2, true, Queue::kLockFree, bits});
   }
@@ -269,6 +269,35 @@ TEST_F(Joins, TunedPartitionsOfSeveralBlocksAndHelpings) {
   Check(probe, build, {5, false, Queue::kLockFree, 1, true});
 }
 
+// With the first factor, these keys crowd into few buckets, so the tables are built again.
+TEST_F(Joins, TunedKeysOfAStrideThatCrowds) {
+  constexpr Keys kStrided{"strided", [](uint32_t i, uint32_t) { return i * 1607; }};
+  Rows build(20'011);
+  for (uint32_t i = 0; i < build.size(); ++i) build[i] = {kStrided.make(i, 0), random_()};
+  const Rows probe = Draw(5003, kStrided, 30'011, random_);
+  Check(build, probe, {2, false, Queue::kLockFree, std::nullopt, true});
+  Check(build, probe, {2, true, Queue::kLockFree, 2, true});
+}
+
+// Partitions are cut on the build side, on the probe side, and on both.
+TEST_F(Joins, TunedSkewThatIsSharedAmongThreads) {
+  const Rows even = Draw(2003, kSparse, 4001, random_);
+  const Rows skewed = Skewed(Draw(30'011, kSparse, 4001, random_), even[0].key, random_);
+  Check(even, skewed, {3, true, Queue::kLockFree, 3, true});
+  Check(skewed, even, {3, false, Queue::kLockFree, 3, true});
+  Check({skewed.begin(), skewed.begin() + 2003}, {skewed.begin(), skewed.begin() + 1009},
+        {4, false, Queue::kLockFree, 2, true});
+}
+
+TEST(Buckets, TellCrowdingFromDuplicates) {
+  Bucket bucket{{1, 2, 3, 4, 5, 6, 7}, Bucket::kSlots, {}, 1};
+  const Buckets table{&bucket, 1, kHashFactor, nullptr, nullptr};
+  EXPECT_TRUE(table.IsCrowdedOut(8));
+  EXPECT_FALSE(table.IsCrowdedOut(7));
+  bucket.keys[5] = 2;
+  EXPECT_FALSE(table.IsCrowdedOut(8));
+}
+
 // What a bucket holds beside its keys: the marks of empty slots, and its state.
 TEST_F(Joins, TunedKeysThatLookLikeABucketsOwnWords) {
   for (const unsigned bits : {0u, 1u, 3u}) {
@@ -293,7 +322,7 @@ double MemoryBeside(const char* name, const char* variant, size_t build_rows, si
                     size_t threads, std::optional<unsigned> radix_bits = {}) {
   Team team(threads);
   Memory input, memory;
-  const Tables tables = MakeTables(build_rows, probe_rows, true, 1, team, input);
+  const Tables tables = MakeTables(build_rows, probe_rows, {true}, 1, team, input);
   Phases phases;
   Result result(threads);
   FindJoin(name, variant)(tables.build.span(), tables.probe.span(),
@@ -304,7 +333,7 @@ double MemoryBeside(const char* name, const char* variant, size_t build_rows, si
 
 TEST(JoinMemory, TunedStaysWithinItsBoundWhicheverSideIsLarger) {
   for (const char* name : {"pht", "rho"}) {
-    EXPECT_LT(MemoryBeside(name, "tuned", 200'003, 11, 1), 1.5) << name;
+    EXPECT_LT(MemoryBeside(name, "tuned", 400'003, 11, 1), 1.5) << name;
     EXPECT_LT(MemoryBeside(name, "tuned", 100'003, 100'003, 1), 1.5) << name;
   }
 }
@@ -319,7 +348,7 @@ TEST(JoinMemory, IdleThreadsTakeNoShareOfTheInput) {
 
 TEST_F(Joins, ASecondRunMapsNoMemory) {
   Team team(3);
-  const Tables tables = MakeTables(5003, 20'011, true, 1, team, memory_);
+  const Tables tables = MakeTables(5003, 20'011, {true}, 1, team, memory_);
   ForEachJoin([&](const Algorithm& algorithm) {
     Memory memory;
     size_t mapped[2];

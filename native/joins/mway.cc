@@ -107,14 +107,14 @@ class Sorted {
  public:
   Sorted(const Blocks& blocks, size_t run_rows, Team& team, Memory& memory) : starts_(1) {
     for (size_t p = 0; p < blocks.Partitions(); ++p) {
-      largest_ = std::max(largest_, blocks.Rows(p));
-      starts_.push_back(starts_.back() + blocks.Rows(p));
+      largest_ = std::max(largest_, blocks.Rows(blocks.PartOf(p)));
+      starts_.push_back(starts_.back() + blocks.Rows(blocks.PartOf(p)));
     }
     rows_ = memory.Get<Packed>(starts_.back());
     team.ForEach(blocks.Partitions(), [&](size_t, size_t partition) {
       const hwy::Sorter sort;
       Packed *run = rows_.data() + starts_[partition], *end = run;
-      blocks.Visit(partition, [&](Table rows, const Tuple* later) {
+      blocks.Visit(blocks.PartOf(partition), [&](Table rows, const Tuple* later) {
         for (size_t i = 0; i < rows.size(); i += 8) __builtin_prefetch(later + i);
         end = std::ranges::transform(rows, end, Pack).out;
         for (; static_cast<size_t>(end - run) >= run_rows; run += run_rows) {

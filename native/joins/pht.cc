@@ -1,5 +1,6 @@
 #include "joins/pht.h"
 
+#include <algorithm>
 #include <bit>
 #include <memory>
 
@@ -10,6 +11,9 @@ namespace teecost {
 namespace {
 
 constexpr size_t kBuildUnroll = 10;
+// Rows whose buckets are read before any of them is searched, so that their cache misses overlap.
+// Both variants probe alike, and so differ only in the build, as in the paper.
+constexpr size_t kProbeRows = 64;
 constexpr uint32_t kSlots = 2;
 
 struct alignas(32) Bucket {
@@ -50,13 +54,29 @@ template <size_t kFactor, bool kLatched>
 [[gnu::flatten, gnu::noinline]] void Probe(const SharedTable table, Table own, Result& result,
                                            size_t thread) {
   result.With(thread, [=](auto&& emit) {
-    for (const Tuple row : own) {
-      const auto offer = [&](const Tuple& other) {
-        if (other.key == row.key) emit(row.key, other.payload, row.payload);
-      };
-      const Bucket& bucket = table.buckets[IdentityHash(row.key, table.mask)];
-      for (uint32_t i = 0; i < bucket.count; ++i) offer(bucket.slots[i]);
-      for (size_t at = bucket.overflow; at; at = table.links[at - 1]) offer(table.rows[at - 1]);
+    for (size_t first = 0; first < own.size(); first += kProbeRows) {
+      const Table rows = own.subspan(first, std::min(kProbeRows, own.size() - first));
+      const Bucket* buckets[kProbeRows];
+      uint32_t counts[kProbeRows];
+      for (size_t i = 0; i < rows.size(); ++i) {
+        buckets[i] = table.buckets + IdentityHash(rows[i].key, table.mask);
+        counts[i] = buckets[i]->count;
+      }
+      uint32_t links[kProbeRows];
+      uint64_t chained = 0;
+      for (size_t i = 0; i < rows.size(); ++i) {
+        emit.Offer(buckets[i]->slots[0], rows[i], counts[i] > 0);
+        emit.Offer(buckets[i]->slots[1], rows[i], counts[i] > 1);
+        chained |= uint64_t{(links[i] = buckets[i]->overflow) != 0} << i;
+      }
+      // The chains are followed side by side too, a link at a time. Bit i says that row i has one.
+      while (chained != 0) {
+        for (uint64_t left = std::exchange(chained, 0); left != 0; left &= left - 1) {
+          const int i = std::countr_zero(left);
+          emit.Offer(table.rows[links[i] - 1], rows[i], true);
+          chained |= uint64_t{(links[i] = table.links[links[i] - 1]) != 0} << i;
+        }
+      }
     }
   });
 }

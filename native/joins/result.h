@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "common/memory.h"
+#include "kernels/tuple.h"
 
 namespace teecost {
 
@@ -63,6 +64,11 @@ class Counter {
   explicit Counter(Output& output) : output_(output) {}
   ~Counter() { output_.counted += answer_; }
   void operator()(uint32_t, uint32_t build, uint32_t probe) { answer_.Add(build, probe); }
+  // Takes the pair if it is `valid` and the keys are equal, with no branch to be mispredicted.
+  void Offer(Tuple build, Tuple probe, bool valid) {
+    const uint32_t equal = valid & (build.key == probe.key);
+    answer_ += {equal, (build.payload ^ probe.payload) & -equal};
+  }
 
  private:
   Output& output_;
@@ -77,6 +83,9 @@ class Writer {
     Match* const place = output_.Reserve(1);
     *place = {key, build, probe};
     output_.Advance(place + 1);
+  }
+  void Offer(Tuple build, Tuple probe, bool valid) {
+    if (valid && build.key == probe.key) (*this)(probe.key, build.payload, probe.payload);
   }
 
  private:

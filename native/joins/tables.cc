@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
+#include <numbers>
 
 namespace teecost {
 namespace {
@@ -51,13 +53,33 @@ class Shuffle {
   uint32_t size_, mask_, shift_, seed_;
 };
 
+// Turns uniform 32-bit numbers into ranks below `count`. The sum of 1 / k up to r is close to
+// ln(r + 1/2) + γ, which can be inverted. Only the first rank is off, by 2 % of its share.
+class Zipf {
+ public:
+  explicit Zipf(size_t count)
+      : last_(static_cast<double>(count - 1)),
+        step_((std::log(last_ + 1.5) + std::numbers::egamma) / 0x1p32) {}
+
+  uint32_t operator()(uint32_t uniform) const {
+    const double rank = std::exp(uniform * step_ - std::numbers::egamma) - 0.5;
+    return static_cast<uint32_t>(std::min(rank, last_));
+  }
+
+ private:
+  double last_, step_;
+};
+
 }  // namespace
 
-Tables MakeTables(size_t build_rows, size_t probe_rows, bool sparse, uint32_t seed, Team& team,
+Tables MakeTables(size_t build_rows, size_t probe_rows, KeyPattern keys, uint32_t seed, Team& team,
                   Memory& memory) {
   Tables tables{memory.Get<Tuple>(build_rows), memory.Get<Tuple>(probe_rows)};
-  const auto key = [sparse](uint32_t i) { return sparse ? Scramble(i + 1) : i + 1; };
+  const auto key = [keys](uint32_t i) {
+    return keys.sparse ? Scramble(i + 1) : (i + 1) * keys.stride;
+  };
   const size_t period = std::max<size_t>(build_rows, 1);
+  const Zipf zipf(period);
   team.Run([&](size_t thread) {
     Shuffle(build_rows, seed)
         .Visit(Share(build_rows, thread, team.Size()),
@@ -68,7 +90,8 @@ Tables MakeTables(size_t build_rows, size_t probe_rows, bool sparse, uint32_t se
       const Range part{std::max(own.begin, first) - first, std::min(own.end - first, size)};
       const Shuffle shuffle(size, seed + 1 + static_cast<uint32_t>(first / period));
       shuffle.Visit(part, [&](size_t at, uint32_t i) {
-        tables.probe[first + at] = {key(i), static_cast<uint32_t>(first + i)};
+        const auto number = static_cast<uint32_t>(first + i);
+        tables.probe[first + at] = {key(keys.zipf ? zipf(Scramble(number)) : i), number};
       });
     }
   });

@@ -18,7 +18,7 @@ TEST(Tables, HoldEachDocumentedRowOnceWhateverTheThreads) {
       const auto key = [&](size_t i) {
         return sparse ? Scramble(static_cast<uint32_t>(i + 1)) : static_cast<uint32_t>(i + 1);
       };
-      const Tables tables = MakeTables(n, m, sparse, seed, three, memory);
+      const Tables tables = MakeTables(n, m, {sparse}, seed, three, memory);
       ASSERT_EQ(tables.build.size(), n);
       ASSERT_EQ(tables.probe.size(), m);
 
@@ -36,10 +36,25 @@ TEST(Tables, HoldEachDocumentedRowOnceWhateverTheThreads) {
         ASSERT_EQ(seen.at(row.payload)++, 0);
       }
 
-      const Tables alone = MakeTables(n, m, sparse, seed, one, memory);
+      const Tables alone = MakeTables(n, m, {sparse}, seed, one, memory);
       ASSERT_EQ(std::memcmp(alone.build.data(), tables.build.data(), n * sizeof(Tuple)), 0);
       ASSERT_EQ(std::memcmp(alone.probe.data(), tables.probe.data(), m * sizeof(Tuple)), 0);
     }
+  }
+}
+
+TEST(Tables, HaveStridedKeysAndProbesByZipfsLaw) {
+  Team team(2);
+  Memory memory;
+  const size_t n = 1000, m = 100'000;
+  const Tables tables = MakeTables(n, m, {.stride = 7, .zipf = true}, 0, team, memory);
+  std::map<uint32_t, double> counts;
+  for (const Tuple row : tables.build) counts[row.key] = 0;
+  for (const Tuple row : tables.probe) ++counts.at(row.key);
+  EXPECT_EQ(counts.rbegin()->first, 7 * n);
+  // The sum of 1 / k up to 1,000 is 7.485.
+  for (const uint32_t rank : {1u, 2u, 10u}) {
+    EXPECT_NEAR(counts[7 * rank] / m * 7.485 * rank, 1, 0.08) << rank;
   }
 }
 
@@ -61,8 +76,8 @@ TEST(Tables, LookShuffled) {
   Team team(1);
   Memory memory;
   for (const size_t n : {8192u, 8208u, 12'800u}) {
-    const Tables a = MakeTables(n, 2 * n, false, 0, team, memory);
-    const Tables b = MakeTables(n, 0, false, 77, team, memory);
+    const Tables a = MakeTables(n, 2 * n, {}, 0, team, memory);
+    const Tables b = MakeTables(n, 0, {}, 77, team, memory);
     for (const bool low_bits : {false, true}) {
       const auto group = [&](size_t i) { return low_bits ? i % 16 : i * 16 / n; };
       const auto of = [&](const Tuple* rows, size_t ahead = 0) {

@@ -105,10 +105,15 @@ bool Endpoint::IsPeer() const {
   return !IsTcp() || As<sockaddr_in>(*this).sin_port != 0;  // at the same place in IPv6
 }
 
+std::string Endpoint::Service() const {
+  const std::string text = Text();
+  return text.substr((Family() == AF_UNIX ? text.find(':') : text.rfind(':')) + 1);
+}
+
 bool Endpoint::Receives(const Endpoint& peer) const {
   const std::string own = Text(), other = peer.Text();
   if (own == other) return true;
-  if (own.substr(own.rfind(':')) != other.substr(other.rfind(':'))) return false;
+  if (Service() != peer.Service()) return false;
   return (own.starts_with("tcp:0.0.0.0:") && other.starts_with("tcp:127.")) ||
          (own.starts_with("tcp:[::]:") && other.starts_with("tcp:[::1]:"));
 }

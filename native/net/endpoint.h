@@ -15,6 +15,8 @@ struct Endpoint {
   static Endpoint Of(int socket);
 
   std::string Text() const;
+  // The port or the path, which a listener shares with the connections that it accepts.
+  std::string Service() const;
   int Family() const { return storage.ss_family; }
   bool IsTcp() const { return Family() == AF_INET || Family() == AF_INET6; }
   // Whether it names one peer: the CID `any` and the port 0 are for listening.

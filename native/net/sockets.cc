@@ -16,9 +16,9 @@ constexpr int kOn = 1;
 // Linux 4.14 keeps a backlog in 16 bits. It also cuts it down to net.core.somaxconn.
 constexpr int kBacklog = 65535;
 
-bool IsAbandoned(const Endpoint& endpoint, const std::string& file) {
+bool IsAbandoned(const Endpoint& endpoint) {
   struct stat status;
-  if (lstat(file.c_str(), &status) != 0 || !S_ISSOCK(status.st_mode)) return false;
+  if (lstat(endpoint.Service().c_str(), &status) != 0 || !S_ISSOCK(status.st_mode)) return false;
   const Descriptor probe = OpenSocket(endpoint, SOCK_NONBLOCK);
   return connect(*probe, endpoint.Raw(), endpoint.size) != 0 && errno == ECONNREFUSED;
 }
@@ -51,19 +51,21 @@ Descriptor Connect(const Endpoint& peer) {
   return opened;
 }
 
-Listener::Listener(const Endpoint& endpoint, int flags) {
-  const std::string text = endpoint.Text();
-  const std::string file = endpoint.Family() == AF_UNIX ? text.substr(text.find(':') + 1) : "";
-  if (!file.empty() && IsAbandoned(endpoint, file)) unlink(file.c_str());
-  socket_ = OpenSocket(endpoint, flags);
-  if (socket_ && endpoint.IsTcp()) setsockopt(*socket_, SOL_SOCKET, SO_REUSEADDR, &kOn, sizeof kOn);
-  if (!socket_ || bind(*socket_, endpoint.Raw(), endpoint.size) != 0 ||
-      listen(*socket_, kBacklog) != 0) {
+Descriptor Bind(const Endpoint& endpoint, int flags) {
+  if (endpoint.Family() == AF_UNIX && IsAbandoned(endpoint)) unlink(endpoint.Service().c_str());
+  Descriptor opened = OpenSocket(endpoint, flags);
+  if (opened && endpoint.IsTcp()) setsockopt(*opened, SOL_SOCKET, SO_REUSEADDR, &kOn, sizeof kOn);
+  if (!opened || bind(*opened, endpoint.Raw(), endpoint.size) != 0) return Descriptor();
+  return opened;
+}
+
+Listener::Listener(const Endpoint& endpoint, int flags) : socket_(Bind(endpoint, flags)) {
+  if (!socket_ || listen(*socket_, kBacklog) != 0) {
     const int error = errno;
     throw std::system_error(error, std::generic_category(),
-                            "cannot listen on " + text + Remedy(error));
+                            "cannot listen on " + endpoint.Text() + Remedy(error));
   }
-  file_ = file;
+  if (endpoint.Family() == AF_UNIX) file_ = endpoint.Service();
 }
 
 Listener::~Listener() {

@@ -15,9 +15,11 @@ Descriptor OpenSocket(const Endpoint& endpoint, int flags = 0);
 // Blocks, and throws if the peer cannot be reached.
 Descriptor Connect(const Endpoint& peer);
 
+// As OpenSocket, and bound. It takes over the file of a Unix socket on which nobody listens.
+Descriptor Bind(const Endpoint& endpoint, int flags = 0);
+
 // Has the longest backlog that the kernel allows, since VSOCK resets what does not fit in it.
-// Its connections inherit the settings of OpenSocket. It takes over the file of a Unix socket on
-// which nobody listens, and removes its own.
+// Its connections inherit the settings of OpenSocket. It removes the file of its Unix socket.
 class Listener {
  public:
   explicit Listener(const Endpoint& endpoint, int flags = 0);

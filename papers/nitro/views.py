@@ -161,7 +161,10 @@ def by_processor(runs: pd.DataFrame) -> pd.DataFrame:
 
 
 def by_proxy(runs: pd.DataFrame) -> pd.DataFrame:
-    rows = _loads(in_order(runs[runs["metric"] != "latency"], "proxy", proxies.NAMES))
+    # HAProxy cannot lead into an enclave, so there the library has its shade.
+    last = proxies.WITH_LIBRARY if len(_enclave(runs)) else proxies.HAPROXY
+    order = (*proxies.NAMES[:-1], last)
+    rows = _loads(in_order(runs[runs["metric"] != "latency"], "proxy", order))
     rows = rows.sort_values(["side", "link"], kind="stable")
     rows = rows.assign(
         panel="proxy-" + rows["panel"] + ":" + rows["target"] + ", " + rows["route"],
@@ -170,7 +173,7 @@ def by_proxy(runs: pd.DataFrame) -> pd.DataFrame:
     paths = [row["setting"].replace(f" {row['proxy']} ", " proxy ") for _, row in rows.iterrows()]
     limit = rows["requests"].map(" ({:,.0f} requests".format)
     rows = with_setting(rows, paths + limit + rows["deadline"].map(" within {:g} s)".format))
-    return _by_target(rows, rows["proxy"], _shades(rows["proxy"], proxies.NAMES))
+    return _by_target(rows, rows["proxy"], _shades(rows["proxy"], order))
 
 
 def by_pause(runs: pd.DataFrame) -> pd.DataFrame:

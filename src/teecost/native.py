@@ -5,7 +5,7 @@ import shutil
 import subprocess
 import sys
 import sysconfig
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from teecost.errors import TeecostError, Unavailable, last_lines
@@ -35,16 +35,16 @@ def compiler() -> str:
     )
 
 
-def compile_tree(folder: Path, *options: str) -> None:
-    """Configures and builds the sources in `folder`, with further CMake `options`."""
+def compile_tree(folder: Path, *options: str, target: str = "all", sources: Path = SOURCES) -> None:
+    """Configure a build in `folder` with further CMake `options`, and build a target."""
     _cmake(
-        *("-S", str(SOURCES), "-B", str(folder), "-G", "Ninja"),
+        *("-S", str(sources), "-B", str(folder), "-G", "Ninja"),
         f"-DCMAKE_MAKE_PROGRAM={tool('ninja')}",
         f"-DCMAKE_CXX_COMPILER={compiler()}",
         f"-DCMAKE_PREFIX_PATH={sys.prefix}",
         *options,
     )
-    _cmake("--build", str(folder))
+    _cmake("--build", str(folder), "--target", target)
 
 
 def _cmake(*arguments: str) -> None:
@@ -60,17 +60,30 @@ def _cmake(*arguments: str) -> None:
 
 
 @cache
-def build() -> Path:
-    """The folder whose bin/ and lib/ hold the programs, ready to be copied to a host."""
+def build(kernels: bool = True) -> Path:
+    """Give the folder whose bin/ and lib/ hold the programs, ready to be copied to a host.
+
+    The kernels take most of the time to compile. Without `kernels`, the folder may lack them.
+    """
     version = subprocess.run([compiler(), "--version"], capture_output=True, text=True).stdout
     # Installing Highway later must bring the vectorised variants.
     highway = [Path(root, "include/hwy").is_dir() for root in (sys.prefix, "/usr", "/usr/local")]
     key = digest([tree_digest(SOURCES), compiler(), version, sys.prefix, highway])[:12]
-    return make_once(BUILDS / f"native-{key}", _install)
+
+    def build_tools() -> Path:
+        return make_once(BUILDS / f"tools-{key}", partial(_install, "tools"))
+
+    def build_all(bundle: Path) -> None:
+        shutil.copytree(build_tools(), bundle, symlinks=True, dirs_exist_ok=True)
+        _install("kernel", bundle)
+
+    whole = BUILDS / f"native-{key}"
+    return make_once(whole, build_all) if kernels or whole.is_dir() else build_tools()
 
 
-def _install(bundle: Path) -> None:
-    print("Compiling the native programs.", file=sys.stderr, flush=True)
-    compile_tree(scratch := bundle / "scratch")
-    _cmake("--install", str(scratch), "--prefix", str(bundle))
+def _install(part: str, bundle: Path) -> None:
+    what = "native programs" if part == "tools" else "kernels"
+    print(f"Compiling the {what}.", file=sys.stderr, flush=True)
+    compile_tree(scratch := bundle / "scratch", target=part)
+    _cmake("--install", str(scratch), "--prefix", str(bundle), "--component", part)
     shutil.rmtree(scratch)

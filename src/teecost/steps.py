@@ -22,9 +22,10 @@ from teecost.study import Study
 
 def build_native(study: Study, config: Config) -> None:
     from teecost import go, native
+    from teecost.measure.plan import needs_kernels
 
     try:
-        print(f"The native programs are in {native.build()}")
+        print(f"The native programs are in {native.build(needs_kernels(config))}")
         if "tpcc" in config.experiments:
             print(f"go-tpc is in {go.build()}")
     except Unavailable as error:

@@ -18,7 +18,7 @@ from teecost.experiments import EXPERIMENTS
 from teecost.files import code_digest, digest, files_below, tree_digest
 from teecost.hosts.site import Memo
 from teecost.measure.gaps import gaps, refusals, shortfall
-from teecost.measure.plan import host_groups, identity, plan
+from teecost.measure.plan import host_groups, identity, needs_kernels, plan
 from teecost.store import imports, runs
 from teecost.store.pairs import counting
 from teecost.strays import strays
@@ -56,6 +56,7 @@ class Invocation:
                 file = self.study.root / file.relative_to(PROJECT)
                 _refuse(TeecostError(f"an item's notebook is not there: {file}. Add it."))
         self.groups = host_groups(self.config)
+        self.needs_kernels = needs_kernels(self.config)
         self.started = f"{datetime.now():%Y%m%dT%H%M%S.%f}"
 
     # Every rule runs in the one environment that this file pins, and that Snakemake itself is in.

@@ -135,6 +135,7 @@ def test_a_kernel_runs_inside_and_is_stamped(study, host, parent):
         ("join", {"threads": 2}, '"threads": 2', 1),
         ("colocated", {}, "\nfinished\n", 1),
         ("proxies", {"proxy": "teecost"}, "tcp > teecost > unix > teecost > tcp > server", 1),
+        ("proxies", {"proxy": "teecost and library"}, "and library > unix > server", 1),
         ("relayed", {"hops": 0}, "LNE: client > tcp > socat > unix > socat > tcp > server", 1),
         ("roundtrip", {"hops": 0}, "LNE: client > unix > server", 1),
         ("bandwidth", {"enclaves": 2}, "LNE: client > unix > server", 2),

@@ -15,6 +15,7 @@ import pytest
 from support import initramfs
 from teecost import native
 from teecost.experiments.network import proxies, redis
+from teecost.hosts.accepting import LIBRARY
 from teecost.hosts.job import listening
 from teecost.hosts.packages import Tool
 
@@ -57,6 +58,21 @@ echo "== {name}"
 """
 
 
+def without_inner_proxy():
+    """A second server, which accepts from VSOCK itself, behind one proxy."""
+    server = join(redis.server_command("redis-server", redis.Endpoint(REDIS.address, 6380)))
+    cli = join(redis.cli_command("redis-cli", redis.Endpoint(REDIS.address, 7004)))
+    return f"""
+LD_PRELOAD=/{LIBRARY} TEECOST_ACCEPT=6380=vsock:any:7004 {server} >/dev/null &
+teecost-proxy tcp:127.0.0.1:7004 vsock:1:7004 >/dev/console 2>&1 &
+await sh -c "{cli} PING | grep PONG"
+echo "== library"
+{cli} -x SET key </value
+{cli} GET key | md5sum
+{join(listening(6380))} >/dev/null 2>&1 && echo "it listens on TCP"
+"""
+
+
 def script():
     steps = "\n".join(f"step '{name}' teecost-net {words}" for name, words in BENCHMARKS.items())
     return f"""{PRELUDE}
@@ -76,6 +92,7 @@ step evidence cat /evidence/nsm
 {join(redis.server_command("redis-server", REDIS))} >/dev/null &
 await {join(listening(REDIS.port))}
 {"".join(map(through, PORTS))}
+{without_inner_proxy()}
 echo '== end'
 # It returns when the port has sent all.
 stty -F /dev/ttyS1 sane
@@ -94,6 +111,7 @@ def printed(tmp_path_factory):
         system.program(program)
     for program in ("teecost-agent", "teecost-net", "teecost-proxy"):
         system.program(native.build() / "bin" / program)
+    system.copy(native.build() / "bin" / LIBRARY, f"/{LIBRARY}")
     (system.root / "value").write_bytes(VALUE)
     system.pack(folder / "initrd", script())
     command = [
@@ -131,5 +149,5 @@ def test_both_benchmarks_and_redis_behind_each_proxy_move_the_right_bytes(printe
     assert (printed["agent failing"], printed["evidence"]) == ("7\n", "absent\n")
     # redis-cli ends a value with a newline.
     digest = hashlib.md5(VALUE + b"\n").hexdigest()
-    for name in PORTS:
+    for name in (*PORTS, "library"):
         assert printed[name] == f"OK\n{digest}  -\n", name

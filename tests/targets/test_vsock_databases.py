@@ -17,6 +17,7 @@ import pytest
 from support import initramfs
 from support.databases import against_plain, planned
 from teecost import hosts
+from teecost.config.model import EnclaveSpec
 from teecost.engines import ENGINES
 from teecost.hosts import job as jobs
 from teecost.hosts.job import SERVER
@@ -27,6 +28,8 @@ from teecost.targets import TARGETS, nitro_cli
 pytestmark = pytest.mark.slow
 
 NITRO, VSOCK = TARGETS["nitro"], nitro_cli.address
+# TPC-C's many connections reach the server through the library, and TPC-H's through a second proxy.
+WAYS_IN = {"tpcc": type(NITRO)(EnclaveSpec(library=True)), "tpch": NITRO}
 # Within the guest, this CID is its own loopback.
 CID = 1
 INIT = """ip link set lo up
@@ -94,7 +97,9 @@ def test_postgresql_is_streamed_in_and_serves_tpcc_and_tpch(nitro_standin, tmp_p
     with closing(Site(hosts.connect(series[0].comparison.target.host, study), study)) as site:
 
         def prepare(one):
-            return one.experiment.prepare_for(NITRO, lambda role: site, one.case)
+            return one.experiment.prepare_for(
+                WAYS_IN[one.experiment.name], lambda role: site, one.case
+            )
 
         (launch,) = {NITRO.prepare(site, prepare(one)).wrap([], "", "")[1] for one in series}
         # From here on the scripts name VSOCK, and only the guest runs them.
@@ -102,6 +107,7 @@ def test_postgresql_is_streamed_in_and_serves_tpcc_and_tpch(nitro_standin, tmp_p
         scripts = [
             inside_parent(site, prepare(one), f"/out/{one.experiment.name}") for one in series
         ]
+        assert sum("TEECOST_ACCEPT" in script for script in scripts) == 1
         for program in (f"{ENGINES['postgres'].find(site).bin}/psql", "env", "date"):
             system.program(program)
     for name in ("agent", "proxy"):

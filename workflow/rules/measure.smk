@@ -12,6 +12,7 @@ rule build_native:
     threads: teecost.cores
     params:
         sources=teecost.content("native"),
+        kernels=teecost.needs_kernels,
         go_tpc="tpcc" in teecost.config.experiments and teecost.content("envs"),
         step=teecost.step,
     shell:

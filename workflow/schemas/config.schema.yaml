@@ -102,6 +102,7 @@ properties:
             debug: {enum: ["true", "false"]}
             blobs: {$ref: "#/$defs/path"}
             files: {enum: [clear, encrypted]}
+            inner_hop: {enum: [proxy, library]}
   guests:
     description: "settings such as `{host: epyc, image: ~/ubuntu.img}`"
     type: object

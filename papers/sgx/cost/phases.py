@@ -14,7 +14,7 @@ from .model import BIN_BYTES, Access, Pattern, Phases
 
 # Bytes for each build row: a 32-byte bucket for two rows, a 64-byte one for three, and in a
 # partition a head and a link. A probe of the last also reads the row.
-PHT_BYTES, TUNED_BYTES, CHAIN_BYTES = 16, 64 / 3, 8
+PHT_BYTES, TUNED_BYTES, CHAIN_BYTES = 16, 64 / 2.5, 8
 MWAY_FANOUT = 128
 
 # Rows at scale factor 1, and the days over which orders are spread: TPC-H, clause 4.2.
@@ -68,7 +68,7 @@ def _tuned_rho(build: float, probe: float, threads: int, l2: int) -> Phases:
     table = TUNED_BYTES * build
     if table <= 8 * l2:
         return {"join": _flat([_pht("tuned", build, probe, threads)])}
-    partitions = 2 ** min(12, _bits(max(table / (l2 * 5 / 8), 8 * threads)))
+    partitions = 2 ** min(12, _bits(max(table / (l2 * 11 / 16), 8 * threads)))
     return {
         "partition": [
             Access(Pattern.REORDERED, BIN_BYTES * partitions, build + probe),

@@ -19,7 +19,7 @@ from teecost.hosts.job import CLIENT, SERVER
 from teecost.hosts.site import Site
 from teecost.measure import choice, pair, rehearsal
 from teecost.measure.fleet import Fleet
-from teecost.measure.plan import plan
+from teecost.measure.plan import needs_kernels, plan
 from teecost.study import Study
 from teecost.targets import TARGETS
 from teecost.targets.refusal import refusal
@@ -290,7 +290,7 @@ def _choose_mechanisms(fleet: Fleet, config: Config) -> Config:
 
 
 def doctor(study: Study, config: Config) -> int:
-    with Fleet(study, config.campaign, "teecost doctor") as fleet:
+    with Fleet(study, config.campaign, "teecost doctor", needs_kernels(config)) as fleet:
         if config.pairings is not None:
             config = _choose_mechanisms(fleet, config)
         targets = {s.name: s for one in config.comparisons for s in (one.baseline, one.target)}

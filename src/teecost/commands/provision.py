@@ -20,6 +20,7 @@ from teecost.hosts.base import Host
 from teecost.hosts.job import SERVER
 from teecost.hosts.packages import catalogue, locate
 from teecost.measure.fleet import Fleet
+from teecost.measure.plan import needs_kernels
 from teecost.study import Study
 
 STEP_SECONDS = 1800
@@ -254,7 +255,7 @@ def provision(study: Study, config: Config, name: str, yes: bool) -> int:
     if any(guest.metal.name == name and not guest.qemu for guest in guests):
         wanted.add("qemu")
     if guest := specs[name].guest:
-        with Fleet(study, config.campaign, "teecost provision") as fleet:
+        with Fleet(study, config.campaign, "teecost provision", needs_kernels(config)) as fleet:
             return _provide_guests(fleet, specs[name], guest, wanted, yes)
     with closing(hosts.connect(replace(specs[name], patience=0), study)) as host:
         nitro = [one for one in targets if (one.kind, one.host.name) == ("nitro", name)]

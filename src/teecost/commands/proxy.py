@@ -23,5 +23,5 @@ def _resolved(word: str) -> str:
 
 
 def proxy(words: list[str]) -> None:
-    program = native.build() / "bin" / "teecost-proxy"
+    program = native.build(kernels=False) / "bin" / "teecost-proxy"
     os.execv(program, [str(program), *map(_resolved, words)])

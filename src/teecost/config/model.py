@@ -74,6 +74,8 @@ class EnclaveSpec:
     blobs: str | None = None
     # Whether Gramine keeps a database's files on an encrypted mount.
     encrypted: bool = False
+    # Whether a server in a Nitro enclave accepts VSOCK itself, in place of a proxy beside it.
+    library: bool = False
 
 
 @dataclass(frozen=True)

@@ -103,6 +103,7 @@ def _enclave(layers: Layers, name: str, target: dict[str, Any]) -> EnclaveSpec |
         given.get("debug") == "true",
         given.get("blobs"),
         given.get("files") == "encrypted",
+        given.get("inner_hop") == "library",
     )
 
 

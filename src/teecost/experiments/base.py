@@ -31,6 +31,8 @@ class Experiment(ABC):
     revision = 1
     # What it needs on a host, as keys of `needs` in envs/packages.yaml.
     needs: tuple[str, ...] = ()
+    # Whether it runs teecost-kernel. If no experiment of a campaign does, that is not compiled.
+    needs_kernels = True
     # Those of `needs` that it can run without, each with what its results then lack.
     optional: Mapping[str, str] = {}
     # The kinds of target on which it has no case.

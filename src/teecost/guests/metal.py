@@ -60,7 +60,7 @@ class Metal(AbstractContextManager["Metal"]):
         """It lasts through the guest's boots, as its disk does."""
 
         def enter() -> Site:
-            site = Site(self.host_of(spec), self.site.study, self.site.owner)
+            site = Site(self.host_of(spec), self.site.study, self.site.owner, self.site.has_kernels)
             site.lock.close()
             site.lock = self.site.lock
             site.runs.clear()

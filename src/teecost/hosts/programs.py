@@ -126,15 +126,16 @@ def _foreign_bundle(host: Host, architecture: str) -> Path:
     return make_once(bundle, lambda folder: _build_on(host, architecture, folder))
 
 
-def install(host: Host, record: Record) -> str:
-    """The host's folder of programs, which are known to start there."""
+def install(host: Host, record: Record, kernels: bool = True) -> str:
+    """Give the host's folder of programs, which are known to start there."""
     if is_foreign(record):
         bundle = _foreign_bundle(host, record.get("architecture", ""))
         needs = f"the glibc of the host that built them (delete {bundle} to build again)"
     else:
-        bundle, needs = native.build(), "glibc 2.31 or later"
+        bundle, needs = native.build(kernels), "glibc 2.31 or later"
     destination = send(host, bundle, "native")
-    started = host.execute(f"{quote(destination)}/bin/teecost-kernel --simd-targets")
+    trial = "teecost-kernel --simd-targets" if kernels else "teecost-trial"
+    started = host.execute(f"{quote(destination)}/bin/{trial}")
     if started.status != 0:
         raise HostError(
             f"host {host.spec.name} cannot start our programs: {last_lines(started.stderr)}. "

@@ -7,7 +7,7 @@ from shlex import quote
 
 from teecost.hosts.site import Site
 
-# Stands for the secret among a command's arguments. native/launch/argument.cc replaces it.
+# Stands for the secret among a command's arguments. native/preload/argument.cc replaces it.
 PLACEHOLDER = "TEECOST_SECRET"
 # The loader would split a path at its spaces, so it gets the library by a descriptor.
 GIVE = f"""read -r {PLACEHOLDER} <"$0" && exec 8<"$1" || exit; shift

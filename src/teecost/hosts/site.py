@@ -39,7 +39,11 @@ class Memo:
 
 
 class Site:
-    def __init__(self, host: Host, study: Study, owner: str = "a test or a check") -> None:
+    def __init__(
+        self, host: Host, study: Study, owner: str = "a test or a check", kernels: bool = True
+    ) -> None:
+        """Without `kernels`, its `programs` need not include teecost-kernel."""
+        self.has_kernels = kernels
         self.host = host
         self.name = host.spec.name
         self.study = study
@@ -49,7 +53,7 @@ class Site:
         # Shell commands for the end of the next run, which a job's `reset` may leave.
         self.after_run: list[str] = []
         self.record = record.collect(host)
-        self.programs = programs.install(host, self.record)
+        self.programs = programs.install(host, self.record, kernels)
         self.tee = tee.probe(host, self.programs)
         self.runs = Runs(host, self.programs, digest([owner, self.name])[:8])
         self.lock = HostLock(host, self.programs, owner)
@@ -58,7 +62,8 @@ class Site:
         boot, network, reached_at, *self.simd_targets = host.run(
             "cat /proc/sys/kernel/random/boot_id; readlink /proc/self/ns/net\n"
             'set -- ${SSH_CONNECTION:-}; echo "${3:-127.0.0.1}"\n'
-            f"{quote(self.programs)}/teecost-kernel --simd-targets"
+            + f"{quote(self.programs)}/teecost-kernel --simd-targets"
+            * kernels
         ).split()
         # What an export has to leave out, each with its kind.
         names = host.execute('id -un; uname -n; printf %s "${HOME:-}"').stdout.decode(
@@ -111,7 +116,7 @@ class Site:
         self.renewals += 1
         self.record = record.collect(self.host)
         self._watch_packages()
-        programs.install(self.host, self.record)
+        programs.install(self.host, self.record, self.has_kernels)
         self.runs.clear()
 
     def conclude_run(self) -> None:

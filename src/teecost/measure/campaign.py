@@ -302,7 +302,8 @@ def measure(study: Study, plan: list[Series], group: str = "") -> list[Notice]:
             f"campaign '{plan[0].campaign}' came from an archive, and runs from here would hide "
             "its own. Draw it with the target `figures`, or measure under another name."
         )
-    with Fleet(study, plan[0].campaign, group) as fleet:
+    kernels = any(series.experiment.needs_kernels for series in plan)
+    with Fleet(study, plan[0].campaign, group, kernels) as fleet:
         campaign = _Campaign(study, plan, fleet)
         campaign.take_over()
         measured = []

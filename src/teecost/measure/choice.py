@@ -57,7 +57,7 @@ def make(study: Study, config: Config, comparisons: list[Comparison], group: str
     """Try those of the comparisons that the campaign has not tried, and store what was found."""
     if not (new := [one for one in comparisons if _key(one) not in _stored(study, config)]):
         return
-    with Fleet(study, config.campaign, group) as fleet:
+    with Fleet(study, config.campaign, group, kernels=False) as fleet:
         found = _find_obstacles(fleet, new)
     with locked(study.derived / "measured" / "mechanisms.lock"):
         write_json(_path(study, config), _stored(study, config) | found)

@@ -19,8 +19,9 @@ from teecost.targets.refusal import refusal
 
 
 class Fleet(ExitStack):
-    def __init__(self, study: Study, campaign: str, group: str) -> None:
+    def __init__(self, study: Study, campaign: str, group: str, kernels: bool = True) -> None:
         super().__init__()
+        self._kernels = kernels
         self.study = study
         self.once = Memo()
         self.held: list[Site] = []
@@ -33,7 +34,7 @@ class Fleet(ExitStack):
         def connect() -> Site:
             host = hosts.connect(spec, self.study)
             self.callback(host.close)
-            site = Site(host, self.study, self._owner)
+            site = Site(host, self.study, self._owner, self._kernels)
             self.callback(site.close)
             return site
 

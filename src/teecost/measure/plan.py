@@ -114,6 +114,10 @@ def plan(config: Config) -> list[Series]:
     return found
 
 
+def needs_kernels(config: Config) -> bool:
+    return any(EXPERIMENTS[name].needs_kernels for name in config.experiments)
+
+
 def host_groups(config: Config) -> dict[str, list[Comparison]]:
     """Comparisons that share a machine, and so take turns, under the name of one of its hosts."""
 

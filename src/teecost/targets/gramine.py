@@ -79,7 +79,7 @@ class Gramine(Plain):
         return [Finding(f"Gramine {found.version}")]
 
     def trial(self, programs: str) -> Job:
-        return Job([f"{programs}/teecost-kernel", "--simd-targets"], footprint=Footprint(0))
+        return Job([f"{programs}/teecost-trial"], footprint=Footprint(0))
 
     def fault(self, site: "Site", footprint: Footprint) -> str | None:
         """Say why the host cannot launch a program with this footprint, if it cannot."""

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from teecost.config.model import EnclaveSpec, TargetSpec
 from teecost.errors import Unavailable, last_lines
+from teecost.hosts import accepting
 from teecost.hosts.addresses import LOOPBACK, tcp
 from teecost.hosts.base import quote_path
 from teecost.hosts.job import Footprint, Job, Server, beside
@@ -64,7 +65,7 @@ class Nitro(Target):
     kind = "nitro"
     isolated = True
     storage = TMPFS
-    enclave_keys = ("vcpus", "memory", "debug", "blobs")
+    enclave_keys = ("vcpus", "memory", "debug", "blobs", "inner_hop")
 
     def __init__(self, spec: EnclaveSpec | None = None) -> None:
         self._spec = spec or EnclaveSpec()
@@ -100,16 +101,16 @@ class Nitro(Target):
     def serve(
         self, site: "Site", address: str, port: int, make: Callable[[str, int], Server]
     ) -> Server:
-        """Put one of our proxies on each side of VSOCK."""
+        """Put our proxy before VSOCK. Behind it is another, or the server with our library."""
         (door,), proxy = self.doors(site, port), f"{site.programs}/teecost-proxy"
         server = make(LOOPBACK, port + 1)
-        inner = [proxy, door.listen, tcp(LOOPBACK, port + 1)]
-        return replace(
-            server,
-            command=["/bin/sh", "-c", beside([inner], server.command)],
-            port=port,
-            outside=([proxy, tcp(address, port), door.connect],),
-        )
+        if self._spec.library:
+            command = accepting.preload(site, server.command, port + 1, door.listen)
+        else:
+            inner = [proxy, door.listen, tcp(LOOPBACK, port + 1)]
+            command = ["/bin/sh", "-c", beside([inner], server.command)]
+        outer = [proxy, tcp(address, port), door.connect]
+        return replace(server, command=command, port=port, outside=(outer,))
 
     def _room(self, site: "Site", job: Job, files: int) -> nitro_pool.Room:
         """Size each of the job's enclaves, or raise `Unavailable` if they cannot be had."""

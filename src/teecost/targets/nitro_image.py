@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 DOCKERFILE = PROJECT / "envs/enclave.Dockerfile"
 LAUNCH = nitro_cli.FUNCTIONS + Path(__file__).with_name("nitro_launch.sh").read_text()
-OURS = ("teecost-agent", "teecost-kernel", "teecost-net", "teecost-proxy")
+OURS = ("teecost-accept.so", "teecost-agent", "teecost-net", "teecost-proxy")
 SYSTEM = ("/bin/sh", "/usr/bin/env")
 # An enclave's init mounts over these. It does over /tmp too, which the agent undoes.
 HIDDEN = ("/dev/", "/proc/", "/run/", "/sys/")
@@ -58,7 +58,8 @@ class Contents:
 
 def contents(site: "Site", programs: tuple[str, ...], inputs: tuple[str, ...]) -> Contents:
     def look() -> Contents:
-        named = [*SYSTEM, *(f"{site.programs}/{name}" for name in OURS), *programs]
+        ours = [*OURS, *["teecost-kernel"] * site.has_kernels]
+        named = [*SYSTEM, *(f"{site.programs}/{name}" for name in ours), *programs]
         found = {path: linking.inspect(site, path) for path in named}
         files = {file for own in found.values() for file in (own.file, *own.libraries)}
         files |= {folder.rstrip("/") for folder in inputs}

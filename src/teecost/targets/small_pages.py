@@ -12,8 +12,7 @@ class SmallPages(Plain):
     depends_on_workload = True
 
     def baseline_trial(self, programs: str) -> Job:
-        options = ["--bytes=33554432", "--accesses=100000", "--huge-pages=on", "--min-ms=30"]
-        return Job([f"{programs}/teecost-kernel", "random", *options])
+        return Job([f"{programs}/teecost-trial", "--huge-pages"])
 
     def objection(self, evidence: Evidence) -> str | None:
         if held := int(evidence.get(HUGE_PAGE_BYTES, 0)):

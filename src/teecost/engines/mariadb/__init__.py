@@ -62,8 +62,9 @@ class Node(Cluster):
         copy, entry, site = self.copy, self.client.endpoints[0].host, self.home.site
 
         def make(address: str, port: int) -> Server:
-            server = self.home.server(self.settings | DISCARDING, entry, address, port, copy.cwd)
-            return replace(server, command=copy.around(server.command))
+            return self.home.server(self.settings | DISCARDING, entry, address, port, copy.cwd)
+
+        server = copy.venue.target.serve(site, entry, PORT, make)
 
         record = f"{self.client.sql(self.client.file(SETTINGS))} >output/settings.csv\n"
         tools = {
@@ -76,7 +77,7 @@ class Node(Cluster):
             cwd=".",
             tools=tools,
             role=CLIENT,
-            services={SERVER: copy.venue.target.serve(site, entry, PORT, make)},
+            services={SERVER: replace(server, command=copy.around(server.command))},
             footprint=copy.placed(ENGINE.footprint(self.settings, copy.size, writes)),
             programs=(program(site, "mariadbd"),),
             reset=lambda: restore([copy], True, self.limit),

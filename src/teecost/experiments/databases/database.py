@@ -54,6 +54,7 @@ class DatabaseExperiment(Experiment):
 
     setting_schemas: Mapping[str, Any] = {"engines": _some_of(list(ENGINES))}
     has_server = True
+    needs_kernels = False
     # Whether its client is beside the server, and so needs no network.
     private = True
 

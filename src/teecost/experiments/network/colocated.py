@@ -31,6 +31,7 @@ def _requests(case: Case, command: str) -> int:
 
 class Colocated(Experiment):
     name = "colocated"
+    needs_kernels = False
     needs = ("redis",)
     not_on = LIBRARY_OS
 

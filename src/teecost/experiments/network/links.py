@@ -66,6 +66,7 @@ class LinkExperiment(Experiment):
     """The same cases over each link that a comparison has."""
 
     not_on: tuple[str, ...] = ENCLAVES
+    needs_kernels = False
 
     @abstractmethod
     def over(self, link: str, scale: Scale) -> list[Case]: ...

@@ -7,6 +7,8 @@ from teecost.hosts.packages import Tool, require
 from teecost.hosts.site import Site
 
 OURS, SOCAT, TUNED_SOCAT, HAPROXY = "teecost", "socat", "socat tuned", "haproxy"
+# Our proxy outside an enclave, and our library in place of the one inside.
+WITH_LIBRARY = "teecost and library"
 # socat has the paper's options, and so its default blocks of 8 KiB.
 NAMES = (OURS, SOCAT, TUNED_SOCAT, HAPROXY)
 # The paper has 31 listeners on a port, each with socat's default backlog of 5. Our one listener has
@@ -26,6 +28,11 @@ listen hop
   bind {listen}
   server only {connect}
 """
+
+
+def _haproxy_address(address: str) -> str:
+    family, _, place = address.partition(":")
+    return f"unix@{place}" if family == "unix" else place
 
 
 def _socat_address(address: str, listens: bool, tuned: bool) -> str:
@@ -53,13 +60,15 @@ class Proxy:
 
     def command(self, listen: str, connect: str) -> list[str]:
         """From and to addresses such as `teecost proxy` takes."""
-        if self.name == OURS:
+        if self.name in (OURS, WITH_LIBRARY):
             polling = ["--busy-poll-us", str(self.busy_poll_us)] if self.busy_poll_us else []
             return [self.tool.path, listen, connect, *polling]
         if self.name == HAPROXY:
-            if not listen.startswith("tcp:") or not connect.startswith("tcp:"):
+            if listen.startswith("vsock:") or connect.startswith("vsock:"):
                 raise Unavailable("HAProxy has no VSOCK, so it cannot lead into an enclave.")
-            config = HAPROXY_CONFIG.format(listen=listen[4:], connect=connect[4:])
+            config = HAPROXY_CONFIG.format(
+                listen=_haproxy_address(listen), connect=_haproxy_address(connect)
+            )
             script = (
                 'printf %s "$1" >"haproxy-$$.cfg"; exec 3<"haproxy-$$.cfg"; rm "haproxy-$$.cfg"'
             )
@@ -77,7 +86,7 @@ class Proxy:
 
 def find(site: Site, name: str, busy_poll_us: int = 0) -> Proxy:
     """Raises `Unavailable` with the command that installs it."""
-    if name == OURS:
+    if name in (OURS, WITH_LIBRARY):
         path = f"{site.programs}/teecost-proxy"
         return Proxy(name, Tool(path, {"teecost-proxy": site.checksum(path)}), busy_poll_us)
     if name == HAPROXY:

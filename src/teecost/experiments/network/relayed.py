@@ -14,6 +14,7 @@ from teecost.errors import BadRun
 from teecost.experiments.base import Case, Sample
 from teecost.experiments.network import links, proxies, redis, routes
 from teecost.experiments.network.netbench import steps
+from teecost.hosts import accepting
 from teecost.hosts.job import SERVER, Job
 from teecost.hosts.packages import require
 from teecost.hosts.secret import Secret
@@ -114,6 +115,8 @@ class Relayed(routes.RoutedExperiment):
         script.append(f"echo steps: {len(steps(case['steps']))}")
         ping = redis.ping_command(near, replace(entry, site=home))
         serve = redis.server_command(server.path, own)
+        if route.door:
+            serve = accepting.preload(home, serve, own.port, route.door)
         return Job(
             ["/bin/sh", "-c", "\n".join(script)],
             tools=server.identity | benchmark.identity | proxy.tool.identity,
@@ -157,7 +160,9 @@ class Proxies(Relayed):
 
     def over(self, link: str, scale: Scale) -> list[Case]:
         shared = {"steps": CLIENTS[scale], "requests": REQUESTS[scale], "deadline": DEADLINE[scale]}
-        return [{"link": link, "hops": 1, "proxy": name} | shared for name in proxies.NAMES]
+        names = (*proxies.NAMES, proxies.WITH_LIBRARY)
+        return [{"link": link, "hops": 1, "proxy": name} | shared for name in names]
 
     def suits(self, case: Case, kind: str) -> bool:
-        return (kind, case["proxy"]) != ("nitro", proxies.HAPROXY) and super().suits(case, kind)
+        absent = proxies.HAPROXY if kind == "nitro" else proxies.WITH_LIBRARY
+        return case["proxy"] != absent and super().suits(case, kind)

@@ -13,7 +13,7 @@ from teecost.config.model import Comparison, Scale
 from teecost.errors import BadRun
 from teecost.experiments.base import LIBRARY_OS
 from teecost.experiments.network import links
-from teecost.experiments.network.proxies import HAPROXY, OURS, SOCAT, Proxy
+from teecost.experiments.network.proxies import HAPROXY, OURS, SOCAT, WITH_LIBRARY, Proxy
 from teecost.hosts.addresses import tcp
 from teecost.hosts.job import CLIENT, LOCAL_CLIENT, SERVER, Server, beside, listening
 from teecost.hosts.site import Site
@@ -39,6 +39,8 @@ class Route:
     inside: tuple[list[str], ...]
     outside: tuple[list[str], ...]
     ports: tuple[int, ...]
+    # Where the server accepts through our library, in place of `listen`, if it does.
+    door: str = ""
 
     @property
     def header(self) -> str:
@@ -76,14 +78,15 @@ def lay(
     It takes the ports from `port` upwards, one more than it has proxies.
     """
     entry = tcp(links.address(link, CLIENT, site(SERVER), site(CLIENT)), port)
-    far = link != links.LOOPBACK
+    far, accepted = link != links.LOOPBACK, ""
     if target.isolated:
         (door,) = target.doors(site(SERVER), port)
         own = tcp("127.0.0.1", port + 1)
         outer = [(entry, door.connect)] if tcp_only or far or hops else []
-        inner = [(door.listen, own)] if tcp_only else []
-        first, last = entry if outer else door.connect, own if inner else door.listen
-        setting = "NNE" if far else "LPNE" if outer and not inner else "LNE"
+        accepted = door.listen if proxy.name == WITH_LIBRARY else ""
+        inner = [(door.listen, own)] if tcp_only and not accepted else []
+        first, last = entry if outer else door.connect, own if tcp_only else door.listen
+        setting = "NNE" if far else "LPNE" if outer and not tcp_only else "LNE"
         ports: tuple[int, ...] = (port,) if outer else ()
     else:
         ports = tuple(range(port, port + hops + 1))
@@ -99,7 +102,8 @@ def lay(
         ports = tuple(range(port, ports[-1] + len(relays) + 1))
         outside, last = (*outside, *relays), tcp("127.0.0.1", ports[-1])
         words += [OURS, "tcp"] * len(relays)
-    return Route(last, first, setting, " > ".join([*words, "server"]), inside, outside, ports)
+    path = " > ".join([*words, "server"])
+    return Route(last, first, setting, path, inside, outside, ports, accepted)
 
 
 def client_role(link: str) -> str:

@@ -105,6 +105,7 @@ def number(pattern: str, output: str) -> float:
 
 class Command(Experiment):
     name = "command"
+    needs_kernels = False
     is_own = True
     mechanisms = ("plain",)
     not_on = ("nitro",)

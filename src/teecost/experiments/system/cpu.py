@@ -22,6 +22,7 @@ NIGHT_SECONDS = 15
 
 class Cpu(Experiment):
     name = "cpu"
+    needs_kernels = False
     needs = ("sysbench",)
     not_on = ENCLAVES
 

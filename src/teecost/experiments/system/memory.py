@@ -37,6 +37,7 @@ def _command(program: str, block: int, total: int, access: str, operation: str) 
 
 class Memory(Experiment):
     name = "memory"
+    needs_kernels = False
     needs = ("sysbench", "valgrind")
     optional: Mapping[str, str] = {"valgrind": "miss rates"}
     not_on = ENCLAVES

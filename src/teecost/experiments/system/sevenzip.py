@@ -24,6 +24,7 @@ DICTIONARIES_PER_THREAD = 7
 
 class SevenZip(Experiment):
     name = "sevenzip"
+    needs_kernels = False
     needs = ("7zip",)
     not_on = ENCLAVES
 

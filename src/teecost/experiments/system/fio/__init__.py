@@ -85,6 +85,7 @@ def options(case: Case) -> list[str]:
 
 class Fio(Experiment):
     name = "fio"
+    needs_kernels = False
     needs = ("fio",)
     not_on = ENCLAVES
     setting_schemas: Mapping[str, Any] = {

@@ -32,6 +32,7 @@ class Npb(Experiment):
     """A run has its `throughput` and its `time`."""
 
     name = "npb"
+    needs_kernels = False
     needs = ("fortran",)
     not_on = ENCLAVES
     setting_schemas: Mapping[str, Any] = {

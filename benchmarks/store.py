@@ -15,9 +15,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from teecost.analysis.index import SETTLE_NS
 from teecost.files import digest
 from teecost.store import runs
+from teecost.store.verified import SETTLE_NS
 from teecost.study import Study
 
 FIXTURES = Path(__file__).parents[1] / "tests/fixtures/format-1"

@@ -1,4 +1,4 @@
-# This machine, with each part of a TEE's cost that it can switch on. See docs/config.md.
+# This machine, with each part of a TEE's cost that it can switch on. See docs/reference.md.
 # A key in a --configfile or after --config replaces the same key here.
 
 campaign: default  # the same name resumes; a new name measures afresh

@@ -1,4 +1,4 @@
-# What hosts need. `teecost provision` installs what is missing; see docs/commands.md.
+# What hosts need. `teecost provision` installs what is missing; see docs/running.md.
 # Each folder of src/teecost/engines adds its own needs.
 
 # The package manager, by the ID in /etc/os-release.

@@ -65,7 +65,7 @@ items:
     section: "5.3"
     notebook: microbenchmarks
     experiment: fio
-    needs: &disk "It needs fio's four jobs, which the smoke scale leaves out, on a disk that the config does not set beside one of the other table: see docs/sev.md."
+    needs: &disk "It needs fio's four jobs, which the smoke scale leaves out, on a disk that the config does not set beside one of the other table: see docs/experiments.md."
     side_by_side: true
   table3:
     title: Local SSDs

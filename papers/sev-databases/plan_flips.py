@@ -2,6 +2,15 @@
 
 Every ratio is within one run. A side's intervals are widened to hold at all bounds at once
 (Bonferroni), so looking at more bounds does not find more flips in noise.
+
+Hash against merge is the time that the hash join adds to the merge join's, within a run. A flip is
+*resolved* where the sides have opposite signs and neither interval includes zero.
+
+Planner against the better join is what the planner's choice adds. Half of the runs pick the better
+join for the other half, because the smaller of two noisy times is too small.
+
+Each side's intervals hold for all bounds at once, so noise alone gives a flip in at most 5 % of
+campaigns. That makes them wide: a lead of a few percent needs more `pairs`.
 """
 
 from collections.abc import Iterator

@@ -1,6 +1,17 @@
 """YCSB's overhead in two parts, as section 6.1 of the sev-databases paper divides it.
 
 One part is the overhead of three nodes on one host. The other is what three hosts add to that.
+
+The names of the two parts are the paper's reading, which has limits.
+
+On PostgreSQL the primary serves all reads, since a standby's may be stale. Workload C therefore
+sends nothing between nodes, and its network part should be near zero: it is a control, and cannot
+be compared with CockroachDB's. In workload A each update waits for a standby.
+
+A load generator in the role `client` crosses the network to both clusters, so that cost is in the
+first part. Without the role it shares the server's CPUs instead.
+
+The nodes of `local` share one host's CPUs and disk, and those of `distributed` do not.
 """
 
 from collections.abc import Iterator

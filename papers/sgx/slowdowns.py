@@ -1,4 +1,9 @@
-"""Table 2 of the sgx paper from a campaign, by the formulas of its published cells."""
+"""Table 2 of the sgx paper from a campaign, by the formulas of its published cells.
+
+Measured cells of Table 2 use the formulas of the published ones, with the host's own last-level
+cache as the boundary. Their intervals come from intervals that hold for all sizes at once, so they
+are wide.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -9,6 +14,7 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from teecost import catalog
+from teecost.analysis.evidence import TRACE, trace
 from teecost.analysis.points import COLUMNS, Results, by_pair
 from teecost.analysis.stats import MIN_PAIRS
 from teecost.claims.claim import Data, NoData
@@ -73,6 +79,7 @@ def _rows(results: Results, views: dict[str, pd.DataFrame]) -> Iterator[dict[str
                 "series": cell.row,
                 "x": cell.column,
                 "n": len(ratios),
+                TRACE: trace(views[cell.item], with_values=False),
             }
             yield shared | place | dict(zip(("value", "low", "high"), percents, strict=True))
 

@@ -1,4 +1,4 @@
-"""Finds the papers of the project and of a study. docs/papers.md describes a paper's folder."""
+"""Finds the papers of the project and of a study. docs/extending.md describes a paper's folder."""
 
 import re
 from collections.abc import Collection, Mapping
@@ -26,6 +26,8 @@ HOSTS = "hosts"
 
 @dataclass(frozen=True)
 class Item:
+    """A table or figure of a paper. Its fields are the keys under its name in paper.yaml."""
+
     paper: str
     name: str
     title: str
@@ -34,21 +36,21 @@ class Item:
     caption: str = ""
     # The experiment that measures it, or several with commas between them.
     experiment: str | None = None
-    # Where the paper measured it, if not on its usual hardware.
+    # The hardware on which the paper measured it, if that is not its usual one.
     hardware: str | None = None
-    # What the paper does not publish of it.
+    # A sentence on which of its numbers the paper does not publish.
     missing: str = ""
     # What a campaign must have to fill a table, beyond the experiment. It is never at smoke scale.
     needs: str = ""
-    # How to measure that where adding an experiment to the campaign would not.
+    # Instructions for measuring it, where no experiment can.
     by_hand: str = ""
     diagram: bool = False
-    # Drawn as box plots, so its points are medians and quartiles.
+    # Whether it is drawn as box plots, so its points are medians and quartiles.
     boxes: bool = False
     # Comparisons of several generations and guest sizes share its panels. In a paper on several
     # kinds of target, every item is.
     side_by_side: bool = False
-    # Where the paper's own name for it is not "Figure 3" or "Table 3".
+    # The paper's own name for it, if that is not "Figure 3" or "Table 3".
     called: str = ""
 
     @property
@@ -71,13 +73,15 @@ class Item:
 
     @property
     def files(self) -> list[str]:
-        """Paths below figures/."""
-        formats = ["md", "tex"] if self.is_table else ["pdf", "png"]
+        """The paths of its files, below figures/."""
+        formats = ["md", "tex"] if self.is_table else ["pdf", "png", "tex"]
         return [f"{self.id}.{ending}" for ending in formats + ([] if self.diagram else ["csv"])]
 
 
 @dataclass(frozen=True)
 class Paper:
+    """A paper. Apart from `name` and `root`, its fields are the keys of its paper.yaml."""
+
     name: str
     # The study or the project that holds it.
     root: Path
@@ -124,13 +128,13 @@ class Paper:
 
     @property
     def notebooks(self) -> dict[str, list[Item]]:
-        """By path below notebooks/ without the extension, in the order of their first items."""
+        """Each notebook's items, by its path below notebooks/ without the extension."""
         names = dict.fromkeys(item.notebook for item in self.drawn)
         return {f"{self.name}/{n}": [i for i in self.drawn if i.notebook == n] for n in names}
 
     @property
     def places(self) -> list[str]:
-        """Where a point can be: in an item, or among those that only claims and prose use."""
+        """The names that a point may have as its item: the real items, and those of UNDRAWN."""
         return [*(item.name for item in self.drawn), *UNDRAWN]
 
     @property
@@ -144,6 +148,7 @@ class Paper:
         return list(dict.fromkeys([*own, *further]))
 
     def require(self, what: str, key: str, known: Collection[str]) -> None:
+        """Raise an error that suggests a spelling, unless `key` is among the `known`."""
         if key not in known:
             raise TeecostError(f"{self.folder}: there is no {what} '{key}'. {suggest(key, known)}")
 
@@ -154,7 +159,7 @@ class Paper:
         return titles[name].replace("{}", text)
 
     def part(self, module: str, name: str, default: Any) -> Any:
-        """Give a name of one of its modules, or `default` if it has no such module."""
+        """Return `name` from a module in its folder, or `default` if there is no such module."""
         if not any((self.folder / f"{module}{end}").exists() for end in (".py", "/__init__.py")):
             return default
         loaded = import_module(f"{self.package}.{module}")
@@ -214,7 +219,7 @@ def _read(root: Path, name: str) -> Paper:
 
 @cache
 def _discover(study: Path) -> dict[str, Paper]:
-    """A study's paper takes the place of the project's of that name."""
+    """Read all papers. A study's paper replaces the project's of the same name."""
     files = (file for root in (PROJECT, study) for file in sorted(root.glob(f"papers/*/{FILE}")))
     roots = {file.parent.name: file.parents[2] for file in files}
     found = sorted((_read(root, name) for name, root in roots.items()), key=_rank)

@@ -40,7 +40,11 @@ def run_with_config(arguments: argparse.Namespace) -> int:
 
 def add_config_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--configfile", metavar="FILE", action="append", default=[], help="as for snakemake"
+        "--configfile",
+        metavar="FILE",
+        action="append",
+        default=[],
+        help="a file whose keys replace those of config/config.yaml",
     )
     parser.add_argument(
         "--config",
@@ -93,17 +97,23 @@ def add_import_options(parser: argparse.ArgumentParser) -> None:
         add(option, metavar=metavar, action="extend", nargs="+", default=[], help=text)
     add("--format", help=f"csv, pyperf or hyperfine, which are recognised; or {', '.join(TOOLS)}")
     add("--campaign", help="by default that of the config, or an archive's own")
-    add("--name", help="of the workload (default: numbers)")
+    add("--name", help="the name of the workload (default: numbers)")
     sides = ("BASELINE", "TARGET")
-    add("--names", metavar=sides, nargs=2, default=["baseline", "target"], help="of the sides")
-    add("--unit", help="of a CSV without that column, such as ms or requests/s")
-    add("--decimal", choices=["point", "comma"], help="of a CSV whose numbers fit both")
+    add(
+        "--names",
+        metavar=sides,
+        nargs=2,
+        default=["baseline", "target"],
+        help="the names of the sides",
+    )
+    add("--unit", help="the unit of a CSV without that column, such as ms or requests/s")
+    add("--decimal", choices=["point", "comma"], help="the decimal mark, if the numbers fit both")
     add("--allow-unlike", action="store_true", help="compare sides whose work or version differs")
     add_config_options(parser)
     parser.set_defaults(run=run_import)
 
 
-def main(argv: list[str] | None = None) -> int:
+def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="teecost",
         description="Measures what trusted execution costs a database. "
@@ -121,7 +131,9 @@ def main(argv: list[str] | None = None) -> int:
     provision = commands.add_parser("provision", help="install what experiments need on a host")
     provision.add_argument("host", metavar="HOST", help="its name in the config")
     provision.add_argument("--yes", action="store_true", help="carry out the plan without asking")
-    status = commands.add_parser("status", help="runs done, failed and left; time remaining")
+    status = commands.add_parser(
+        "status", help="show the runs done, failed and left, and the time remaining"
+    )
     export = commands.add_parser("export", help="write a campaign as one anonymised archive")
     export.add_argument("file", metavar="FILE", nargs="?", help="by default CAMPAIGN.tar.gz")
     export.add_argument(
@@ -156,9 +168,13 @@ def main(argv: list[str] | None = None) -> int:
     add_import_options(commands.add_parser("import", help="add your own numbers, or an archive"))
     comparing = commands.add_parser("compare", help="set two campaigns side by side")
     comparing.add_argument("a", metavar="A", help="a campaign")
-    comparing.add_argument("b", metavar="B", help="another")
+    comparing.add_argument("b", metavar="B", help="another campaign")
     comparing.add_argument(
-        "--csv", metavar="FILE", nargs="?", const="-", help="as CSV, by default to standard output"
+        "--csv",
+        metavar="FILE",
+        nargs="?",
+        const="-",
+        help="write CSV, by default to standard output",
     )
     comparing.set_defaults(run=run_compare)
 
@@ -167,7 +183,10 @@ def main(argv: list[str] | None = None) -> int:
         "name", metavar="NAME", help="histogram, join, query, random, scan or stream"
     )
     kernel.add_argument(
-        "options", metavar="OPTIONS", nargs=argparse.REMAINDER, help="see: NAME --help"
+        "options",
+        metavar="OPTIONS",
+        nargs=argparse.REMAINDER,
+        help="`teecost kernel NAME --help` lists them",
     )
     kernel.set_defaults(run=run_kernel)
 
@@ -175,11 +194,19 @@ def main(argv: list[str] | None = None) -> int:
     relay = commands.add_parser(
         "proxy", help="relay between TCP, Unix sockets and VSOCK", add_help=False, prefix_chars="\0"
     )
-    relay.add_argument("words", nargs=argparse.REMAINDER)
+    relay.add_argument(
+        "words",
+        metavar="LISTEN CONNECT",
+        nargs=argparse.REMAINDER,
+        help="each tcp:HOST:PORT, unix:PATH or vsock:CID:PORT; --help lists the options",
+    )
     relay.set_defaults(run=lambda given: proxy.proxy(given.words))
+    return parser
 
+
+def main(argv: list[str] | None = None) -> int:
     activate()
-    arguments = parser.parse_args(argv)
+    arguments = build_parser().parse_args(argv)
     if argv is None:
         lifeline.follow()
     try:

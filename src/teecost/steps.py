@@ -69,12 +69,14 @@ def list_hosts(study: Study, config: Config) -> None:
 
 def execute_notebook(study: Study, config: Config, name: str, *inputs: str) -> None:
     from teecost.report.execute import execute
+    from teecost.report.notebooks import render
 
     os.environ[options.INPUTS] = json.dumps(
         [[config.scale, str(study.root / one)] for one in inputs]
     )
     parameters = {"campaign": config.campaign, "scale": config.scale}
     execute(study.notebook(name), study.figures / "notebooks" / f"{name}.ipynb", parameters)
+    render(study, name)
 
 
 def verify_published(study: Study, config: Config) -> None:

@@ -10,12 +10,20 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NoReturn
 
-from teecost import catalog, closing, lifeline, plugins, seals
+from teecost import catalog, closing, forking, lifeline, plugins, seals
 from teecost.config import options
 from teecost.configuring.load import load_config
 from teecost.errors import TeecostError
 from teecost.experiments import EXPERIMENTS
-from teecost.files import code_digest, digest, files_below, tree_digest
+from teecost.files import (
+    code_digest,
+    digest,
+    file_digest,
+    files_below,
+    read_json,
+    tree_digest,
+    write_json,
+)
 from teecost.hosts.site import Memo
 from teecost.measure.gaps import gaps, refusals, shortfall
 from teecost.measure.plan import host_groups, identity, needs_kernels, plan
@@ -67,6 +75,11 @@ class Invocation:
         return f"{shlex.quote(sys.executable)} -m teecost.steps"
 
     @property
+    def drawing_step(self) -> str:
+        """The same for a step that needs pandas, and starts no process but a notebook's kernel."""
+        return shlex.join([*forking.COMMAND, "teecost.steps"])
+
+    @property
     def measuring(self) -> bool:
         """Whether this invocation measures, so that drawing has to wait for it."""
         settings = self._workflow.dag_settings
@@ -96,7 +109,12 @@ class Invocation:
     @cached_property
     def code(self) -> str:
         """Changes with teecost's code and with the plugins, but not with a comment."""
-        return digest([code_digest(PACKAGE), sorted(plugins.LOADED.values())])[:16]
+        # Parsing all of it takes a second, so the result is kept while no byte changes.
+        file = self.study.derived / "code.json"
+        exact = digest([file_digest(one) for one in files_below(PACKAGE) if one.suffix == ".py"])
+        if not isinstance(known := read_json(file), dict) or exact not in known:
+            write_json(file, known := {exact: code_digest(PACKAGE)})
+        return digest([known[exact], sorted(plugins.LOADED.values())])[:16]
 
     @staticmethod
     def files_of(paper: catalog.Paper) -> list[Path]:
@@ -209,7 +227,8 @@ class Invocation:
         """Give the start of the command of a job that has a `trigger`. Its outputs follow it."""
 
         def command(wildcards: Any) -> str:
-            return f"{self.step} --seal {shlex.join([job.format(**wildcards), state(wildcards)])}"
+            words = [job.format(**wildcards), state(wildcards)]
+            return f"{self.drawing_step} --seal {shlex.join(words)}"
 
         return command
 
@@ -218,6 +237,7 @@ class Invocation:
             lifeline.hold(self.study)
         except TeecostError as error:
             _refuse(error)
+        forking.offer()
 
     def conclude(self) -> None:
         """Has the last word: Snakemake prints more after its own handlers."""

@@ -17,7 +17,6 @@ from pathlib import Path
 import pytest
 
 from teecost import native
-from teecost.study import PROJECT
 
 PATIENCE = 30
 TEECOST = [sys.executable, "-c", "import sys, teecost.cli; sys.exit(teecost.cli.main())"]
@@ -259,12 +258,9 @@ def test_the_command_passes_options_on(bench):
     assert bench.status("Threads") == "2"
 
 
-def test_the_help_and_the_docs_have_the_same_options():
+def test_the_commands_help_is_that_of_the_program():
     done = subprocess.run([*TEECOST, "proxy", "--help"], capture_output=True, text=True, check=True)
-    options = [line.split()[0] for line in done.stdout.splitlines() if line.startswith("  --")]
-    page = (PROJECT / "docs/proxy.md").read_text().splitlines()
-    documented = [line.split()[1].strip("`") for line in page if line.startswith("| `--")]
-    assert options == documented != []
+    assert "--max-connections N" in done.stdout and "vsock:CID:PORT" in done.stdout
 
 
 @needs_root

@@ -146,17 +146,17 @@ def test_the_mean_guess_leaves_its_own_case_out():
     [
         (
             [(2.1, 2), (4.2, 4)],
-            ["is 5.0 %", "meets", "is better than guessing the mean slowdown (75"],
+            ["is 5.0 %", "is better than guessing the mean slowdown (75"],
         ),
-        ([(2.4, 2), (2.4, 2)], ["misses", "no better than guessing the mean", "and better than"]),
-        ([(1, 1.05), (1, 1.05)], ["meets", "no better than guessing no slowdown (4.8 %)"]),
+        ([(2.4, 2), (2.4, 2)], ["no better than guessing the mean", "and better than"]),
+        ([(1, 1.05), (1, 1.05)], ["no better than guessing no slowdown (4.8 %)"]),
         (
             [(2, 2)],
             ["That is better than guessing no slowdown (50.0 %).", "than no slowdown in 1."],
         ),
     ],
 )
-def test_the_text_says_when_the_aim_is_missed_or_a_guess_is_as_good(cases, said):
+def test_the_text_says_when_a_guess_is_as_good(cases, said):
     text = errors.finding(made(*cases))
     assert [words for words in said if words not in text] == []
 
@@ -179,7 +179,7 @@ def test_only_the_two_timed_sides_are_measurements(ours, theirs, monkeypatch):
 
 def test_the_docs_give_the_errors_on_the_authors_data(theirs):
     table = errors.errors(theirs)
-    page = (PROJECT / "docs" / "cost-model.md").read_text()
+    page = (PROJECT / "docs" / "method.md").read_text()
     joins = table["workload"] == "Join"
     for rows in (table, table[joins], table[~joins]):
         medians = " | ".join(f"{one:.1f}" for one in rows[errors.PREDICTORS].abs().median())

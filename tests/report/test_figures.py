@@ -8,6 +8,7 @@ import pytest
 from support.browser import read_offline
 from teecost import catalog
 from teecost.analysis.points import Results
+from teecost.drawing.sheet import Sheet
 from teecost.drawing.tables import publish_table
 
 pytestmark = pytest.mark.slow
@@ -62,6 +63,35 @@ def test_every_point_has_an_origin_and_no_bound_has_a_value(figures):
     assert set(points["origin"]) == {"authors", "printed", "derived"}
     assert (points["value"].notna() == points["form"].isin(["point", "about"])).all()
     assert points.query("origin == 'authors'")["n"].ge(1).all()
+
+
+def test_a_figure_is_fit_for_a_paper(figures):
+    for item in (one for one in catalog.items().values() if not one.is_table):
+        pdf, latex = ((figures / f"{item.id}.{end}").read_bytes() for end in ("pdf", "tex"))
+        points = float(re.search(rb"/MediaBox \[ 0 0 ([\d.]+)", pdf)[1])
+        assert round(points / 72, 2) == (7 if b"figure*" in latex else 3.33)
+        assert b"/FontFile2" in pdf and b"/Type3" not in pdf
+        assert b"\\caption{" in latex and b"snakemake" not in latex
+
+
+@pytest.mark.parametrize(
+    ("kinds", "source", "line"),
+    [
+        ("plain ssbd", "", "measured on ssbd (no TEE)"),
+        ("plain", "", "measured on plain (no TEE)"),
+        ("plain sev", " [OVERRIDE]", "measured on sev [OVERRIDE]"),
+        ("plain sgx gramine", "", "measured on sgx and gramine (no TEE)"),
+    ],
+)
+def test_the_only_note_in_a_figure_is_its_origin(study, kinds, source, line):
+    published = Results().points("sgx/fig03")
+    own = published.assign(origin="measured", kinds=kinds, source=f"Measured{source}", file=None)
+    absent = own.assign(form="missing", panel="Empty", value=None)
+    sheet = Sheet("sgx/fig03", pd.concat([published, own, absent]))
+    assert [ax.get_title() for ax, _ in sheet.panels()] == ["", ""]
+    sheet.publish("A note.", lacking="To measure it: a command")
+    assert [one.get_text() for one in sheet.figure.texts] == [f"Origin: the authors' data; {line}."]
+    assert "A note." in (study.figures / "sgx/fig03.tex").read_text()
 
 
 def test_spot_values(figures):

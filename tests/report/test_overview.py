@@ -10,7 +10,7 @@ from support.constructed import constructed, halved
 from teecost.drawing.overview import arranged, publish
 from teecost.experiments.base import Sample
 from teecost.overview.entries import entries
-from teecost.report import macros
+from teecost.report import chart, macros
 from teecost.report.measurements import Section
 from teecost.report.templates import environment
 
@@ -72,6 +72,17 @@ def test_half_the_speed_is_100_percent_and_ssbd_has_its_own_column():
     assert not any(cell for row in grid.cells.values() for cell in row[:-1])
 
 
+def test_the_picture_keeps_bounds_open_and_mechanisms_apart(published):
+    found = [*published.values(), *measured(constructed(halved, ["histogram"], kinds=("ssbd",)))]
+    lanes = chart.lay_out(found)
+    assert sum(len(lane.marks) for own in lanes.values() for lane in own) == len(found)
+    sev, ours = lanes["OLAP"][0], lanes["Dependent writes"][-1]
+    assert (sev.name, sev.text, sev.marks[0].bound) == ("SEV", "≤ 13.1 %", "at-most")
+    assert " to ≥ " in lanes["Network"][0].text
+    assert (ours.name, ours.is_measured) == ("ssbd (no TEE)", True)
+    assert ours.marks[0].left == chart.locate(100) > chart.locate(0) > chart.locate(-99) == 0
+
+
 def test_what_is_no_overhead_of_that_work_is_left_out():
     def rate(experiment, case, kind):
         yield Sample("throughput", "bit/s", [2 if kind == "plain" else 1])
@@ -95,10 +106,8 @@ def test_a_users_words_stay_text(study, published):
     macros.write(study, [], [entry], [Section("e", "c", "quick", [row | {"n": 6}], [], [])])
     assert pd.read_csv(study.figures / "overview.csv")["hardware"].item() == f"'{TEXT}"
     assert "=1+1 &#60;b&#62; a&#95;b%" in (study.figures / "overview.md").read_text()
-    found = {"measured": {"findings": [TEXT]}, "config": {"campaign": "c"}}
-    html = (
-        environment().get_template("overview.html.j2").render(overview=arranged([entry]), **found)
-    )
+    shown = {"overview": arranged([entry]), "lanes": chart.lay_out([replace(entry, name=TEXT)])}
+    html = environment().get_template("overview.html.j2").render(**shown)
     assert "=1+1 &lt;b&gt; a_b%" in html and "<b>" not in html
     latex = r"=1+1 \textless{}b\textgreater{} a\_b\%"
     assert latex in (study.figures / "overview.tex").read_text()

@@ -1,11 +1,11 @@
-"""The report's summary, below the overview, for a campaign in which much went wrong."""
+"""The report's first screen, for a campaign in which much went wrong."""
 
 from collections import defaultdict
 from types import SimpleNamespace
 
 import pytest
 
-from support.browser import screen
+from support.browser import overflows, screen
 from teecost import catalog
 from teecost.claims.ledger import VERDICTS
 from teecost.configuring.load import load_config
@@ -21,7 +21,7 @@ WORSE["resolved"] = True
 
 
 @pytest.mark.parametrize("comparisons", [3, 12])
-def test_the_summary_is_one_screen_and_the_rest_is_a_link_away(study, comparisons):
+def test_the_first_screen_has_the_worst_and_the_rest_is_a_link_away(study, comparisons):
     cases = [(name, f"sev{n}-vs-plain") for name in EXPERIMENTS for n in range(comparisons)]
     long = "a long reason, " * 30
     gaps = [Gap(f"{name}, {pair}: {long}", name == "tpcc") for name, pair in cases]
@@ -39,14 +39,21 @@ def test_the_summary_is_one_screen_and_the_rest_is_a_link_away(study, comparison
         gaps=gaps,
         grouped=gaps,
         overview=arranged([]),
-        measured=Measurements(held, sections, [long] * 9, {}, emulated=2),
+        lanes={},
+        evidence={
+            "runs": [],
+            "traces": [],
+            "groups": {one.key: {"points": []} for one in sections},
+        },
+        measured=Measurements(held, sections, [long] * 9, {}, 2, findings=[long] * comparisons),
     )
     with screen() as page:
         page.set_content(html)
-        assert page.locator("header").bounding_box()["height"] < 780
-        assert page.locator("body > #overview:first-child + header").count() == 1
+        assert page.locator("header").bounding_box()["height"] < 500
         summary = page.inner_text("header")
         assert f"Failed ({comparisons}): tpcc\n" in summary and "Cautions (9)" in summary
         assert page.inner_text("#outcome").count("1 worse, 0 better of 1") == len(cases)
         listed = page.inner_text("#failed") + page.inner_text("#not-run")
         assert all(gap.text.strip() in listed for gap in gaps)
+        page.set_viewport_size({"width": 390, "height": 800})
+        assert not overflows(page)

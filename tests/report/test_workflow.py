@@ -1,5 +1,6 @@
 """The main job, as a user starts it."""
 
+import json
 import os
 import re
 import shutil
@@ -12,12 +13,13 @@ import pandas as pd
 import pytest
 import yaml
 
-from support.browser import read_offline
+from support.browser import find_barriers, overflows, read_offline, screen
 from support.campaigns import TWINS, eventually
 from support.mitigation import FORCED, SWITCHES
 from teecost import catalog
 from teecost.errors import TeecostError
 from teecost.report.execute import execute
+from teecost.store.rows import case_name
 from teecost.study import PROJECT
 
 pytestmark = pytest.mark.slow
@@ -92,6 +94,61 @@ def test_no_other_job_ran_beside_the_measurement(built):
 
 def test_the_report_opens_offline_with_pyperfs_warnings(built):
     assert re.search(r"pyperf warns that \d+ of \d+ timings", read_offline(built.root / "figures"))
+
+
+@pytest.mark.parametrize("width", [1366, 390])
+def test_two_clicks_lead_from_a_point_to_its_evidence(built, width):
+    points = pd.read_csv(built.root / "figures/sgx/fig08.csv")
+    with screen(width) as page:
+        page.goto((built.root / "figures/report.html").as_uri())
+        assert not overflows(page)
+        # Colours are the same at each width, and take most of axe-core's time.
+        assert find_barriers(page, rules={"color-contrast": {"enabled": width > 400}}) == []
+        page.locator("#sgx-fig08 .spot.authors").first.click()
+        shown, first = page.inner_text("dialog section"), points.iloc[0]
+        assert first["formula"] in shown and first["file"] in shown and not overflows(page)
+        page.keyboard.press("Escape")
+        page.locator("#sgx-fig08 .spot.measured").first.click()
+        page.locator("dialog a", has_text="output").first.click()
+        pattern = points.query("origin == 'measured'")["runs"].iloc[0].split()[0]
+        (run,) = built.root.glob(pattern)
+        assert page.url == (run / "stdout").as_uri()
+        assert page.inner_text("body").split() == (run / "stdout").read_text().split()
+
+
+def test_the_keyboard_reaches_the_contents_the_evidence_and_the_filter(built):
+    with screen(390) as page:
+        page.goto((built.root / "figures/report.html").as_uri())
+        for key in ("Tab", "Enter", "Tab", "Tab", "Enter"):
+            page.keyboard.press(key)
+        assert page.url.endswith("#overview") and page.locator("nav").bounding_box()["y"] == 0
+        page.locator("#sgx-table2 button").press("Enter")
+        assert "Formula: " in page.inner_text("dialog")
+        page.keyboard.press("Escape")
+        page.locator("#claims input").first.press("ArrowRight")
+        page.keyboard.press("ArrowRight")
+        verdicts = page.locator("#claims .verdict:visible").all_inner_texts()
+        claims = pd.read_csv(built.root / "figures/claims.csv")
+        assert verdicts == ["differs"] * (claims["verdict"] == "differs").sum()
+        page.emulate_media(media="print")
+        assert not page.locator("nav").is_visible()
+
+
+def test_every_measured_point_lists_runs_that_exist(built):
+    points = pd.concat(map(pd.read_csv, built.root.glob("figures/*/*.csv")))
+    runs = points.query("origin == 'measured' and form == 'point'")["runs"]
+    stored = {f"{one.parents[1].name}/*/{one.name}" for one in built.root.glob("data/raw/*/*/*/2*")}
+    assert len(runs) > 100 and runs.notna().all()
+    assert {one.removeprefix("data/raw/default/") for one in " ".join(runs).split()} <= stored
+    # An overhead's pairs, in the report's tables, give that overhead.
+    text = (built.root / "figures/report.html").read_text()
+    evidence = json.loads(re.search(r'id="evidence">(.*?)</script>', text)[1])
+    for point in evidence["groups"][f"histogram {TARGET}-vs-plain"]["points"]:
+        folders = [
+            built.root / evidence["runs"][row[0]] for row in evidence["traces"][point["trace"]]
+        ]
+        cases = [json.loads((one / "manifest.json").read_text())["parameters"] for one in folders]
+        assert len(cases) == 12 and {case_name(one) for one in cases} == {point["series"]}
 
 
 def test_snakemake_report_holds_the_figures(built):

@@ -8,31 +8,54 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from teecost import catalog
+from teecost.study import PROJECT
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+AXE = PROJECT / "build/axe.min.js"
+
+
+def _require(found, reason):
+    if not found:
+        assert not os.environ.get("CI"), reason
+        pytest.skip(reason)
+    return found
 
 
 @contextmanager
-def screen():
-    """A laptop's, without a network."""
-    program = next(filter(None, map(shutil.which, ["chromium", "chromium-browser"])), None)
-    if not program:
-        assert not os.environ.get("CI"), "CI has to install Chromium"
-        pytest.skip("Chromium is not installed")
+def screen(width=1366):
+    """A laptop's or a phone's, without a network. Any complaint of the browser fails the test."""
+    programs = filter(None, map(shutil.which, ["chromium", "chromium-browser"]))
+    program, complaints = _require(next(programs, None), "Chromium is not installed"), []
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program, args=QUIET)
-        yield browser.new_context(offline=True, viewport={"width": 1280, "height": 800}).new_page()
+        page = browser.new_context(
+            offline=True, viewport={"width": width, "height": 768}
+        ).new_page()
+        page.on("requestfailed", lambda request: complaints.append(request.url))
+        page.on("console", lambda message: complaints.append(message.text))
+        page.on("pageerror", lambda error: complaints.append(str(error)))
+        yield page
+    assert complaints == []
+
+
+def overflows(page):
+    return page.evaluate("document.documentElement.scrollWidth > innerWidth")
+
+
+def find_barriers(page, **options):
+    """The serious findings of axe-core, each with its first element."""
+    _require(AXE.exists(), "axe-core is missing. Run scripts/fetch-axe")
+    page.evaluate(AXE.read_text())
+    found = page.evaluate("own => axe.run({resultTypes: ['violations'], ...own})", options)
+    serious = (one for one in found["violations"] if one["impact"] in ("serious", "critical"))
+    return [(one["id"], one["nodes"][0]["html"][:200]) for one in serious]
 
 
 def read_offline(figures, papers=None):
     """The report's text, once it and each notebook's page have loaded cleanly with live links."""
-    complaints, requested = [], []
-    pages = [*figures.glob("notebooks/**/*.html"), figures / "report.html"]
+    requested, pages = [], [*figures.glob("notebooks/**/*.html"), figures / "report.html"]
     with screen() as page:
         page.on("request", lambda request: requested.append(request.url))
-        page.on("requestfailed", lambda request: complaints.append(request.url))
-        page.on("console", lambda message: complaints.append(message.text))
-        page.on("pageerror", lambda error: complaints.append(str(error)))
         for path in pages:
             page.goto(path.as_uri())
             assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
@@ -44,11 +67,10 @@ def read_offline(figures, papers=None):
                 assert alive, f"{path}: {link}"
         drawn = [one for own in catalog.notebooks().values() for one in own]
         assert page.locator("figure").count() == sum(not papers or i.paper in papers for i in drawn)
-        assert page.locator("header").bounding_box()["height"] < 780, "the summary is one screen"
-        across = page.locator("#overview table").bounding_box()
-        assert across["y"] < 400, "the findings and the overview open the report"
+        assert page.locator(".chart").bounding_box()["y"] < 600, (
+            "the picture is on the first screen"
+        )
         text = page.inner_text("body")
-    assert complaints == []
     assert [url for url in requested if not url.startswith("data:")] == [p.as_uri() for p in pages]
     assert "Warning:" not in text
     return text

@@ -12,8 +12,8 @@ from teecost.targets.confidential import KINDS
 
 def documented():
     """Each cell, by experiment, engine and kind."""
-    section = (PROJECT / "docs/databases.md").read_text().split("## What runs where\n\n")[1]
-    header, _, *rows = (line.split("|")[1:-1] for line in section.split("\n\n")[0].splitlines())
+    section = (PROJECT / "docs/experiments.md").read_text().split("## What has run\n\n")[1]
+    header, _, *rows = (line.split("|")[1:-1] for line in section.split("\n\n")[1].splitlines())
     columns = [[*re.findall(r"`(.*?)`", cell), *KINDS * ("SEV" in cell)] for cell in header[2:]]
     return {
         (experiment, engine.strip(" `"), kind): cell.strip()

@@ -30,6 +30,7 @@ for notebook, items in teecost.notebooks.items():
             [shown(item, file) for item in items for file in item.files],
             [f"data/derived/items/{item.id}.json" for item in items],
             f"figures/notebooks/{notebook}.ipynb",
+            f"data/derived/items/notebooks/{notebook}.json",
         log:
             f"logs/execute/{notebook}.log",
         conda:
@@ -50,6 +51,7 @@ rule check_claims:
     output:
         report("figures/claims.csv", caption="../report/claims.rst", category="Report"),
         "figures/notebooks/claims.ipynb",
+        "data/derived/items/notebooks/claims.json",
     log:
         "logs/execute/claims.log",
     conda:
@@ -69,6 +71,7 @@ rule write_overview:
         multiext("figures/overview", ".csv", ".md", ".tex"),
         "data/derived/items/overview.json",
         "figures/notebooks/overview.ipynb",
+        "data/derived/items/notebooks/overview.json",
     log:
         "logs/execute/overview.log",
     conda:
@@ -87,6 +90,7 @@ rule explain_causes:
     output:
         multiext("figures/causes", ".csv", ".pdf", ".png"),
         "figures/notebooks/causes.ipynb",
+        "data/derived/items/notebooks/causes.json",
     log:
         "logs/execute/causes.log",
     conda:
@@ -104,6 +108,7 @@ rule write_summary:
     output:
         report("figures/summary.html", caption="../report/summary.rst", category="Report"),
         "data/derived/items/findings.json",
+        "data/derived/items/measurements.pickle",
         f"data/derived/results/{CAMPAIGN}.csv",
     log:
         "logs/write_summary.log",
@@ -117,13 +122,15 @@ rule write_summary:
 
 rule write_report:
     input:
+        rules.write_summary.output,
         rules.explain_causes.output,
         rules.write_overview.output,
         rules.check_claims.output,
-        expand("figures/notebooks/{notebook}.ipynb", notebook=teecost.notebooks),
+        expand("data/derived/items/notebooks/{notebook}.json", notebook=teecost.notebooks),
+        [f"figures/{file}" for paper in teecost.papers for one in paper.drawn for file in one.files],
         expand(
             "data/derived/items/{item}.json",
-            item=[one.id for paper in teecost.papers for one in paper.items],
+            item=[one.id for paper in teecost.papers for one in paper.drawn],
         ),
         unless_current("report", teecost.reported_from),
     output:

@@ -1,37 +1,48 @@
 $schema: https://json-schema.org/draft/2020-12/schema
 title: teecost config
 # Where a value is wrong, its `description` completes the message "... must be <description>".
+# A `title` goes into docs/reference.md.
 # Names that refer to something (kinds, experiments, hosts, targets) are checked in teecost.config.
 description: "a list of `key: value` lines"
 type: object
 additionalProperties: false
 properties:
   campaign:
+    title: "A set of runs. The same name resumes, and a new one measures afresh."
     $ref: "#/$defs/name"
   scale:
+    title: "The size of the campaign."
     enum: [smoke, quick, night, paper]
   only:
+    title: "Runs just these experiments."
     description: experiment names, as in `only=histogram,tpch`
     type: [string, array]
     items: {type: string, description: an experiment's name}
   papers:
+    title: "Measures and draws only what these papers need. `none` leaves your own workloads and the summary."
     description: names of papers, as in `papers=one,other`, or `none`
     type: [string, array]
     items: {type: string, description: a paper's name}
   pairs:
+    title: "Pairs for each case. The default is 6, and 10 at `paper`."
     $ref: "#/$defs/pairs"
   precision:
+    title: "Adds pairs until each interval is this narrow."
     $ref: "#/$defs/precision"
   budget:
+    title: "Stops adding pairs once an experiment has taken this long in a comparison."
     $ref: "#/$defs/time"
   plugins:
+    title: "Files that add experiments or kinds of target."
     description: a Python file or a list of them, as in `[mine.py]`
     type: [string, array]
     minLength: 1
     items: {$ref: "#/$defs/path"}
   authors_data:
+    title: "The authors' raw files, for `verify_published`."
     $ref: "#/$defs/path"
   export:
+    title: "Does for `export` and `deposit` what the options of `export` do."
     description: "settings such as `{commands: true, keep: [NAME]}`"
     type: object
     additionalProperties: false
@@ -42,6 +53,7 @@ properties:
         type: array
         items: {description: a name, type: string}
   hosts:
+    title: "Machines, by names of yours."
     description: "names with their settings, as in `local: {}` or `rented: {ssh: my-alias}`"
     type: object
     propertyNames: {$ref: "#/$defs/name"}
@@ -52,30 +64,41 @@ properties:
       dependentRequired: {ssh_config: [ssh]}
       properties:
         ssh:
+          title: "Without it, the host is this machine. It identifies measurements, so use an alias if the address changes."
           description: "an alias from ssh_config, or [user@]host[:port]"
           type: string
           pattern: '^([\w.][\w.@-]*@)?([\w.][\w.-]*|\[[0-9A-Fa-f:.]+\])(:\d{1,5})?$(?!\n)'
         ssh_config:
+          title: "Replaces `~/.ssh/config`."
           $ref: "#/$defs/path"
         workdir:
+          title: "The folder that teecost writes there, by default `~/.cache/teecost`."
           $ref: "#/$defs/path"
         address:
+          title: "Where its servers listen."
           description: the name or IP address at which other hosts reach this one
           type: string
           pattern: '^[A-Za-z0-9:][A-Za-z0-9.:_-]*$(?!\n)'
         patience:
+          title: "How long to reconnect, by default 10min."
           $ref: "#/$defs/time"
         price:
+          title: "The cost of an hour, for the bill of `status`."
           description: "what an hour costs, as a number with a point and no currency, such as `0.68`"
           type: [string, integer]
           pattern: '^\d{1,9}(\.\d{1,9})?$(?!\n)'
           minimum: 0
-        attest_with_sudo: {description: true or false, enum: ["true", "false"]}
+        attest_with_sudo:
+          title: "Allows sudo for attestation reports."
+          description: true or false
+          enum: ["true", "false"]
         path:
+          title: "Folders to search first for tools."
           description: a list of folders, as in `[/opt/postgres/bin]`
           type: array
           items: {$ref: "#/$defs/path"}
   targets:
+    title: "Ways to launch code, by names of yours."
     description: "names with their settings, as in `plain: {host: local, kind: plain}`"
     type: object
     propertyNames: {$ref: "#/$defs/name"}
@@ -85,40 +108,74 @@ properties:
       additionalProperties: false
       required: [host, kind]
       properties:
-        host: {type: string, description: the name of a host}
-        kind: {type: string, description: "a kind of target, such as plain"}
+        host:
+          title: "Its host."
+          type: string
+          description: the name of a host
+        kind:
+          title: "`plain`, a mechanism, `sev`, `sev-es`, `sev-snp`, `tdx`, `sgx` or `nitro`."
+          type: string
+          description: "a kind of target, such as plain"
         override:
+          title: "Your reason to waive the check of its TEE."
           description: your reason, in up to 200 characters on one line
           type: string
           pattern: '^(?!(?i:true|false|yes|no)$)[^\x00-\x1f]{3,200}$(?!\n)'
-        roles: {$ref: "#/$defs/roles"}
+        roles:
+          title: "Further hosts by role."
+          $ref: "#/$defs/roles"
         enclave:
+          title: "Changing a key measures the target afresh."
           description: "settings such as `{vcpus: 4, memory: 4GiB}`"
           type: object
           additionalProperties: false
           properties:
-            vcpus: {description: a whole number from 1 to 255, type: integer, minimum: 1, maximum: 255}
-            memory: {$ref: "#/$defs/bytes"}
-            debug: {enum: ["true", "false"]}
-            blobs: {$ref: "#/$defs/path"}
-            files: {enum: [clear, encrypted]}
-            inner_hop: {enum: [proxy, library]}
+            vcpus:
+              title: "A Nitro enclave's CPUs, by default half of the instance."
+              description: a whole number from 1 to 255
+              type: integer
+              minimum: 1
+              maximum: 255
+            memory:
+              title: "Its memory, by default what the job needs."
+              $ref: "#/$defs/bytes"
+            debug:
+              title: "Opens its console, and makes its PCRs zero."
+              enum: ["true", "false"]
+            blobs:
+              title: "The host's folder with another kernel for it."
+              $ref: "#/$defs/path"
+            files:
+              title: "How Gramine keeps a database's files."
+              enum: [clear, encrypted]
+            inner_hop:
+              title: "What leads from VSOCK to a server in a Nitro enclave."
+              enum: [proxy, library]
   guests:
+    title: "VMs that teecost launches. Each becomes a target `KIND-SIZE`, compared with `plain-SIZE`."
     description: "settings such as `{host: epyc, image: ~/ubuntu.img}`"
     type: object
     additionalProperties: false
     required: [host, image]
     dependentRequired: {initrd: [kernel], append: [kernel], firmware_variables: [firmware]}
     properties:
-      host: {type: string, description: the name of the bare-metal host}
-      image: {$ref: "#/$defs/path", description: the path of a disk image on that host}
+      host:
+        title: "The bare-metal host."
+        type: string
+        description: the name of the bare-metal host
+      image:
+        title: "The disk that all guests start from."
+        $ref: "#/$defs/path"
+        description: the path of a disk image on that host
       kinds:
+        title: "By default the three generations of SEV; also `bounce`, and `plain` for a control."
         description: "a list such as `[sev, sev-es, sev-snp]`, each kind once"
         type: array
         minItems: 1
         uniqueItems: true
         items: {enum: [sev, sev-es, sev-snp, plain, bounce]}
       sizes:
+        title: "`small` (2 vCPUs, 4 GiB), `medium` (8, 14) and `large` (112, 120), or names with their `vcpus`, `memory`, `roles` and `experiments`."
         description: "a list such as `[small, large]`, or names with settings: `small: {vcpus: 4}`"
         type: [array, object]
         minItems: 1
@@ -139,8 +196,11 @@ properties:
               type: array
               minItems: 1
               items: {type: string, description: an experiment's name}
-      roles: {$ref: "#/$defs/roles"}
+      roles:
+        title: "Further hosts by role, which need a bridge."
+        $ref: "#/$defs/roles"
       bridge:
+        title: "Its `name`, and the guests' first `address`."
         description: "a name and an address, as in `{name: br0, address: 192.168.77.10/24}`"
         type: object
         additionalProperties: false
@@ -154,23 +214,43 @@ properties:
             description: the first of five free IPv4 addresses, such as 192.168.77.10/24
             type: string
             pattern: '^[0-9.]{7,15}/[0-9]{1,2}$(?!\n)'
-      disk: {$ref: "#/$defs/bytes"}
-      kernel: {$ref: "#/$defs/path"}
-      initrd: {$ref: "#/$defs/path"}
+      disk:
+        title: "The most that a guest's disk grows to, by default 200GiB."
+        $ref: "#/$defs/bytes"
+      kernel:
+        title: "Replaces the image's kernel."
+        $ref: "#/$defs/path"
+      initrd:
+        title: "Goes with `kernel`."
+        $ref: "#/$defs/path"
       append:
+        title: "Its command line."
         description: the kernel's command line, on one line
         type: string
         pattern: '^[^\x00-\x1f]+$(?!\n)'
-      firmware: {$ref: "#/$defs/path"}
-      firmware_variables: {$ref: "#/$defs/path"}
-      qemu: {$ref: "#/$defs/path"}
+      firmware:
+        title: "An OVMF image, by default the distribution's."
+        $ref: "#/$defs/path"
+      firmware_variables:
+        title: "The template for an OVMF in two files."
+        $ref: "#/$defs/path"
+      qemu:
+        title: "QEMU's path."
+        $ref: "#/$defs/path"
       cpu:
+        title: "QEMU's CPU model, by default EPYC-v4."
         description: a value for QEMU's -cpu, such as EPYC-Milan
         type: string
         pattern: '^[A-Za-z0-9][A-Za-z0-9.,=_+-]{0,500}$(?!\n)'
-      accelerator: {enum: [kvm, tcg]}
-      huge_pages: {description: true or false, enum: ["true", "false"]}
+      accelerator:
+        title: "Emulated runs are in no figure."
+        enum: [kvm, tcg]
+      huge_pages:
+        title: "Whether the host may back guests with huge pages."
+        description: true or false
+        enum: ["true", "false"]
   comparisons:
+    title: "A list of `{target, baseline}`, or `auto` for the mechanisms that this machine can show."
     description: "`auto`, or a list of entries such as `- {target: ssbd, baseline: plain}`"
     type: [array, string]
     pattern: '^auto$(?!\n)'
@@ -184,6 +264,7 @@ properties:
         target: {type: string, description: the name of a target}
         baseline: {type: string, description: the name of a target of kind plain}
   experiments:
+    title: "A list, or names with their own settings and their `pairs`, `precision` and `budget`."
     description: "a list such as `[histogram, tpch]`, or names with settings: `tpch: {pairs: 12}`"
     type: [array, object]
     minItems: 1
@@ -198,6 +279,7 @@ properties:
         precision: {$ref: "#/$defs/precision"}
         budget: {$ref: "#/$defs/time"}
         grid:
+          title: "Other values for its parameters, for up to 2,000 cases."
           description: "parameters with their values, as in `{threads: [1, 4], rows: 1000000}`"
           type: object
           minProperties: 1

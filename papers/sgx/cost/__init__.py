@@ -1,1 +1,1 @@
-"""The cost model of docs/cost-model.md, and its test on joins and queries."""
+"""The cost model of docs/method.md, and its test on joins and queries."""

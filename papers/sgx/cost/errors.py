@@ -5,10 +5,13 @@ from typing import Any
 
 import pandas as pd
 
+from teecost.analysis.evidence import TRACE
 from teecost.analysis.points import COLUMNS, Results
 
 from .evidence import Evidence, authors, measured
 
+FORMULA = "Σ over phases: baseline time + time of its accesses × (their slowdown − 1)"
+# The half-width of the band that the figure draws around a right prediction.
 AIM_PERCENT = 10
 MODEL, MEAN, NONE = "Model", "Mean slowdown", "No slowdown"
 PREDICTORS = [MODEL, MEAN, NONE]
@@ -51,14 +54,16 @@ def trusted(table: pd.DataFrame) -> pd.Series:
 def _points(evidence: Evidence) -> Iterator[dict[str, Any]]:
     shared = evidence.about | {"form": "point"}
     table = errors(evidence)
+    traces = {case.name: case.trace for case in evidence.cases}
     for row, shown in zip(table.to_dict("records"), trusted(table), strict=True):
-        case = shared | {"x": row["Case"], "workload": row["workload"]}
-        derived, times = {"origin": "derived", "text": None}, case | {"panel": TIME, "unit": "ms"}
+        case = shared | {"x": row["Case"], "workload": row["workload"], TRACE: traces[row["Case"]]}
+        derived = {"origin": "derived", "text": None, "formula": FORMULA}
+        times = case | {"panel": TIME, "unit": "ms"}
         if shown:
             for side, n in zip((BASELINE, TARGET), row["n"], strict=True):
                 yield times | {"series": side, "value": row[side], "n": n}
             yield times | derived | {"series": PREDICTED, "value": row[PREDICTED]}
-        case |= derived
+        case |= derived | {"formula": "100 × (predicted time / measured time − 1)"}
         for name in PREDICTORS:
             yield case | {"panel": ERROR, "series": name, "value": row[name], "unit": "%"}
 
@@ -103,8 +108,7 @@ def finding(evidence: Evidence) -> str:
     return " ".join(
         [
             f"{evidence.about['source']}. The model's median error is {median:.1f} % of the "
-            f"measured time, which {'meets' if median < AIM_PERCENT else 'misses'} the aim of "
-            f"under {AIM_PERCENT} %. That is {_against_guesses(sizes)}.",
+            f"measured time. That is {_against_guesses(sizes)}.",
             *(
                 f"On the {kind} (n = {len(own)}) it is {own[MODEL].median():.1f} %: "
                 f"{_against_guesses(own)}."

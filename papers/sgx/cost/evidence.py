@@ -8,6 +8,7 @@ from typing import Any, cast
 import pandas as pd
 from scipy.stats import gmean
 
+from teecost.analysis.evidence import trace
 from teecost.analysis.points import Results
 from teecost.experiments.kernels.kernel import TOTAL
 from teecost.published import shipped
@@ -52,6 +53,8 @@ class Case:
     # The runs of the baseline and of the target.
     n: tuple[float, float]
     threads: int = 1
+    # Of a measured case, its runs as `evidence.trace` gives them.
+    trace: str | None = None
 
 
 @dataclass(frozen=True)
@@ -226,7 +229,8 @@ def _case(runs: pd.DataFrame, l2: int) -> Case:
     shares = shares if shares.keys() <= described.keys() else {}
     baseline, target = means.loc[TOTAL].to_numpy(float)
     workload, pairs = one["experiment"].capitalize(), runs["pair"].nunique()
-    return Case(name, workload, described, baseline, shares, target, (pairs, pairs), threads)
+    own = trace(runs[runs["phase"] == TOTAL])
+    return Case(name, workload, described, baseline, shares, target, (pairs, pairs), threads, own)
 
 
 def measured(results: Results) -> Iterator[Evidence]:

@@ -1,4 +1,15 @@
-"""A target's slowdown of some work, from its microbenchmarks. It knows no join and no query."""
+"""A target's slowdown of some work, from its microbenchmarks. It knows no join and no query.
+
+A slowdown is the microbenchmark's time on the target over that on the baseline. It is interpolated
+between sizes on logarithmic axes, and stays level beyond them. The time of a phase's accesses is
+what the microbenchmark takes for as many on the baseline, and at most the phase's own. The rest of
+the phase is not slowed. A case on several threads uses the microbenchmarks that ran on as many (the
+experiment `patterns`), and otherwise those on one.
+
+A table larger than the largest histogram also pays the factor by which the slowdown of random
+writes grows between the two sizes. Steps that have no time of their own are weighted by their rows.
+A real loop overlaps its accesses with other work, and the model adds the two.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

@@ -1,7 +1,7 @@
 """Each phase's access pattern and working set, from the algorithms' descriptions alone.
 
 No number here comes from a timing. Whoever changes one after seeing the model's errors has to say
-so in docs/cost-model.md, since those cases then no longer test it.
+so in docs/method.md, since those cases then no longer test it.
 """
 
 from collections.abc import Iterable

@@ -1,9 +1,11 @@
 """Every overhead of a campaign, judged together, and what they come to in a few sentences."""
 
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 import pandas as pd
 
+from teecost.analysis.evidence import TRACE, read_trace, trace
 from teecost.analysis.stats import overheads
 from teecost.analysis.table import frame
 from teecost.experiments.kernels.kernel import MISSES, TOTAL
@@ -13,14 +15,22 @@ NOTHING = "No overhead was measured."
 NONE_RESOLVED = "No overhead was resolved."
 
 
-def judge(tables: Iterable[pd.DataFrame]) -> pd.DataFrame:
+def judge(tables: Iterable[pd.DataFrame], traced: bool = False) -> pd.DataFrame:
     """Give `overheads` for all of these tidy tables as one family.
 
     `detail` marks phases and counts. They are many and noisy, and would decide a summary.
+    With `traced`, each row also has the runs behind it, as `evidence.read_trace` gives them.
     """
     runs = pd.concat([table for table in tables if len(table)] or [frame([])], ignore_index=True)
     runs = runs.assign(phase=runs.get("phase"))
-    table = overheads(runs, ["experiment", "scale", "case", "metric", "phase"])
+    table = overheads(runs, by := ["experiment", "scale", "case", "metric", "phase"])
+    if traced:
+        # The groups are numbered in the order in which `overheads` gives them.
+        groups = runs.groupby(["comparison", *by], sort=False, dropna=False).ngroup()
+        traces: list[list[Any]] = [[] for _ in range(len(table))]
+        for group, row in zip(groups, read_trace(trace(runs)), strict=True):
+            traces[group].append(row)
+        table[TRACE] = pd.Series(traces, table.index, object)
     counts = (table["metric"] == MISSES) & (table["experiment"] != "command")
     whole = table["phase"] == TOTAL
     return table.assign(

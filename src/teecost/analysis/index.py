@@ -1,7 +1,6 @@
 """The tidy table without reading every run again. docs/data.md says what the index trusts."""
 
 import json
-import os
 import sys
 import time
 from collections import defaultdict
@@ -21,10 +20,9 @@ from teecost.store import runs as store
 from teecost.store.pairs import PLACE, counting
 from teecost.store.rows import rows_of
 from teecost.store.runs import Damage, Run
+from teecost.store.verified import SETTLE_NS, sign
 from teecost.study import Study
 
-# File times move in steps of up to this, so a younger file could change and keep its times.
-SETTLE_NS = 2 * 10**9
 # The columns in which repetitions differ.
 _OWN = ("pair", "value", "cpus_busy", "started", "run")
 # Taken on import: a notebook keeps running this code when the files change under it.
@@ -61,20 +59,6 @@ class _Entry(NamedTuple):
         return self.shape.manifest | {"pair": pair, "started": self.started}
 
 
-def _signature(folder: str, files: list[str], before: int) -> int | None:
-    """Changes with the files. None if one is missing or changed since `before`."""
-    facts: list[int] = []
-    try:
-        for name in files:
-            stat = os.stat(f"{folder}/{name}")  # noqa: PTH116 (a Path costs more than the call)
-            if stat.st_ctime_ns > before:
-                return None
-            facts += (stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
-    except OSError:
-        return None
-    return hash(tuple(facts))
-
-
 def _rows(study: Study, run: Run) -> list[dict[str, Any]] | None:
     try:
         rows = rows_of(study, run, pair=0, reserved=_OWN)
@@ -98,7 +82,7 @@ def _summarise(study: Study, run: Run, name: str, before: int, shapes: dict[str,
     )
     shape = shapes.setdefault(repr(shape), shape)
     # `before` precedes the reading, so a change during or after it leaves no signature.
-    signature = _signature(str(run.folder), shape.files, before)
+    signature = sign(str(run.folder), shape.files, before)
     return _Entry(shape, name, signature, manifest["pair"]["id"], manifest["started"], busy, values)
 
 
@@ -143,7 +127,7 @@ def _refresh(study: Study, folder: Path) -> Iterator[_Entry | Damage]:
     for name in store.run_names(folder):
         run = f"{relative}/{name}"
         entry = known.get(run)
-        if not entry or entry.signature != _signature(f"{root}/{run}", entry.shape.files, before):
+        if not entry or entry.signature != sign(f"{root}/{run}", entry.shape.files, before):
             found = store.read(folder / name)
             if isinstance(found, Damage):
                 yield found

@@ -74,13 +74,13 @@ def in_ms(runs: pd.DataFrame) -> pd.DataFrame:
 def completed(view: pd.DataFrame) -> pd.DataFrame:
     """With every mark in every row, and with the `series` and `style` that they give."""
     view = view.reset_index(drop=True)
-    for name, default in UNMARKED.items():
-        marks = (
-            view[name].astype(object).where(view[name].notna(), default)
-            if name in view
-            else default
-        )
-        view = view.assign(**{name: marks}).astype({name: type(default)})
+    marks = {
+        name: view[name].astype(object).where(view[name].notna(), default).astype(type(default))
+        if name in view
+        else default
+        for name, default in UNMARKED.items()
+    }
+    view = view.assign(**marks)
     # A plain target takes another shade than its plain twin; if suffixes need those, a colour.
     twin = (view["side"] == "target") & (view["kind"] == "plain")
     kinds = view["kind"].mask(twin, "twin" if view["suffix"].any() else "plain/2")

@@ -1,4 +1,10 @@
-"""One overhead for a whole workload, and what a saturating load says about capacity."""
+"""One overhead for a whole workload, and what a saturating load says about capacity.
+
+The overall overhead is the geometric mean over the queries, or over the numbers of clients, and its
+interval comes from that mean in each round of pairs. A mix counts by its throughput or, at a fixed
+rate, by its median latency. A side is saturated if the most clients gave at most 15 % more
+throughput than a count of at most two thirds as many.
+"""
 
 from dataclasses import dataclass
 

@@ -13,6 +13,7 @@ import pandas as pd
 from teecost import catalog
 from teecost.analysis import inputs, side_by_side, testbed
 from teecost.analysis.cautions import overrides, stamps
+from teecost.analysis.evidence import TRACE, trace
 from teecost.analysis.guests import client_is_own_host
 from teecost.analysis.marking import changed_by_grid
 from teecost.analysis.stats import (
@@ -38,6 +39,7 @@ COLUMNS = [
     *("origin", "panel", "series", "x", "value", "unit", "n", "low", "high"),
     # docs/data.md explains these.
     *("form", "interval", "min", "max", "text", "source", "hardware", "style", "setting"),
+    *("kinds", "file", "formula", "section", TRACE),
 ]
 # Ends the `source`, which is the title above a figure's panels.
 OVERRIDDEN = " [OVERRIDE]"
@@ -141,7 +143,7 @@ class Results:
         return pd.DataFrame(rows, columns=COLUMNS)
 
     def about(self, view: pd.DataFrame, experiments: Sequence[str] = ()) -> dict[str, Any]:
-        """What all points of a view share. Their `text` says what is lacking of `experiments`."""
+        """Give what all points of a view share. Their `text` says what `experiments` lack."""
         runs = self._runs_of(view)
         text = " ".join(
             filter(None, [*stamps(runs), *(self._table(e).lacking for e in experiments)])
@@ -150,6 +152,8 @@ class Results:
             "origin": "measured",
             "source": _source(view) + (OVERRIDDEN if overrides(runs) else ""),
             "hardware": " and ".join(view["hardware"].unique()),
+            "kinds": " ".join(view["kind"].unique()),
+            TRACE: trace(view, with_values=False),
             "form": "point",
             "interval": "95 % interval",
         } | ({"text": text} if text else {})
@@ -254,6 +258,6 @@ def _measured(view: pd.DataFrame, boxes: bool) -> Iterator[dict[str, Any]]:
         for _, rows in part.groupby(["owner", "own", "suffix", "own_name", "x"], sort=False):
             run = rows.sort_values("side").iloc[-1]
             point: dict[Any, Any] = run[["panel", "x", "series", "style", "unit"]].to_dict()
-            point |= {"n": len(rows), "setting": run["setting"] or None}
+            point |= {"n": len(rows), "setting": run["setting"] or None, TRACE: trace(rows)}
             if numbers := _ratio(rows) if run["ratio"] else _spread(rows, boxes):
                 yield point | numbers

@@ -1,4 +1,10 @@
-"""What the values of one side show that an interval of their spread would hide."""
+"""What the values of one side show that an interval of their spread would hide.
+
+Where a side's runs spread by less than about half a step of the clock, all may be off in one
+direction, however many there are. The interval then grows by half a step for that side, so none has
+zero width. The step is the smallest gap between a side's values or, without one, their common
+divisor. Such a ratio gets a caution.
+"""
 
 import math
 from fractions import Fraction

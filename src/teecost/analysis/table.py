@@ -13,7 +13,7 @@ from teecost.experiments import EXPERIMENTS
 from teecost.measure.plan import identity
 from teecost.store import runs as store
 from teecost.store.pairs import counting
-from teecost.store.rows import rows_of
+from teecost.store.rows import parse, rows_of
 from teecost.store.runs import Damage, Run
 from teecost.study import Study
 
@@ -38,9 +38,8 @@ class Holdings:
 
 
 def is_readable(run: Run) -> bool:
-    experiment = EXPERIMENTS.get(run.manifest["experiment"])
     try:
-        return experiment is not None and experiment.parse(run.stdout) is not None
+        return run.manifest["experiment"] in EXPERIMENTS and parse(run) is not None
     except BadRun:
         return False
 

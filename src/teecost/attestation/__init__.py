@@ -1,1 +1,1 @@
-"""SEV-SNP attestation reports that are bound to a campaign's runs. See docs/tee.md."""
+"""SEV-SNP attestation reports that are bound to a campaign's runs. See docs/method.md."""

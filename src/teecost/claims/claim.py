@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -29,6 +30,7 @@ class Data:
         """
         self._llc, self._paper = llc, paper
         self._items = dict(list(points.groupby("item")))
+        self._columns: dict[tuple[str, str], Any] = {}
         self.used: list[tuple[str, ...]] = []
 
     def llc(self, papers: int) -> int:
@@ -44,16 +46,23 @@ class Data:
         if item not in self._items:
             raise NoData(item)
         rows = self._items[item]
+        chosen = np.ones(len(rows), bool)
         for column, value in (wanted | {"key": panel}).items():
             if value is not None:
-                rows = rows[rows[column] == x_text(value)]
-        return rows
+                chosen &= self._column(item, column) == x_text(value)
+        return rows[chosen]
+
+    def _column(self, item: str, name: str) -> Any:
+        """Give a column as an array, which is compared many times faster than a Series."""
+        if (item, name) not in self._columns:
+            self._columns[item, name] = self._items[item][name].to_numpy(object)
+        return self._columns[item, name]
 
     def _rows(self, item: str, **wanted: X | None) -> pd.DataFrame:
         rows = self._select(item, **wanted)
         if rows.empty:
             raise NoData(f"{item} {wanted}")
-        self.used += rows[KEY].itertuples(index=False, name=None)
+        self.used += zip(*(rows[name].tolist() for name in KEY), strict=True)
         return rows
 
     def names(self, item: str, column: str, **wanted: X) -> list[str]:

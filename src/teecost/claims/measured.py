@@ -132,7 +132,8 @@ def comparisons(paper: catalog.Paper, results: Results) -> Iterator[Comparison]:
     """
     found: dict[str, list[pd.DataFrame]] = {}
     caches: dict[str, dict[str, int]] = {}
-    for item in paper.items:
+    ran = {kind for name in paper.experiments for kind in results.runs(name)["kind"].unique()}
+    for item in paper.items if ran & {*(paper.kinds or ran)} else ():
         views = [view for view in results.views(item.id) if not changed_by_grid(view)]
         kinds = [set(view.loc[view["side"] == "target", "kind"]) for view in views]
         mitigated = [view for view, kind in zip(views, kinds, strict=True) if kind == {"ssbd"}]

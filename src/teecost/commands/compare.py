@@ -1,4 +1,10 @@
-"""`teecost compare`: two campaigns side by side."""
+"""`teecost compare`: two campaigns side by side.
+
+An experiment is taken at the largest scale that both campaigns have, or else at the largest of
+each. Comparisons are matched by name, unless each campaign has just one. Differing comparisons,
+scales and hardware are named, in the CSV under `differs_in`. Imports are matched by `--name`. An
+experiment that only one campaign has is one line of the text, and whole in the CSV.
+"""
 
 from pathlib import Path
 

@@ -1,4 +1,13 @@
-"""`teecost proxy`: becomes the native program, which takes no host names."""
+"""`teecost proxy`: becomes the native program, which takes no host names.
+
+A half-close is passed on after the last byte. After a reset, the proxy delivers what it had
+received and then resets the other end, or gives up if that takes nothing for 10 s. Only TCP peers
+can rely on seeing a reset. If the backend refuses, the client is reset. An end is not read while
+the other has bytes waiting, which take at most about 32.5 MiB a thread and 8 KiB a connection. A
+connection takes two descriptors, and beyond `ulimit -Hn` clients wait in the backlog. A name is
+looked up once, and IPv4 is preferred. The exit status is 2 for a wrong address or option, and 1 if
+it cannot listen.
+"""
 
 import os
 import re

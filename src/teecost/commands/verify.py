@@ -1,4 +1,4 @@
-"""`teecost verify`: checks a campaign or an archive offline. docs/tee.md says what that proves."""
+"""Checks a campaign or an archive offline. docs/method.md says what `teecost verify` proves."""
 
 import tempfile
 from pathlib import Path
@@ -68,7 +68,7 @@ def _check_binding(batch: batches.Batch, campaign: str, found: dict[str, Run]) -
 
 
 def _check(study: Study, campaign: str, given: list[x509.Certificate]) -> list[Check]:
-    whole, damaged = runs.scan(study, campaign)
+    whole, damaged = runs.scan(study, campaign, afresh=True)
     imported, more_damaged = imports.scan(study, campaign)
     checks = [
         Check("checksums", False, f"{one.folder}: {one.cause}") for one in (*damaged, *more_damaged)

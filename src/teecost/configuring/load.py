@@ -1,7 +1,8 @@
 """From files and command-line settings to a checked `Config`."""
 
 from collections.abc import Collection, Sequence
-from functools import partial
+from copy import deepcopy
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -34,9 +35,14 @@ def _spell(path: KeyPath) -> str:
     return " ".join(f"entry {key + 1}" if isinstance(key, int) else key for key in path)
 
 
+@cache
+def _read_schema() -> Any:
+    return yaml.safe_load((PROJECT / "workflow/schemas/config.schema.yaml").read_bytes())
+
+
 def _schema() -> Any:
     """The file's, with the keys that experiments add."""
-    schema = yaml.safe_load((PROJECT / "workflow/schemas/config.schema.yaml").read_bytes())
+    schema = deepcopy(_read_schema())
     listed = schema["properties"]["experiments"]
     shared = listed["additionalProperties"]
     listed["properties"] = {

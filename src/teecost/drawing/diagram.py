@@ -100,13 +100,9 @@ class Diagram:
     def publish(self, note: str = "", measured: bool = False) -> None:
         """`measured` says that a part of it shows the campaign's own machines."""
         origin = f"Our own drawing, from the text of the paper's section {self.item.section}."
-        lines = canvas.note_lines([f"{origin} {note}"])
-        foot = canvas.NOTE_LINE_INCHES * len(lines) + 0.1
+        foot = canvas.add_origin(self.figure, f"Origin: {origin[0].lower()}{origin[1:]}")
         total = self._height + foot
-        self.figure.set_figheight(total)
         self.ax.set_position((0, foot / total, 1, self._height / total))
-        self.figure.text(
-            0.01, 0.04 / total, "\n".join(lines), va="bottom", size=canvas.NOTE_SIZE, color="0.25"
-        )
         origins = ["printed", "measured"] if measured else ["printed"]
-        canvas.save(self.figure, self.item, output.Facts(origins, ""))
+        notes = [origin, *filter(None, [note])]
+        canvas.save(self.figure, self.item, output.Facts(origins, "", notes), notes)

@@ -66,6 +66,7 @@ def finish_lines(ax: Axes, points: pd.DataFrame) -> None:
         if line:
             line.set(color=one.colour, marker=one.marker, dashes=one.dashes)
     _error_bars(ax, placed, points, cap=1.5)
+    placing.note_spots(ax, points, placed)
 
 
 def finish_bars(ax: Axes, points: pd.DataFrame) -> pd.Series:
@@ -76,6 +77,7 @@ def finish_bars(ax: Axes, points: pd.DataFrame) -> pd.Series:
             bar.set(facecolor=one.colour, hatch=one.hatch)
     groups = len((ax.yaxis if placed.horizontal else ax.xaxis).get_ticklocs())
     _error_bars(ax, placed, points, cap=min(2.5, 50 * placed.width / groups))
+    placing.note_spots(ax, points, placed)
     if (points["origin"] == "printed").any():
         stated.draw(ax, points, placed)
     ax.set(
@@ -129,6 +131,7 @@ def boxes(ax: Axes, points: pd.DataFrame) -> None:
         box.set(facecolor=one.colour, hatch=one.hatch, edgecolor=INK, linewidth=0.5)
         ax.add_patch(box)
         ax.hlines(point.value, x - width * 0.42, x + width * 0.42, color=INK, linewidth=1)
+    placing.note_spots(ax, points, Placed(list(centres), [], horizontal=False))
     order = bars(points)["order"]
     ax.set_xticks(range(len(order)), map(str, order))
     ax.set_xlim(-0.6, len(order) - 0.4)

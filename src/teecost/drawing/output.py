@@ -1,13 +1,14 @@
 """Saves an item's files, and the facts about it that the index and the report show."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from textwrap import shorten
 from typing import Any
 
 import pandas as pd
 
+from teecost.analysis.evidence import TRACE, list_runs, read_trace
 from teecost.catalog import Item
 from teecost.config import options
 from teecost.configuring.load import load_config
@@ -15,8 +16,13 @@ from teecost.files import write_json
 from teecost.measure.gaps import refusals
 from teecost.study import Study
 
-# The key in a cell output's metadata by which the report finds an item.
-MARK = "teecost_item"
+# The keys in a cell output's metadata by which the report finds an item, and its notes.
+MARK, NOTES = "teecost_item", "teecost_notes"
+# The columns of a point that the report shows as its evidence.
+SHOWN = (
+    *("origin", "source", "hardware", "panel", "series", "x", "form", "value", "unit", "n", "low"),
+    *("high", "interval", "text", "setting", "file", "formula", "section"),
+)
 
 
 @dataclass(frozen=True)
@@ -24,6 +30,12 @@ class Facts:
     origins: list[str]
     # What is absent and why; empty if nothing is.
     missing: str
+    # The sentences that explain the picture: the notebook's note, and each source's provenance.
+    notes: list[str] = field(default_factory=list)
+    # For the report: each point with its evidence and, as `spot`, its place in the picture.
+    points: list[dict[str, Any]] = field(default_factory=list)
+    # False for a figure that has no number to draw.
+    drawn: bool = True
 
 
 def _refusals(item: Item) -> list[str]:
@@ -73,13 +85,23 @@ def provenance(points: pd.DataFrame) -> list[str]:
     return sentences
 
 
+def describe_points(points: pd.DataFrame) -> list[dict[str, Any]]:
+    """Give the points as JSON can hold them, without their empty cells."""
+    known = points.reindex(columns=[*SHOWN, TRACE]).to_json(orient="records", default_handler=str)
+    return [
+        {key: cell for key, cell in point.items() if cell not in (None, "")}
+        | {TRACE: read_trace(point[TRACE])}
+        for point in json.loads(known)
+    ]
+
+
 def facts_path(study: Study, item: Item) -> Path:
     return study.derived / "items" / f"{item.id}.json"
 
 
 def write_facts(study: Study, item: Item, facts: Facts) -> None:
     if not study.by_hand:
-        write_json(facts_path(study, item), asdict(facts))
+        write_json(facts_path(study, item), vars(facts))
 
 
 def read_facts(study: Study, item: Item) -> Facts:
@@ -93,9 +115,18 @@ def _inert(cell: Any) -> Any:
 
 
 def csv_text(table: pd.DataFrame) -> str:
-    return str(table.map(_inert).to_csv(index=False, float_format="%.10g", lineterminator="\n"))
+    texts = table.select_dtypes(exclude=["number", "bool", "datetime", "datetimetz"])
+    table = table.copy()
+    table[texts.columns] = texts.map(_inert)
+    return str(table.to_csv(index=False, float_format="%.10g", lineterminator="\n"))
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(csv_text(table), encoding="utf-8")
+
+
+def write_points(points: pd.DataFrame, path: Path) -> None:
+    """Write an item's CSV, in which each measured point lists its runs."""
+    runs = points[TRACE].map(list_runs) if TRACE in points else ""
+    write_csv(points.drop(columns=TRACE, errors="ignore").assign(runs=runs), path)

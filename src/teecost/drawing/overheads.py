@@ -10,6 +10,7 @@ import seaborn as sns
 from matplotlib.axes import Axes
 
 from teecost.drawing.marks import bars, finish_bars, log_axis
+from teecost.drawing.placing import page_inches
 from teecost.drawing.theme import INK, WIDTH
 
 # Of a tick label's character, for each point of its size.
@@ -69,10 +70,12 @@ def _ticks(ax: Axes, places: Sequence[str], room: float) -> int:
 def _label_places(ax: Axes, places: Sequence[str]) -> None:
     spec: Any = ax.get_subplotspec()
     share = len(spec.colspan) / spec.get_gridspec().ncols
-    ax.set_title(textwrap.fill(ax.get_title(), int(share * TITLE_CHARACTERS)))
+    ax.set_title(
+        textwrap.fill(ax.get_title(), int(share * TITLE_CHARACTERS * page_inches(ax) / WIDTH))
+    )
     spare = max(0, (FEWEST if share == 1 else 2) - len(places)) / 2
     ax.set_xlim(-0.6 - spare, len(places) - 0.4 + spare)
-    room = (share * WIDTH - AXIS_INCHES) / (len(places) + 2 * spare)
+    room = (share * page_inches(ax) - AXIS_INCHES) / (len(places) + 2 * spare)
     names, _, sizes = zip(*(x.rpartition(", ") for x in places), strict=True)
     if all(names) and all(one.endswith(" VM") for one in sizes) and len(set(sizes)) < len(sizes):
         _sizes(ax, sizes, _ticks(ax, names, room))

@@ -5,6 +5,7 @@ Our intervals are computed beforehand, so seaborn cannot draw them. They go wher
 
 from dataclasses import dataclass
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,10 @@ from matplotlib.axes import Axes
 from matplotlib.container import BarContainer
 
 GROUP_WIDTH = 0.8
+# The column in which a panel's points have their number among all points of the figure.
+NUMBER = "point"
+# Where each numbered point was drawn, in the coordinates of its data.
+SPOTS: WeakKeyDictionary[Axes, dict[int, tuple[float, float]]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -27,6 +32,22 @@ class Placed:
 
     def xy(self, centre: Any, value: Any) -> tuple[Any, Any]:
         return (value, centre) if self.horizontal else (centre, value)
+
+
+def page_inches(ax: Axes) -> float:
+    """Give the width of the whole figure that these axes are in."""
+    page: Any = ax.get_figure(root=True)
+    return float(page.get_figwidth())
+
+
+def note_spots(ax: Axes, points: pd.DataFrame, placed: Placed) -> None:
+    """Remember where the points are, so that the report can link each to its evidence."""
+    if NUMBER not in points:
+        return
+    ends = points.reindex(columns=["value", "high", "low"]).astype(float).bfill(axis=1)["value"]
+    for number, centre, end in zip(points[NUMBER], placed.centres, ends, strict=True):
+        if not np.isnan([number, centre, end]).any():
+            SPOTS.setdefault(ax, {})[int(number)] = placed.xy(centre, end)
 
 
 def _match(values: pd.Series, near: list[float], drawn: list[Any]) -> list[Any]:

@@ -1,7 +1,8 @@
-"""A figure: a block of panels for each source of data, above a note on where each came from."""
+"""A figure: a block of panels for each source of data, above one line on where they came from."""
 
 import math
 import re
+import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -14,13 +15,14 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from teecost import catalog
-from teecost.drawing import canvas, output, stated, theme
+from teecost.drawing import canvas, captions, output, placing, stated, theme
 from teecost.drawing.marks import looks
 from teecost.drawing.theme import INK
 from teecost.study import Study
 
+NO_NUMBER = "No number is published or measured for this figure."
 LEGEND_HEIGHT = 0.45
-LEGEND_CHARACTERS = 125
+LEGEND_CHARACTERS, TITLE_CHARACTERS = 125, 92
 
 
 def _typed(part: pd.DataFrame) -> pd.DataFrame:
@@ -43,6 +45,10 @@ def _handles(points: pd.DataFrame, as_lines: bool) -> list[Artist]:
     ]
 
 
+def _fits_a_column(points: pd.DataFrame) -> bool:
+    return points["panel"].nunique() == 1 and points["x"].nunique() <= 5 and len(points) <= 15
+
+
 def _labels(axes: Sequence[Axes]) -> set[object]:
     return {line.get_label() for ax in axes for line in ax.lines}
 
@@ -54,6 +60,8 @@ class Sheet:
     `widths` gives a panel's share of its row by name; `sharey` joins the y axes within a source.
     `heights` gives the multiple of `height` for a row that begins with the named panel.
     With `rows`, a function from a source's points to the panels of each row, rows may differ.
+    A figure is two columns of a paper wide. With `narrow` it is one, if each source has a single
+    panel of few marks. A panel without any number is not drawn.
     """
 
     def __init__(
@@ -67,18 +75,22 @@ class Sheet:
         heights: dict[str, float] | None = None,
         sharey: bool = False,
         rows: Callable[[pd.DataFrame], list[list[str]]] | None = None,
+        narrow: bool = False,
     ) -> None:
         theme.apply()
         self.item = catalog.item(name)
         self.points = points
-        self.figure = Figure(figsize=(theme.WIDTH, 1), layout="constrained")
         self._panels: list[tuple[Axes, pd.DataFrame]] = []
         self._blocks: list[tuple[SubFigure, pd.DataFrame]] = []
-        sources = [part for _, part in points.groupby("source", sort=False)]
+        numbered = points.assign(**{placing.NUMBER: range(len(points))})
+        has_number = points["form"] != "missing"
+        in_use = has_number.groupby([points["source"], points["panel"]]).transform("any")
+        self._drawn = numbered[in_use.to_numpy(bool)]
+        sources = [part for _, part in self._drawn.groupby("source", sort=False)]
+        width = theme.COLUMN if narrow and all(map(_fits_a_column, sources)) else theme.WIDTH
+        self.figure = Figure(figsize=(width, 1), layout="constrained")
         if not sources:
-            ax = self.figure.add_subplot()
-            ax.text(0.5, 0.5, "Not measured", ha="center", va="center", color="0.4")
-            ax.set_axis_off()
+            self.figure.set_size_inches(theme.COLUMN, 0.05)
             return
         if rows:
             self._lay_out([(part, rows(part)) for part in sources], height)
@@ -126,7 +138,9 @@ class Sheet:
         return iter(self._panels)
 
     def _add_legends(self, legend: bool, extra: Sequence[Artist]) -> None:
+        share = self.figure.get_figwidth() / theme.WIDTH
         for block, part in self._blocks:
+            title = textwrap.fill(part["source"].iloc[0], int(share * TITLE_CHARACTERS))
             as_lines = not any(ax.patches or ax.artists for ax in block.axes)
             as_lines &= not (part["origin"] == "printed").any()
             # An entry for a labelled line is only for the blocks that have the line.
@@ -134,45 +148,50 @@ class Sheet:
             further = [one for one in extra if one.get_label() not in absent]
             handles = [*(_handles(part, as_lines) if legend else []), *further]
             if not handles:
-                block.suptitle(part["source"].iloc[0], weight="bold", size=8.5)
+                block.suptitle(title, weight="bold", size=8.5)
                 continue
             longest = max(len(str(handle.get_label())) for handle in handles)
-            rows = math.ceil(len(handles) / max(1, LEGEND_CHARACTERS // (longest + 9)))
+            rows = math.ceil(len(handles) / max(1, int(share * LEGEND_CHARACTERS) // (longest + 9)))
             block.legend(
                 handles=handles,
                 loc="outside upper center",
                 ncols=math.ceil(len(handles) / rows),
-                title=part["source"].iloc[0],
+                title=title,
+                alignment="center",
                 title_fontproperties={"weight": "bold", "size": 8.5},
             )
 
-    def _add_note(self, sentences: list[str]) -> None:
-        lines = canvas.note_lines(sentences)
-        self.figure.supxlabel(
-            "\n".join(lines), x=0.01, ha="left", size=canvas.NOTE_SIZE, color="0.25"
-        )
-        self.figure.set_figheight(
-            self.figure.get_figheight() + canvas.NOTE_LINE_INCHES * len(lines)
-        )
+    def _locate(self, points: list[dict[str, Any]]) -> None:
+        """Give each drawn point its `spot`: percent from the left and from the top of the page."""
+        canvas.lay_out(self.figure)
+        for ax, _ in self._panels:
+            for number, place in placing.SPOTS.get(ax, {}).items():
+                if ax.bbox.padded(1).contains(*(pixels := ax.transData.transform(place))):
+                    x, y = self.figure.transFigure.inverted().transform(pixels)
+                    points[number]["spot"] = [round(100 * x, 2), round(100 - 100 * y, 2)]
 
     def publish(
         self, note: str = "", legend: bool = True, extra: Sequence[Artist] = (), lacking: str = ""
     ) -> None:
-        """Writes the PDF, PNG and CSV into figures/, and shows the figure.
+        """Write the PDF, PNG, CSV and LaTeX caption into figures/, and show the figure.
 
-        `extra` are further entries for the legend; `legend` says whether it has the series.
-        `lacking` is what else is missing, for the note and the index.
+        `note` goes into the caption, and `lacking` says what else is missing. `extra` are further
+        entries for the legend; `legend` says whether it has the series.
         """
-        facts = output.facts_of(self.item, self.points)
-        missing = facts.missing
-        facts = replace(facts, missing=f"{facts.missing} {lacking}".strip())
-        forms = dict.fromkeys(filter(None, map(stated.EXPLANATIONS.get, self.points["form"])))
+        facts, drawn = output.facts_of(self.item, self.points), self._drawn
+        forms = dict.fromkeys(filter(None, map(stated.EXPLANATIONS.get, drawn["form"])))
         marks = f"Marks: {'; '.join(forms)}." if forms else ""
-        words = set(re.findall(r"\w+", " ".join(self.points["series"].unique())))
+        words = set(re.findall(r"\w+", " ".join(drawn["series"].unique())))
         terms = catalog.paper(self.item.paper).terms.items()
         spelt = [f"{term}: {meaning}." for term, meaning in terms if term in words]
-        note = " ".join(filter(None, [note.strip(), *spelt, marks]))
+        notes = list(filter(None, [note.strip(), *spelt, marks, *output.provenance(drawn)]))
         self._add_legends(legend, extra)
-        self._add_note([note, *output.provenance(self.points), missing, lacking])
-        output.write_csv(self.points, Study.find().figures / f"{self.item.id}.csv")
-        canvas.save(self.figure, self.item, facts)
+        canvas.add_origin(self.figure, captions.state_origin(drawn) if len(drawn) else NO_NUMBER)
+        self._locate(points := output.describe_points(self.points))
+        missing = f"{facts.missing} {lacking}".strip()
+        facts = replace(facts, missing=missing, notes=notes, points=points, drawn=len(drawn) > 0)
+        output.write_points(self.points, Study.find().figures / f"{self.item.id}.csv")
+        # A paper's reader needs the cautions, such as an override, and no command.
+        own = drawn[(drawn["origin"] == "measured") & (drawn["form"] == "point")]
+        cautions = [text.partition("To measure it:")[0] for text in own["text"].dropna().unique()]
+        canvas.save(self.figure, self.item, facts, [*notes, self.item.missing, *cautions])

@@ -6,10 +6,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 
-from teecost.drawing.placing import Placed
-from teecost.drawing.theme import INK, WIDTH, look
+from teecost.drawing.placing import Placed, page_inches
+from teecost.drawing.theme import INK, look
 
-CHARACTER_INCHES = 0.05
+CHARACTER_INCHES = 0.06
 SIGNS = {"about": "≈", "at most": "≤", "at least": "≥"}
 EXPLANATIONS = {
     "about": "≈ marks an approximate value",
@@ -53,7 +53,7 @@ def draw(ax: Axes, points: pd.DataFrame, placed: Placed) -> None:
     """Draw the bounds, ranges and gaps among `points`, and a label on each printed value."""
     width, xy, axis = placed.width, placed.xy, "x" if placed.horizontal else "y"
     # Before the layout, the axes' share of the sheet's width is only roughly known.
-    inches = width / points["x"].nunique() * ax.get_position().width * WIDTH
+    inches = width / points["x"].nunique() * ax.get_position().width * page_inches(ax)
     labelled = points.query("origin == 'printed' and form != 'missing'").itertuples()
     upright = max((len(spell(point)) for point in labelled), default=0) * CHARACTER_INCHES > inches
     ends = points[["value", "low", "high"]].astype(float)

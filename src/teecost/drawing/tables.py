@@ -2,6 +2,7 @@
 
 import html
 import re
+from dataclasses import replace
 
 import pandas as pd
 from IPython.display import HTML, display
@@ -55,7 +56,7 @@ def html_table(rows: list[list[str]], notes: list[str]) -> str:
 
     table = line(rows[0], "th") + "".join(line(row, "td") for row in rows[1:])
     foot = "".join(f'<p class="aside">{html.escape(note)}</p>' for note in notes)
-    return f'<div class="wide"><table>{table}</table></div>{foot}'
+    return f'<div class="wide" tabindex="0"><table>{table}</table></div>{foot}'
 
 
 def publish_table(name: str, table: pd.DataFrame, points: pd.DataFrame, note: str = "") -> None:
@@ -68,8 +69,9 @@ def publish_table(name: str, table: pd.DataFrame, points: pd.DataFrame, note: st
     facts = output.facts_of(item, points)
     notes = [text for text in (note, *output.provenance(points), facts.missing) if text]
     stem = study.figures / item.id
-    output.write_csv(points, stem.with_suffix(".csv"))
+    output.write_points(points, stem.with_suffix(".csv"))
     stem.with_suffix(".md").write_text(markdown_table(rows, notes), encoding="utf-8")
-    stem.with_suffix(".tex").write_text(latex_table(rows, notes), encoding="utf-8")
-    output.write_facts(study, item, facts)
+    printed = [text.partition("To measure it:")[0].strip() for text in notes]
+    stem.with_suffix(".tex").write_text(latex_table(rows, printed), encoding="utf-8")
+    output.write_facts(study, item, replace(facts, points=output.describe_points(points)))
     display(HTML(html_table(rows, notes)), metadata={output.MARK: item.id})

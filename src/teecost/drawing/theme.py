@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import matplotlib.colors
 import seaborn as sns
 
-# The width of two columns of a paper, in inches.
+# The width of two columns of a paper, and of one, in inches.
 WIDTH = 7.0
+COLUMN = 3.33
 INK = "0.1"
 
 

@@ -1,4 +1,4 @@
-"""What a database engine has to supply."""
+"""The contract of a database engine: how to find it, load a database, and start its nodes."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -13,15 +13,15 @@ from teecost.hosts.site import Site
 
 
 class Engine(ABC):
-    """Its folder also has packages.yaml, which adds to envs/packages.yaml what hosts need."""
+    """One engine. Its folder also has a packages.yaml, with the packages that hosts need for it."""
 
-    # That of its folder.
+    # The name of its folder.
     name: str
-    # As its makers write it.
+    # Its name as its makers write it.
     title = ""
-    # What its nodes and its clients need on a host, as keys of `needs` in those files.
+    # The tools that its nodes and clients need on a host, as keys of `needs` in packages.yaml.
     needs: tuple[str, ...] = ()
-    # What it runs: it has a driver for each. `queries` serves tpch, plans and sql.
+    # It has a driver for each workload that it can run. `queries` serves tpch, plans and sql.
     queries: Queries | None = None
     tpcc: Tpcc | None = None
     ycsb: Ycsb | None = None
@@ -33,7 +33,7 @@ class Engine(ABC):
 
     @abstractmethod
     def find(self, site: Site) -> Installation:
-        """Raises `Unavailable`, with the fix, if the host has none."""
+        """Find its programs on the host. If there are none, raise `Unavailable` with the fix."""
 
     @abstractmethod
     def cluster(
@@ -44,9 +44,12 @@ class Engine(ABC):
         settings: dict[str, str],
         venue: Venue = ORDINARY,
     ) -> Cluster:
-        """Loads `state` where the hosts lack it. `settings` are the engine's own, and go by the
-        case and never by the host, so that twins get the same."""
+        """Load the database `state` on the hosts that lack it, and return its nodes.
+
+        `settings` are the engine's own. They have to depend on the case alone and never on the
+        host, so that both sides of a comparison get the same.
+        """
 
     def footprint(self, settings: dict[str, str], size: int, writes: bool) -> Footprint | None:
-        """Give what one node takes with a database of `size` bytes. An enclave needs to know."""
+        """Estimate the memory and threads of one node with `size` bytes of data, for an enclave."""
         return None

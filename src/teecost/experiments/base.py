@@ -1,4 +1,8 @@
-"""What an experiment has to supply."""
+"""The contract of an experiment: a workload, its grid of cases, and how to read its output.
+
+A new experiment needs a `name` and five methods: `cases`, `rough_seconds`, `prepare`, `parse` and
+`check`. All others have defaults. A case is a dictionary of parameters.
+"""
 
 import copy
 from abc import ABC, abstractmethod
@@ -16,11 +20,11 @@ from teecost.targets.proxied import PROXIED
 
 __all__ = ["ENCLAVES", "LIBRARY_OS", "Case", "Experiment", "Find", "Sample"]
 
-# Gives the file or folder that a path in the config means, or raises `ConfigError`.
+# A function that finds the file or folder that a path in the config means, or raises `ConfigError`.
 Find = Callable[[str], Path]
-# The kinds of target that start a program through Gramine; and all those that are no whole machine
-# with its disks and programs.
+# These kinds of target start a program through Gramine.
 LIBRARY_OS = ("sgx", "gramine")
+# These run one program, and have none of the host's disks and tools.
 ENCLAVES = (*LIBRARY_OS, "nitro")
 LEFT_OUT = "(left out)"
 
@@ -29,11 +33,11 @@ class Experiment(ABC):
     name: str
     # Raise this when the same case comes to measure something else, so that it is measured again.
     revision = 1
-    # What it needs on a host, as keys of `needs` in envs/packages.yaml.
+    # The tools that it needs on a host, as keys of `needs` in envs/packages.yaml.
     needs: tuple[str, ...] = ()
     # Whether it runs teecost-kernel. If no experiment of a campaign does, that is not compiled.
     needs_kernels = True
-    # Those of `needs` that it can run without, each with what its results then lack.
+    # The tools that it can run without. Each maps to what its results then lack.
     optional: Mapping[str, str] = {}
     # The kinds of target on which it has no case.
     not_on: tuple[str, ...] = ()
@@ -42,11 +46,11 @@ class Experiment(ABC):
     # has to go into the case, since `parse` and `check` see no settings.
     setting_schemas: Mapping[str, Any] = {}
     settings: Mapping[str, Any] = {}
-    # Those of its keys without which it cannot run.
+    # The settings that the config has to give.
     required_settings: tuple[str, ...] = ()
-    # Parameters that are numbers, and still take no other values than those in its own cases.
+    # The numeric parameters for which a config's `grid` may only choose among the existing values.
     choices: tuple[str, ...] = ()
-    # Whether it runs the user's own text, which `export` leaves out. A plugin's always counts so.
+    # Whether it runs the user's own text, which `export` leaves out. That holds for every plugin.
     is_own = False
     # The kinds of target that `comparisons: auto` pairs it with, where "plain" is the control; and
     # those that it adds if the user asks for this experiment.
@@ -56,10 +60,11 @@ class Experiment(ABC):
     has_server = False
 
     def read_settings(self, given: Mapping[str, Any], find: Find) -> dict[str, Any]:
-        """Makes `settings` of what has passed the schemas. It may raise `ConfigError`."""
+        """Turn the values that have passed the schemas into `settings`, or raise `ConfigError`."""
         return dict(given)
 
     def configured(self, settings: Mapping[str, Any]) -> Self:
+        """Return a copy of the experiment with these settings from the config."""
         if not settings:
             return self
         own = copy.copy(self)
@@ -67,21 +72,25 @@ class Experiment(ABC):
         return own
 
     def on_target(self, target: TargetSpec) -> Self:
-        """Give what prepares this target's job. It is a copy if the settings differ by target."""
+        """Return the experiment that prepares this target's job.
+
+        It is a copy if the settings differ from target to target.
+        """
         return self
 
     @abstractmethod
-    def cases(self, scale: Scale) -> list[Case]: ...
+    def cases(self, scale: Scale) -> list[Case]:
+        """List the cases at one scale. Each of their keys becomes a column of the tidy table."""
 
     def adjusted(self, case: Case, given: Collection[str]) -> Case:
-        """Give a case whose parameters `given` the config has changed, with what follows from that.
+        """Update a case after the config has changed its parameters `given`.
 
-        Raises `ConfigError` if it cannot run with them.
+        Raise `ConfigError` if the case cannot run with them.
         """
         return case
 
     def suits(self, case: Case, kind: str) -> bool:
-        """Whether a comparison whose target is of this kind has the case, on both its sides."""
+        """Say whether to measure the case in a comparison whose target is of this kind."""
         return kind not in self.not_on and (self.has_server or kind != PROXIED)
 
     def count_work(self, case: Case, stdout: str) -> float:
@@ -95,11 +104,11 @@ class Experiment(ABC):
         return next((one.values[0] for one in rates), 1)
 
     def is_typical(self, case: Case, kind: str) -> bool:
-        """Whether `comparisons: auto` measures the case on this kind without being asked."""
+        """Say whether `comparisons: auto` measures the case on this kind without being asked."""
         return True
 
     def grid(self, scale: Scale, comparison: Comparison) -> list[Case]:
-        """The cases of one comparison. Override it if they depend on the hosts that it has."""
+        """List the cases of one comparison. Override this if they depend on its hosts."""
         return [case for case in self.cases(scale) if self.suits(case, comparison.target.kind)]
 
     def shorten(self, cases: list[Case]) -> list[Case]:
@@ -110,29 +119,29 @@ class Experiment(ABC):
         return cases
 
     def needs_by_role(self, scale: Scale, comparison: Comparison) -> dict[str, set[str]]:
-        """What `teecost doctor` and `provision` look for on the host of each role."""
+        """List the tools that `teecost doctor` and `provision` look for, by role."""
         return {SERVER: set(self.needs)}
 
     def require_here(self, study: Study, architectures: set[str]) -> None:  # noqa: B027
-        """For `teecost doctor`: raises what preparing would, for a part that this machine lacks.
+        """Raise `Unavailable` if the controlling machine lacks something that `prepare` needs.
 
-        `architectures` are those of the hosts.
+        `teecost doctor` calls this with the architectures of the hosts.
         """
 
     @abstractmethod
     def rough_seconds(self, case: Case) -> float:
-        """A guess at one run's length. It seeds the time remaining and sets the time limit."""
+        """Estimate the seconds of one run, for the time remaining and for the time limit."""
 
     def rough_loading(self, case: Case) -> dict[str, float]:
-        """For `teecost status`: by name, the seconds to make each data set that a host keeps."""
+        """Estimate the seconds that it takes to make each data set, by its name."""
         return {}
 
     def rough_disk_bytes(self, case: Case) -> float:
-        """A guess at the data that a case keeps on a host, for the artifact appendix."""
+        """Estimate the bytes of data that the case keeps on a host."""
         return 0
 
     def time_limit(self, case: Case) -> int:
-        """Far beyond any working run, even on an emulated or swapping host."""
+        """Return the timeout: 120 s + 50 × `rough_seconds`, which even an emulated host meets."""
         return round(120 + 50 * self.rough_seconds(case))
 
     def refusal(self, case: Case, kind: str) -> str | None:
@@ -147,7 +156,7 @@ class Experiment(ABC):
         return None
 
     def rough_job(self, case: Case) -> Job:
-        """Give a job without a command that takes as much of a target as the case will."""
+        """Return a job without a command that needs the same memory and threads as the case."""
         return Job([], footprint=self.rough_footprint(case))
 
     def rehearse(self, site: Site, case: Case) -> None:  # noqa: B027
@@ -158,39 +167,45 @@ class Experiment(ABC):
         return None
 
     def prepare(self, site: Site, case: Case) -> Job:
-        """Does all that is not measured. Raises `Unavailable` if the host lacks a part."""
+        """Do all the work that is not measured, and return the job that each run executes.
+
+        Raise `Unavailable` if the host lacks something.
+        """
         raise NotImplementedError(f"{self.name} needs `prepare` or `prepare_roles`")
 
     def prepare_roles(self, site: Callable[[str], Site], case: Case) -> Job:
-        """In place of `prepare`, for an experiment on several hosts. `site` gives each role's."""
+        """Override this in place of `prepare` to use several hosts. `site` finds a role's."""
         return self.prepare(site(SERVER), case)
 
     def prepare_for(self, target: Target, site: Callable[[str], Site], case: Case) -> Job:
-        """In place of `prepare_roles`, if the job depends on the target, as a server's does."""
+        """Override this in place of `prepare_roles` if the job depends on the kind of target."""
         return self.prepare_roles(site, case)
 
     def host_facts(self, stdout: str) -> dict[str, str]:
-        """Facts of the host's record that differ for this run, such as its disk's interface."""
+        """Return the facts of the host that differ for this run, such as its disk's interface."""
         return {}
 
     def has_plans(self, stdout: str) -> bool:
-        """Whether each sample has the note `plan`, in which twins should agree."""
+        """Say whether each sample has a query plan as its note `plan`, which the sides compare."""
         return False
 
     def omission(self, stdout: str) -> str:
-        """What a good run lacks and why, for the summary. Usually nothing."""
+        """Say what a successful run could not measure and why. Return "" if it lacks nothing."""
         return ""
 
     @abstractmethod
     def parse(self, stdout: str) -> list[Sample]:
-        """Raises `BadRun` unless the output is complete."""
+        """Turn a run's output into samples. Raise `BadRun` if the output is incomplete.
+
+        This also reads all stored runs, so it has to keep accepting their output.
+        """
 
     @abstractmethod
     def check(self, study: Study, case: Case, stdout: str) -> None:
-        """Raises `BadRun` unless the answer is right."""
+        """Raise `BadRun` if the run computed a wrong answer."""
 
     def compare(self, case: Case, stdout: str, twin: str) -> None:  # noqa: B027
-        """Raises `BadRun` unless the answer is that of the pair's other run."""
+        """Raise `BadRun` if the answer differs from that of the pair's other run."""
 
     def redact(self, stdout: str) -> str:
         """Give a good run's output without the user's own text.

@@ -1,4 +1,4 @@
-"""Another grid for any experiment, from the config's `grid:`. docs/config.md has the rules."""
+"""Another grid for any experiment, from the config's `grid:`. docs/running.md has the rules."""
 
 import re
 from collections.abc import Mapping

@@ -1,4 +1,9 @@
-"""The CPUs and the memory of a guest, with room for its twin."""
+"""The CPUs and the memory of a guest, with room for its twin.
+
+Each vCPU is pinned, within as few L3 cache domains as hold them. Where two guests' memory does not
+fit there, the baseline gets a like place on other NUMA nodes. On the paper's host that holds for
+`medium` and `large`; the manifest then has `shared: false` in the guest's `pinning`.
+"""
 
 from contextlib import suppress
 from dataclasses import dataclass

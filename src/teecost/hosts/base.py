@@ -1,4 +1,4 @@
-"""The one interface to a host. A transport supplies a shell; all else is built on that."""
+"""The contract of a host. A subclass supplies a shell, and everything else is built on that."""
 
 import re
 import tarfile
@@ -34,7 +34,7 @@ class Result:
 
 
 def quote_path(path: str) -> str:
-    """`path` as one shell word in which only a leading ~/ means anything."""
+    """Quote a path as one shell word, in which only a leading ~/ is expanded."""
     if path == "~" or path.startswith("~/"):
         return '"$HOME"' + quote(path[1:])
     return quote(path if path.startswith("/") else f"./{path}")
@@ -51,11 +51,11 @@ class Stream(ABC):
 
     @abstractmethod
     def read_line(self) -> str | None:
-        """None once the script or the connection has ended."""
+        """Return the next line, or None once the script or the connection has ended."""
 
     @abstractmethod
     def beat(self) -> None:
-        """Sends an empty line, if that is still possible."""
+        """Send an empty line as a heartbeat, if the connection is still open."""
 
     @abstractmethod
     def is_open(self) -> bool: ...
@@ -74,7 +74,7 @@ class Host(ABC):
 
     @abstractmethod
     def _shell(self, script: str, timeout: float, stdin: IO[bytes] | None) -> Result:
-        """Runs `script` with sh. Raises `ConnectionLost` if it is worth another try."""
+        """Run `script` with sh. Raise `ConnectionLost` if another try may succeed."""
 
     @abstractmethod
     def open(self, script: str) -> Stream: ...
@@ -86,12 +86,12 @@ class Host(ABC):
     def close(self) -> None: ...
 
     def provenance(self) -> dict[str, Any]:
-        """What a run's manifest has to say about the way this host came to be."""
+        """Return further keys for a run's manifest, such as how a guest was launched."""
         return {}
 
     @contextmanager
     def impatient(self) -> Iterator[None]:
-        """For cleaning up after Ctrl-C, when nobody wants to wait for a host to come back."""
+        """Do not reconnect inside this block. After Ctrl-C, nobody wants to wait for a host."""
         before, self._patience = self._patience, 0
         try:
             yield
@@ -112,7 +112,7 @@ class Host(ABC):
         raise cause
 
     def persist(self, attempt: Callable[[], T]) -> T:
-        """Repeats `attempt` over a new connection whenever one is lost."""
+        """Call `attempt`, and call it again over a new connection whenever one is lost."""
         for _ in range(RECONNECTIONS):
             if self._lost:
                 raise self._lost
@@ -123,7 +123,7 @@ class Host(ABC):
         return attempt()
 
     def execute(self, script: str, timeout: float = 60, stdin: IO[bytes] | None = None) -> Result:
-        """The script has to be safe to repeat, since a lost connection repeats it."""
+        """Run a shell script. It has to be safe to repeat, since a lost connection repeats it."""
         path = "".join(f"{quote_path(folder)}:" for folder in self.spec.path)
 
         def attempt() -> Result:
@@ -134,7 +134,7 @@ class Host(ABC):
         return self.persist(attempt)
 
     def run(self, script: str, timeout: float = 60, stdin: IO[bytes] | None = None) -> str:
-        """The output of a script that has to succeed."""
+        """Run a shell script and return its output. Raise `HostError` if it fails."""
         result = self.execute(f"set -e\n{script}", timeout, stdin)
         if result.status != 0:
             raise HostError(f"host {self.spec.name}: {self.full_disk()}{last_lines(result.stderr)}")
@@ -146,7 +146,7 @@ class Host(ABC):
         return int(blocks) * int(size)
 
     def full_disk(self) -> str:
-        """Give the start of a message if the workdir's disk is full, which tools seldom say."""
+        """If the workdir's disk is full, return the start of a message that says so."""
         with suppress(HostError), self.impatient():
             workdir = vars(self).get("workdir")
             listed = self.execute(f"df -Pk {quote(workdir)}").stdout if workdir else b""
@@ -167,7 +167,7 @@ class Host(ABC):
             raise HostError(f"{error}. Set `workdir:` to a folder that you can write.") from None
 
     def upload(self, folder: Path, destination: str) -> None:
-        """Copies `folder`, which appears whole or not at all, unless `destination` exists."""
+        """Copy `folder` to the host unless `destination` exists. It appears whole or not at all."""
         if self.exists(destination):
             return
         with tempfile.TemporaryFile(dir=folder.parent) as archive:

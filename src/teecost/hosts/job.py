@@ -1,4 +1,4 @@
-"""What one run executes, and the scripts that do it."""
+"""A job describes what one run executes. This module also turns it into shell scripts."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -11,25 +11,25 @@ SERVER, CLIENT = "server", "client"
 LOCAL_CLIENT = "local_client"
 # The roles that the target does not wrap.
 CLIENTS = (CLIENT, LOCAL_CLIENT)
-# Begins the name of the evidence of one of a server's `processes`.
+# The evidence of each of a server's `processes` has a name that begins with this.
 PROCESS = "store_bypass."
 
 # A shell command that starts a job's `embedded` program, with its input and any further words.
 RUN_EMBEDDED = '/bin/sh "$TEECOST_EMBEDDED"'
-# Begins a command that inherits no environment.
+# A command that begins with these words inherits no environment.
 CLEAN = ["/usr/bin/env", "-i"]
 # Keys of `Job.facts`: the server's settings, and that it was not found on the target's host.
 SETTINGS, UNVERIFIED = "settings", "unverified"
 # The status of `awaiting` if the server is alive and still not ready.
 SILENT = 3
-# Gets a command and the folder for evidence, and gives the command to run in its place.
+# A function from a command and the folder for evidence to the command that runs in its place.
 Wrap = Callable[[list[str], str], list[str]]
 # The file of evidence that the plain launcher writes as it starts a command.
 BEGAN = "store_bypass"
 
 
 class Launcher(Protocol):
-    """What a host needs of a target. `targets.base.Target` explains both."""
+    """The part of a target that a host needs. `targets.base.Target` explains both members."""
 
     began: str
 
@@ -38,8 +38,10 @@ class Launcher(Protocol):
 
 @dataclass(frozen=True)
 class Server:
+    """A program that has to be ready before the measured command starts, and ends after it."""
+
     command: list[str]
-    # Succeeds once the server takes requests.
+    # A command that succeeds once the server takes requests.
     ready: list[str]
     # Its TCP port. If that is taken, the run fails, or it would measure whoever listens there.
     port: int | None = None
@@ -47,7 +49,7 @@ class Server:
     # By a name for one of its own processes, a shell command that prints that /proc/PID/status.
     # Each runs once the server is ready, and is judged as the launch is.
     processes: dict[str, str] = field(default_factory=dict)
-    # Those that it opens later, which have to be free as well.
+    # The ports that it opens later, which have to be free as well.
     more_ports: tuple[int, ...] = ()
     # Commands that run on a service's host as long as it does, outside the target: proxies.
     outside: tuple[list[str], ...] = ()
@@ -69,7 +71,7 @@ class Data:
 
 @dataclass(frozen=True)
 class Footprint:
-    """What a program takes, for a target that has to set it aside beforehand."""
+    """The memory and threads of a program, which an enclave has to set aside beforehand."""
 
     # The most bytes that it uses at one time, without `outside` and `data`.
     memory: int
@@ -90,11 +92,14 @@ class Footprint:
 
 @dataclass(frozen=True)
 class Job:
-    """The target wraps `command`, unless that is a client: of `server`, which is started beside it
-    for this run alone, or because its `role` is one of CLIENTS. With `embedded`, the target wraps
-    only that, and `command` is a script that starts it by RUN_EMBEDDED.
+    """What one run executes: a `command`, whose output is parsed, and any servers that it needs.
 
-    `services` are servers by role, which start on their hosts before `command` and end after it.
+    The target launches one of three things. If the job has a `server`, it launches that, and
+    `command` is a client outside it. If the job has an `embedded` program, it launches that, and
+    `command` is a script that starts it by RUN_EMBEDDED. Otherwise it launches `command`, unless
+    its `role` is one of CLIENTS.
+
+    `services` are servers by role. They start on their hosts before `command`, and end after it.
     """
 
     command: list[str]
@@ -105,13 +110,13 @@ class Job:
     role: str = SERVER
     services: dict[str, Server] = field(default_factory=dict)
     embedded: list[str] | None = None
-    # Of what the target wraps. An enclave cannot be sized without it.
+    # The footprint of what the target launches. An enclave cannot be sized without it.
     footprint: Footprint | None = None
     # For an enclave: the host's programs that the wrapped command runs, by their full paths, and
     # in how many enclaves it runs at once. A command may begin with CLEAN and NAME=VALUE words.
     programs: tuple[str, ...] | None = None
     instances: int = 1
-    # The CPUs of each, if they are a part of the experiment and not the target's choice.
+    # The CPUs of each enclave, if they are a part of the experiment and not the target's choice.
     vcpus: int | None = None
     # For the manifest: what is known of a server that teecost did not start.
     facts: dict[str, Any] = field(default_factory=dict)
@@ -130,11 +135,12 @@ def _listens(port: int) -> str:
 
 
 def listening(port: int) -> list[str]:
-    """A `ready` that does not connect, for a server that would take that for a client."""
+    """Return a `ready` command that does not connect, for a server that would count a client."""
     return ["/bin/sh", "-c", _listens(port)]
 
 
 def refusing_busy_port(server: Server) -> str:
+    """Return a script that fails if one of the server's ports is taken."""
     return "".join(
         f"""if {_listens(port)}; then
     echo "port {port} is busy; end what listens there" >&2; exit 1
@@ -146,7 +152,10 @@ fi
 
 
 def witnessing(server: Server, folder: str) -> str:
-    """The file is left empty if a command shows no process."""
+    """Return a script that records the mitigation's state in each of the server's `processes`.
+
+    A file of evidence stays empty if its command shows no process.
+    """
     state = "sed -n 's/^Name:.*/unknown/p; s/^Speculation_Store_Bypass:[[:space:]]*//p' | tail -n 1"
     return "".join(
         f"({command}) | {state} >{quote(f'{folder}/evidence/{PROCESS}{name}')}\n"
@@ -155,9 +164,9 @@ def witnessing(server: Server, folder: str) -> str:
 
 
 def beside(helpers: Iterable[list[str]], command: list[str]) -> str:
-    """A script that becomes `command`. The helpers end with the run, as all its processes do.
+    """Return a script that starts the helpers in the background and then executes `command`.
 
-    One that ends earlier ends `command`, or a client would wait for it until the time limit.
+    If a helper ends early, it ends `command`, or a client would wait until the time limit.
     """
     ending = 'echo "a proxy ended with status $?" >&2; kill $$'
     started = "".join(f"{{ {join(helper)}; {ending}; }} &\n" for helper in helpers)
@@ -165,6 +174,7 @@ def beside(helpers: Iterable[list[str]], command: list[str]) -> str:
 
 
 def service_script(server: Server, wrap: Wrap, folder: str) -> str:
+    """Return the script that runs a service in `folder`."""
     command = beside(server.outside, wrap(server.command, f"{folder}/evidence"))
     return f"cd {quote(server.cwd)} || exit\n{refusing_busy_port(server)}{command}\n"
 

@@ -1,4 +1,8 @@
-"""A load generator's own CPU use, which tells whether a run measured it in place of the server."""
+"""A load generator's own CPU use, which tells whether a run measured it in place of the server.
+
+It is the bottleneck if it is busy for 85 % of the CPUs that it can use, or for over half of those
+that it shares with the server.
+"""
 
 import re
 from dataclasses import dataclass

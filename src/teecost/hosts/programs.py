@@ -1,4 +1,11 @@
-"""Puts the native programs on a host, and checks that they are the ones we sent."""
+"""Puts the native programs on a host, and checks that they are the ones we sent.
+
+The first host of another architecture compiles them in a temporary folder. It needs g++ 11 and
+CMake 3.21 or later; `provision` installs the distribution's, which are too old on Debian 11 and
+Ubuntu 20.04. The vectorised variants need Highway there too, which `provision` does not install.
+The result is kept in `build/native-ARCHITECTURE-DIGEST`, and its twin gets the same files. This
+path has run only on a host that was declared to be of another architecture.
+"""
 
 import io
 import os

@@ -22,7 +22,7 @@ PACKAGE_LISTS = ("/var/lib/dpkg/status", "/var/lib/rpm/rpmdb.sqlite")
 
 
 class Memo:
-    """Does each thing once. A failure is remembered too, and raised again."""
+    """Remembers the result of each call by a key. A failure is remembered too, and raised again."""
 
     def __init__(self) -> None:
         self._done: dict[Hashable, Any] = {}
@@ -39,6 +39,8 @@ class Memo:
 
 
 class Site:
+    """What an experiment gets to prepare a job: the `host`, its `record`, and our `programs`."""
+
     def __init__(
         self, host: Host, study: Study, owner: str = "a test or a check", kernels: bool = True
     ) -> None:
@@ -152,7 +154,7 @@ class Site:
         return lambda command, evidence: target.wrap(command, self.programs, evidence)
 
     def execute(self, what: job.Job, target: job.Launcher | None, limit: int) -> Execution:
-        """Runs a job of this host alone that is not stored, so nobody would collect it later."""
+        """Run a job on this host alone, without storing it or leaving it to be collected later."""
         what.reset()
         folder = self.runs.new()
         wrap = self.wrap(target) if target else job.unwrapped
@@ -169,7 +171,7 @@ class Site:
             self.runs.release(folder)
 
     def set_up(self, what: job.Job, purpose: str, limit: int) -> None:
-        """Runs a job that is not measured, and has to succeed."""
+        """Run a job that is not measured. Raise `HostError` if it fails."""
         if error := self.execute(what, None, limit).error:
             raise HostError(
                 f"host {self.name}: {self.host.full_disk()}{purpose} failed with {error}"
@@ -177,7 +179,7 @@ class Site:
 
 
 def set_up_together(scripts: list[tuple[Site, str]], purpose: str, limit: int) -> None:
-    """As `Site.set_up`, for shell scripts that run at the same time."""
+    """Run shell scripts on several hosts at once, as `Site.set_up` runs one job."""
     left = [(site, site.runs.new(), script) for site, script in scripts]
     try:
         for site, folder, script in left:

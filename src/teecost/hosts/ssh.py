@@ -1,4 +1,11 @@
-"""A host over SSH, through fabric."""
+"""A host over SSH, through fabric.
+
+Forwardings, `RemoteCommand`, `RequestTTY`, `SendEnv` and `SetEnv` are not used. Scripts reach `sh`
+as input, so the login shell may be any. Login scripts may print, but may neither read their input
+to its end nor keep a process in the background with their output for over 30 s. A silent link is
+noticed after `ServerAliveInterval` (15 s if unset) and then that many seconds times
+`ServerAliveCountMax`.
+"""
 
 import logging
 import time

@@ -1,4 +1,9 @@
-"""Measures what the store lacks of a plan, one run at a time."""
+"""The measuring loop. It measures the pairs that the plan has and the store lacks.
+
+A campaign is measured in stages with more and more pairs. A stage has a batch for each set of
+guests. In a batch, every case is prepared first, and then each experiment is measured in rounds of
+one pair for each case. Only one run executes at a time.
+"""
 
 import random
 import time
@@ -43,6 +48,8 @@ STAGES = (2, MIN_PAIRS)
 
 @dataclass
 class _Work:
+    """One case that is being measured. `series` differs from `planned` if it had to fall back."""
+
     planned: Series
     series: Series
     sides: dict[str, Side]
@@ -66,13 +73,14 @@ class _Campaign:
         self.notices: dict[str, Notice] = {}
 
     def notice(self, planned: Series, reason: str, failed: bool) -> None:
+        """Record why a case was not measured as planned, and print each reason once."""
         name = planned.experiment.name
         self.fleet.once(("said", reason), lambda: say(f"{name}: {reason}"))
         self.notices[planned.key] = Notice(planned.key, reason, failed)
 
-    def lacking(self, plan: list[Series]) -> dict[str, int]:
-        """The number of whole pairs, by key, of each series that needs more."""
-        found, _ = runs.scan(self.study, self.name)
+    def find_lacking(self, plan: list[Series]) -> dict[str, int]:
+        """Find the series that need more pairs. Return how many each has, by its key."""
+        found, _ = runs.scan(self.study, self.name, afresh=True)
         stored, used = whole_pairs(found), {}
         lacking = {}
         for series in plan:
@@ -84,7 +92,7 @@ class _Campaign:
         return lacking
 
     def take_over(self) -> None:
-        """Locks the hosts, and collects what an earlier invocation left running on them."""
+        """Lock the hosts, and collect the runs that an earlier invocation left on them."""
         comparisons = {series.comparison.name: series.comparison for series in self.plan}
         left = [
             (entry, target)
@@ -98,7 +106,7 @@ class _Campaign:
             if target.host.guest:
                 entry.forget(self.study)
         left = [(entry, target) for entry, target in left if not target.host.guest]
-        lacking = self.lacking(self.plan)
+        lacking = self.find_lacking(self.plan)
         needed = [host for one in self.plan if one.key in lacking for host in one.comparison.hosts]
         self.fleet.hold({*needed, *(host for _, one in left for host in one.hosts.values())})
         experiments = EXPERIMENTS | {one.experiment.name: one.experiment for one in self.plan}
@@ -122,8 +130,8 @@ class _Campaign:
             with suppress(ConnectionLost):
                 site.lock.await_idle()
 
-    def feasible(self, planned: Series) -> Series:
-        """The series as planned, or its baseline alone where the target is not to be had."""
+    def make_feasible(self, planned: Series) -> Series:
+        """Return the series as planned, or its baseline alone if the target cannot run here."""
         if reason := planned.refusal:
             raise Unavailable(reason)
         for side, target in planned.sides.items():
@@ -135,6 +143,7 @@ class _Campaign:
         return planned
 
     def prepare(self, series: Series) -> dict[str, Side]:
+        """Prepare both sides' jobs, and refuse them if their tools differ."""
         name = series.experiment.name
         self.fleet.once(("preparing", name), lambda: say(f"{name}: preparing"))
         kinds = {side: TARGETS[one.kind].configured(one) for side, one in series.sides.items()}
@@ -163,7 +172,7 @@ class _Campaign:
                 )
         return sides
 
-    def stages(self) -> list[list[Series]]:
+    def plan_stages(self) -> list[list[Series]]:
         """Give the plan with ever more pairs, so that a long campaign draws whenever it stops."""
         early = STAGES if self.plan[0].scale in LONG_SCALES else ()
         return [
@@ -175,10 +184,10 @@ class _Campaign:
             self.plan,
         ]
 
-    def sittings(self, stage: list[Series]) -> list[list[Series]]:
-        """What is left, in parts that need the same guests. Refuses at once what cannot start."""
+    def plan_batches(self, stage: list[Series]) -> list[list[Series]]:
+        """Group the unfinished cases by their guests, and report those that cannot start."""
         failed = {key for key, notice in self.notices.items() if notice.failed}
-        lacking = self.lacking([one for one in stage if one.key not in failed])
+        lacking = self.find_lacking([one for one in stage if one.key not in failed])
         parts: dict[tuple[HostSpec, ...], list[Series]] = {}
         for planned in (one for one in stage if one.key in lacking):
             try:
@@ -203,18 +212,19 @@ class _Campaign:
             self.notice(planned, f"{error} Until then, {title} is measured.", failed=False)
             return self.begin(planned, other, lacking)
 
-    def gather(self, plan: list[Series]) -> list[_Work]:
-        """Prepares everything first, so that what is missing shows at once and not at night."""
-        lacking = self.lacking([each for one in plan for each in (one, *one.fallbacks)])
+    def prepare_all(self, plan: list[Series]) -> list[_Work]:
+        """Prepare every case before any is measured, so that a missing tool shows at once."""
+        lacking = self.find_lacking([each for one in plan for each in (one, *one.fallbacks)])
         work = []
         for planned in (one for one in plan if one.key in lacking):
             try:
-                work += self.begin(planned, self.feasible(planned), lacking)
+                work += self.begin(planned, self.make_feasible(planned), lacking)
             except TeecostError as error:
                 self.notice(planned, str(error), failed=not isinstance(error, Unavailable))
         return work
 
     def add_pair(self, item: _Work) -> bool:
+        """Measure one more pair of a case. Return False if that failed."""
         try:
             expired = any(side.job.expires < time.time() for side in item.sides.values())
             if (renewals := item.count_renewals()) != item.renewals or expired:
@@ -234,7 +244,7 @@ class _Campaign:
         return True
 
     def renew(self, item: _Work) -> bool:
-        """Give whether a host had a changed file, and so has to be prepared again."""
+        """Check the hosts for changed files. Return True if the case has to be prepared again."""
         before = item.count_renewals()
         for site in item.sites:
             with suppress(HostError):
@@ -242,7 +252,7 @@ class _Campaign:
         return before != item.count_renewals()
 
     def measure(self, work: list[_Work], progress: Progress) -> None:
-        """A pair of every case in random order, then again: drift falls on all cases alike."""
+        """Measure rounds of one pair for each case in random order, so drift falls on all alike."""
         while work := [
             one for one in work if one.done < one.series.pairs and one.failures < FAILURES
         ]:
@@ -255,10 +265,10 @@ class _Campaign:
                     progress.abandon(item.series)
 
     def refine(self, work: list[_Work]) -> None:
-        """Further rounds, of the cases that are not yet as precise as was asked."""
+        """Measure further rounds of the cases that are not yet as precise as the config asks."""
         said = -float("inf")
         while work := [one for one in work if one.series.precision and one.failures < FAILURES]:
-            lacking = self.lacking([one.series for one in work])
+            lacking = self.find_lacking([one.series for one in work])
             work = [one for one in work if one.series.key in lacking]
             if work and (asked := work[0].series.precision) and time.monotonic() - said > 5:
                 said = time.monotonic()
@@ -278,10 +288,10 @@ class _Campaign:
         for comparison, site in sites.items():
             attest(self.study, self.name, comparison, site)
 
-    def sit(self, plan: list[Series]) -> bool:
-        """Whether there was anything to measure."""
+    def measure_batch(self, plan: list[Series]) -> bool:
+        """Measure the cases that need the same guests. Return False if none was left."""
         self.fleet.keep_guests(plan[0].comparison.guests)
-        work = self.gather(plan)
+        work = self.prepare_all(plan)
         progress = Progress([(one.series, max(0, one.series.pairs - one.done)) for one in work])
         experiments = dict.fromkeys(one.series.experiment for one in work)
         parts = [[one for one in work if one.series.experiment is each] for each in experiments]
@@ -296,7 +306,10 @@ class _Campaign:
 
 
 def measure(study: Study, plan: list[Series], group: str = "") -> list[Notice]:
-    """Touches no host if the store holds the whole plan. `group` names the plan's hosts."""
+    """Measure a plan, and return a notice for each case that is incomplete.
+
+    No host is contacted if the store holds the whole plan. `group` names the hosts of the plan.
+    """
     if archive.holds(study, plan[0].campaign):
         raise TeecostError(
             f"campaign '{plan[0].campaign}' came from an archive, and runs from here would hide "
@@ -307,10 +320,10 @@ def measure(study: Study, plan: list[Series], group: str = "") -> list[Notice]:
         campaign = _Campaign(study, plan, fleet)
         campaign.take_over()
         measured = []
-        for stage in (stages := campaign.stages()):
-            if len(stages) > 1 and campaign.lacking(stage):
+        for stage in (stages := campaign.plan_stages()):
+            if len(stages) > 1 and campaign.find_lacking(stage):
                 say(f"measuring up to pair {max(one.pairs for one in stage)} of every case")
-            measured += [campaign.sit(sitting) for sitting in campaign.sittings(stage)]
+            measured += [campaign.measure_batch(batch) for batch in campaign.plan_batches(stage)]
         fleet.dismiss_guests()
         if not any(measured) and not campaign.notices:
             say(f"nothing to measure in campaign '{campaign.name}'; a new name measures afresh")

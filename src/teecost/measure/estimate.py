@@ -1,4 +1,8 @@
-"""How long the rest of a campaign may take. The constants are guesses, for two cores."""
+"""How long the rest of a campaign may take. The constants are guesses, for two cores.
+
+A case's stored runs give its time, and all else is a guess for two cores. It leaves out building
+images and pairs added for precision, and assumes that independent hosts run in parallel.
+"""
 
 from collections import defaultdict
 from statistics import fmean

@@ -8,6 +8,7 @@ from textwrap import shorten
 
 from teecost.config.model import MIN_PAIRS, Config
 from teecost.experiments import EXPERIMENTS
+from teecost.experiments.base import Experiment
 from teecost.measure import choice, notices, precision
 from teecost.measure.plan import plan
 from teecost.store import archive, runs
@@ -85,6 +86,14 @@ def _unarchived(study: Study, config: Config) -> list[Gap]:
     return found
 
 
+def _find_omission(experiment: Experiment, pairs: list[list[runs.Run]]) -> str:
+    # Most experiments never omit anything, and their output need not be read to learn that.
+    if type(experiment).omission is Experiment.omission:
+        return ""
+    omitted = (experiment.omission(run.stdout) for pair in pairs for run in pair)
+    return next(filter(None, omitted), "")
+
+
 def gaps(study: Study, config: Config) -> list[Gap]:
     if archive.holds(study, config.campaign):
         return _unarchived(study, config)
@@ -98,8 +107,7 @@ def gaps(study: Study, config: Config) -> list[Gap]:
         cases[what] += 1
         pairs = stored.get(series.key, [])
         if len(pairs) >= series.pairs and precision.reached(series, pairs):
-            omitted = (series.experiment.omission(run.stdout) for pair in pairs for run in pair)
-            if reason := next(filter(None, omitted), None):
+            if reason := _find_omission(series.experiment, pairs):
                 lacking[what, reason, False] += 1
             continue
         if series.refusal:

@@ -32,7 +32,7 @@ SLOW_CHECK = "checking its output took 10 minutes. Let it print less, or simplif
 
 
 def objection(kind: str, baseline_of: str | None, evidence: Evidence) -> str | None:
-    """Why a run with this evidence is not of its kind, or is no baseline for the other kind."""
+    """If the evidence shows that a run was not of its kind, or no fair baseline, say why."""
     found = TARGETS[kind].objection(evidence)
     return found or (TARGETS[baseline_of].baseline_objection(evidence) if baseline_of else None)
 
@@ -46,6 +46,7 @@ def _stdout(done: Execution) -> str:
 
 
 def _judge(study: Study, experiment: Experiment, entry: Entry, done: Execution) -> BadRun | None:
+    """Return the reason why a finished run does not count, or None if it counts."""
     if done.usage["ended"] == OUTPUT_LIMIT:
         return WrongAnswer(done.error)
     # A full SWIOTLB comes first, since it is often why the command failed.
@@ -69,7 +70,7 @@ def _judge(study: Study, experiment: Experiment, entry: Entry, done: Execution) 
     stdout = _stdout(done)
     try:
         if any(min(one.values) <= 0 for one in experiment.parse(stdout) if not one.fact):
-            return BadRun("it measured zero")
+            return BadRun("the run measured a value of zero, which has no ratio")
     except BadRun as error:
         return error
     try:
@@ -135,6 +136,7 @@ def store(
 def _entry(
     series: Series, name: str, side: Side, pair: dict[str, Any], follows: float | None
 ) -> Entry:
+    """Describe a run before it starts, so that another invocation can collect it."""
     target, job, sites = series.sides[name], side.job, side.sites
     services = {role: sites[role].runs.new() for role in job.services}
     limit = series.experiment.time_limit(series.case) + side.target.launch_seconds
@@ -174,7 +176,7 @@ def _entry(
 
 
 def measure_pair(study: Study, series: Series, sides: dict[str, Side], number: int) -> None:
-    """Raises `BadRun` at the first run that fails."""
+    """Run both sides back to back in random order. Raise `BadRun` if a run fails."""
     order = random.SystemRandom().sample(list(sides), len(sides))
     pair_id = f"{datetime.now(UTC):%Y%m%dT%H%M%S.%fZ}-{secrets.token_hex(2)}"
     pair = {"id": pair_id, "number": number, "sides": order, "alone": series.alone}
@@ -202,7 +204,7 @@ def measure_pair(study: Study, series: Series, sides: dict[str, Side], number: i
 
 
 def _cancel(study: Study, experiment: Experiment, entry: Entry, sites: Sites) -> None:
-    """Ends a run now, and keeps what there is of it."""
+    """End a run now, and store what there is of it."""
     try:
         with sites.impatient():
             main = sites[entry.role].runs.collect(entry.folder, 0, stop=True)

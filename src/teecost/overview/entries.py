@@ -1,4 +1,14 @@
-"""Overhead by kind of work and kind of target, all as the percent of time that is added."""
+"""Overhead by kind of work and kind of target, all as the percent of time that is added.
+
+The paper on databases ran SEV, and no later generation. The paper on generations often gives one
+bound for several, which each of them then shows.
+
+Measured memory counts only beyond the host's last-level cache, and a network only beyond the
+loopback.
+
+Your comparisons count if their baseline is `plain`, from six pairs on. The mechanisms and `tdx` get
+columns of their own. Emulated runs and imported numbers never count.
+"""
 
 import math
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Reads data/published. docs/published.md describes its files."""
+"""Reads data/published. docs/data.md describes its files."""
 
 from collections.abc import Iterable
 from functools import cache

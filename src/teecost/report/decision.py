@@ -106,7 +106,8 @@ def _findings(table: pd.DataFrame, runs: list[Run]) -> tuple[list[Any], dict[Any
         sides = rows.drop_duplicates("side").set_index("side")
         target, kind = sides.loc["target", ["target", "kind"]]
         own = [r for r in runs if r.manifest["comparison"] == comparison]
-        own = [r for r in own if r.manifest["experiment"] in set(rows["experiment"])]
+        experiments = set(rows["experiment"].unique())
+        own = [r for r in own if r.manifest["experiment"] in experiments]
         mark = " (unverified)" * bool(unverified(own))
         everything = table[table["comparison"] == comparison]
         statements.append(
@@ -129,7 +130,7 @@ def _findings(table: pd.DataFrame, runs: list[Run]) -> tuple[list[Any], dict[Any
 
 
 def write(study: Study, config: Config) -> None:
-    measured = measurements.derive(study, config, with_suites=False)
+    measured = measurements.derive(study, config, with_suites=bool(config.papers))
     measurements.write_results(study, config, measured)
     shown = _chosen(at_scale(without_emulated(measured.holdings.counted), config.scale), config)
     small = controls(shown)

@@ -8,6 +8,7 @@ import papermill
 from jupyter_client.manager import AsyncKernelManager
 from jupyter_core.utils import run_sync
 
+from teecost import forking
 from teecost.errors import TeecostError, suggest
 
 
@@ -31,6 +32,10 @@ def execute(source: Path, executed: Path, parameters: dict[str, Any]) -> None:
             ip=f"{sockets}/kernel",
             connection_file=f"{sockets}/kernel.json",
         )
+        spec: Any = kernel.kernel_spec
+        # With a parent's handle, the kernel does not print its advice for a terminal.
+        words = ("-f", "{connection_file}", "--IPKernelApp.parent_handle=1")
+        spec.argv = [*forking.COMMAND, "ipykernel_launcher", *words]
         try:
             papermill.execute_notebook(
                 str(source),

@@ -9,7 +9,7 @@ from teecost.overview.entries import Entry, number
 from teecost.report.measurements import Section
 from teecost.study import Study
 
-PREAMBLE = r"""% \input this file, then write \teecost{NAME}. See docs/artifact.md.
+PREAMBLE = r"""% \input this file, then write \teecost{NAME}. See docs/reviewing.md.
 \providecommand{\teecost}[1]{\ifcsname teecost:\detokenize{#1}\endcsname
   \csname teecost:\detokenize{#1}\expandafter\endcsname
   \else\PackageError{teecost}{There is no number \detokenize{#1}}{macros.tex lists the names.}\fi}

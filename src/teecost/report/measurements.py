@@ -1,6 +1,8 @@
 """The report's account of a campaign: every overhead, and what to know before trusting it."""
 
+import pickle
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -10,6 +12,7 @@ from teecost.analysis.cautions import cautions
 from teecost.analysis.guests import without_emulated
 from teecost.analysis.imported import joined, tabulate_imports
 from teecost.analysis.inputs import controls
+from teecost.analysis.points import OVERRIDDEN
 from teecost.analysis.stats import MIN_PAIRS, overheads
 from teecost.analysis.suites import Stability, write_suites
 from teecost.analysis.table import Holdings, at_scale, holdings, name_unread, tabulate
@@ -18,7 +21,9 @@ from teecost.drawing.output import write_csv
 from teecost.experiments.kernels.kernel import TOTAL
 from teecost.files import write_json
 from teecost.store import imports
+from teecost.store.runs import Run
 from teecost.study import Study
+from teecost.targets.confidential import KINDS
 
 
 @dataclass(frozen=True)
@@ -35,6 +40,10 @@ class Section:
     # The counters that differ beyond noise, and what they point to.
     counters: list[Any] = field(default_factory=list)
     causes: list[str] = field(default_factory=list)
+
+    @property
+    def key(self) -> str:
+        return f"{self.experiment} {self.comparison}"
 
     @property
     def judged(self) -> list[dict[str, Any]]:
@@ -54,6 +63,11 @@ class Measurements:
     imported: dict[tuple[str, str], list[dict[str, Any]]] = field(default_factory=dict)
     # What was found, in a sentence for each comparison.
     findings: list[str] = field(default_factory=list)
+    # The machines, and the kinds of TEE, that the results come from.
+    hardware: list[str] = field(default_factory=list)
+    tees: list[str] = field(default_factory=list)
+    # The tidy table of all runs that count.
+    table: pd.DataFrame | None = None
 
 
 def _section(rows: pd.DataFrame, counters: pd.DataFrame, stability: list[Stability]) -> Section:
@@ -86,11 +100,24 @@ def _doubts(sections: list[Section]) -> list[str]:
 
 
 def write_results(study: Study, config: Config, measured: Measurements) -> None:
-    """Write the campaign's tidy table, and the sentences for the workflow's last lines."""
+    """Write the campaign's tidy table, the workflow's last lines, and the report's numbers."""
     brought = tabulate_imports(study, imports.scan(study, config.campaign)[0])
-    results = joined(tabulate(study, measured.holdings.counted), brought)
-    write_csv(results, study.derived / "results" / f"{config.campaign}.csv")
+    write_csv(joined(measured.table, brought), study.derived / "results" / f"{config.campaign}.csv")
     write_json(study.findings, measured.findings)
+    # The report only counts the runs that count.
+    bare = [Run(study.raw, {})] * len(measured.holdings.counted)
+    kept = replace(measured, table=None, holdings=replace(measured.holdings, counted=bare))
+    _path(study).write_bytes(pickle.dumps(kept))
+
+
+def _path(study: Study) -> Path:
+    return study.derived / "items" / "measurements.pickle"
+
+
+def read(study: Study) -> Measurements:
+    """Give what `write_results` kept, so that a changed notebook does not have it derived again."""
+    measured: Measurements = pickle.loads(_path(study).read_bytes())
+    return measured
 
 
 def derive(study: Study, config: Config, with_suites: bool = True) -> Measurements:
@@ -103,7 +130,9 @@ def derive(study: Study, config: Config, with_suites: bool = True) -> Measuremen
         write_suites(real, study.derived / "pyperf" / config.campaign) if with_suites else []
     )
     shown = at_scale(real, config.scale)
-    judged, counters = findings.judge([tabulate(study, shown)]), usage.differences(shown)
+    table = tabulate(study, held.counted)
+    runs = table if len(shown) == len(held.counted) else tabulate(study, shown)
+    judged, counters = findings.judge([runs], traced=True), usage.differences(shown)
     sections = [
         _section(rows, counters, stability)
         for _, rows in judged.groupby(["experiment", "comparison", "scale"])
@@ -118,4 +147,10 @@ def derive(study: Study, config: Config, with_suites: bool = True) -> Measuremen
     unread = name_unread(run.manifest["experiment"] for run in held.unread)
     emulated = len(held.counted) - len(real)
     said = [*unread, *cautions(shown), *_doubts(sections)]
-    return Measurements(held, sections, said, hosts, emulated, imported, found)
+    said.sort(key=lambda text: "OVERRIDE" not in text)
+    machines = list(dict.fromkeys(runs["hardware"]))
+    on_tee = runs[runs["kind"].isin([*KINDS, "sgx", "nitro"])].drop_duplicates(["kind", "override"])
+    tees = [one.kind + OVERRIDDEN * bool(one.override) for one in on_tee.itertuples()]
+    return Measurements(
+        held, sections, said, hosts, emulated, imported, found, machines, tees, table
+    )

@@ -1,13 +1,11 @@
 """figures/report.html, and a page for each executed notebook. None loads anything from outside."""
 
+import base64
 import csv
-from functools import cache
-from typing import Any
+import re
 
-import nbformat
 import pandas as pd
 from markupsafe import Markup
-from nbconvert import HTMLExporter
 from pygments.formatters import HtmlFormatter
 
 from teecost import catalog
@@ -16,50 +14,45 @@ from teecost.config.model import Config
 from teecost.drawing import output, overview
 from teecost.measure.gaps import by_cause, gaps, unplanned
 from teecost.published import authors
-from teecost.report import appendix, macros, measurements, templates
+from teecost.report import appendix, chart, macros, measurements, notebooks, templates
+from teecost.report.evidence import Evidence
 from teecost.strays import strays
 from teecost.study import Study
 
-# Tags a cell that shows its data to the reader of the notebook. The report leaves it out.
-FRAME = "frame"
 OWN_NOTEBOOKS = ("claims", "overview", "causes")
 
 
-@cache
-def _exporter(with_code: bool) -> HTMLExporter:
-    # "basic" is a bare fragment. The other templates fetch scripts from the web.
-    return HTMLExporter(
-        template_name="basic",
-        exclude_input=not with_code,
-        exclude_input_prompt=True,
-        exclude_output_prompt=True,
-        exclude_anchor_links=True,
+def _fill(
+    study: Study, name: str, claims: list[dict[str, str]], facts: dict[str, output.Facts]
+) -> Markup:
+    """Write a notebook's own page, and give its prose with a card in place of each item."""
+    rendered = notebooks.read(study, name)
+    templates.write(
+        study.figures / "notebooks" / f"{name}.html",
+        "notebook.html.j2",
+        name=name,
+        body=Markup(rendered.whole),
+        code=Markup(HtmlFormatter().get_style_defs(".highlight")),
     )
 
+    def make_card(placeholder: re.Match[str]) -> str:
+        item = catalog.item(placeholder[1])
+        picture = b"" if item.is_table else (study.figures / f"{item.id}.png").read_bytes()
+        return (
+            templates.environment()
+            .get_template("item.html.j2")
+            .render(
+                item=item,
+                facts=facts[item.id],
+                table=Markup(rendered.tables[item.id]),
+                picture=base64.b64encode(picture).decode(),
+                width=rendered.widths[item.id],
+                claims=[one for one in claims if f"{one['paper']}/{one['item']}" == item.id],
+                notebook=name,
+            )
+        )
 
-def _fragment(notebook: Any, with_code: bool) -> Markup:
-    return Markup(_exporter(with_code).from_notebook_node(notebook)[0])
-
-
-def _with_cards(study: Study, name: str, notebook: Any, claims: list[dict[str, str]]) -> Any:
-    """Replaces each item's output by its card, and puts the headings below the paper's."""
-    notebook.cells = [cell for cell in notebook.cells if FRAME not in cell.metadata.get("tags", ())]
-    for cell in notebook.cells:
-        if cell.cell_type == "markdown":
-            lines = cell.source.splitlines()
-            cell.source = "\n".join(f"##{line}" if line[:1] == "#" else line for line in lines)
-        for shown in cell.get("outputs", []):
-            if marked := shown.get("metadata", {}).get(output.MARK):
-                item = catalog.item(marked)
-                card = templates.environment().get_template("item.html.j2")
-                facts = output.read_facts(study, item)
-                own = [one for one in claims if f"{one['paper']}/{one['item']}" == item.id]
-                shown.data = {
-                    "text/html": card.render(
-                        item=item, facts=facts, data=shown.data, claims=own, notebook=name
-                    )
-                }
-    return notebook
+    return Markup(notebooks.PLACEHOLDER.sub(make_card, rendered.prose))
 
 
 def write_index(study: Study, config: Config) -> None:
@@ -74,18 +67,15 @@ def write_index(study: Study, config: Config) -> None:
 def write_report(study: Study, config: Config) -> None:
     with (study.figures / "claims.csv").open(encoding="utf-8", newline="") as file:
         claims = list(csv.DictReader(file))
-    bodies, papers = {}, [catalog.paper(name) for name in config.papers]
-    code_style = Markup(HtmlFormatter().get_style_defs(".highlight"))
-    for name in [*(name for paper in papers for name in paper.notebooks), *OWN_NOTEBOOKS]:
-        path = study.figures / "notebooks" / f"{name}.ipynb"
-        notebook = nbformat.read(path, as_version=4)
-        whole = _fragment(notebook, with_code=True)
-        templates.write(
-            path.with_suffix(".html"), "notebook.html.j2", name=name, body=whole, code=code_style
-        )
-        bodies[name] = _fragment(_with_cards(study, name, notebook, claims), with_code=False)
-    entries, measured = overview.read(study), measurements.derive(study, config)
+    papers, evidence = [catalog.paper(name) for name in config.papers], Evidence()
+    facts = {item.id: output.read_facts(study, item) for one in papers for item in one.drawn}
+    names = [*(name for paper in papers for name in paper.notebooks), *OWN_NOTEBOOKS]
+    entries, measured = overview.read(study), measurements.read(study)
     measured.cautions.extend(strays(study))
+    for name, own in facts.items():
+        evidence.add_item(catalog.item(name), own)
+    for section in measured.sections:
+        evidence.add_section(section)
     templates.write(
         study.figures / "report.html",
         "report.html.j2",
@@ -93,14 +83,16 @@ def write_report(study: Study, config: Config) -> None:
         root=study.root,
         papers=papers,
         with_data={source.paper for source in authors.sources()},
-        facts={item.id: output.read_facts(study, item) for one in papers for item in one.items},
+        facts=facts,
         claims=claims,
         verdicts=VERDICTS,
-        bodies=bodies,
+        bodies={name: _fill(study, name, claims, facts) for name in names},
         gaps=(found := gaps(study, config) + unplanned(config)),
         grouped=by_cause(found),
         measured=measured,
         overview=overview.arranged(entries),
+        lanes=chart.lay_out(entries),
+        evidence=evidence.as_json(),
     )
     macros.write(study, claims, entries, measured.sections)
     appendix.write(study, config, claims)

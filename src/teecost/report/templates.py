@@ -8,6 +8,7 @@ from typing import Any
 import jinja2
 
 from teecost import catalog
+from teecost.report import chart
 from teecost.study import PROJECT, RUN
 
 
@@ -31,7 +32,9 @@ def environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     found.filters["quantity"] = _quantity
+    found.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     found.globals["RUN"] = RUN
+    found.globals["ticks"] = {tick: chart.locate(tick) for tick in chart.TICKS}
     found.globals["label"] = lambda paper, name: catalog.item(f"{paper}/{name}").label
     return found
 

@@ -125,7 +125,7 @@ class Anonymiser:
         archived = "anonymised" in run.manifest
         if not self._commands and not archived and (bare := _without_own_text(run)):
             return bare
-        return run.manifest, {n: (run.folder / n).read_bytes() for n in run.manifest["checksums"]}
+        return run.manifest, {n: run.read(n) for n in run.manifest["checksums"]}
 
     def names_in(self, data: bytes) -> set[str]:
         return self._scrubber.left_in(_decoded(data))

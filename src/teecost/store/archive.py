@@ -1,4 +1,4 @@
-"""A campaign as one file. docs/own-numbers.md describes the format."""
+"""A campaign as one file. docs/data.md describes the format."""
 
 import json
 import re

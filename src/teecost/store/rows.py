@@ -12,9 +12,16 @@ from teecost.store.runs import Run
 from teecost.study import Study
 
 
+def parse(run: Run) -> list[Sample]:
+    """Give the samples in a run's output, which is parsed only once."""
+    if "samples" not in run.computed:
+        run.computed["samples"] = EXPERIMENTS[run.manifest["experiment"]].parse(run.stdout)
+    return list(run.computed["samples"])
+
+
 def samples(run: Run) -> Iterator[tuple[dict[str, Any], Sample]]:
     """Each sample of a run, with the parameters and labels that tell it from all others."""
-    for sample in EXPERIMENTS[run.manifest["experiment"]].parse(run.stdout):
+    for sample in parse(run):
         yield run.manifest["parameters"] | sample.labels, sample
 
 
@@ -44,7 +51,7 @@ def rows_of(
         "order": manifest["pair"]["sides"].index(manifest["side"]) + 1,
         "cpus_busy": usage["cpu_seconds"] / usage["wall_seconds"],
         "started": manifest["started"],
-        "run": str(run.folder.relative_to(study.root)),
+        "run": str(run.folder).removeprefix(f"{study.root}/"),
     }
     if "server" in manifest:
         shared["unverified"] = UNVERIFIED in manifest["server"]

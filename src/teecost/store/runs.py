@@ -2,11 +2,14 @@
 
 import json
 import os
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from teecost.errors import TeecostError
 from teecost.files import appearing, digest, file_digest
+from teecost.store.verified import Verified
 from teecost.study import Study
 
 FORMAT = 1
@@ -19,12 +22,27 @@ class Run:
     manifest: dict[str, Any]
     # Stands for its output. Otherwise that is read on demand, so many runs take little memory.
     text: str | None = None
+    # Whether its files were only seen to have the sizes and times of an earlier verification.
+    recalled: bool = field(default=False, compare=False)
+    # What has been computed from its output, by the name of the result.
+    computed: dict[str, Any] = field(default_factory=dict, init=False, compare=False, repr=False)
+
+    def read(self, name: str) -> bytes:
+        """Give the content of one of its files."""
+        with open(f"{self.folder}/{name}", "rb", buffering=0) as file:  # noqa: PTH123 (for speed)
+            data = file.read()
+        if self.recalled and digest(data) != self.manifest["checksums"][name]:
+            raise TeecostError(
+                f"{self.folder / name} no longer matches its checksum, so its disk may be failing. "
+                "Delete data/derived, and the run is then left out as damaged."
+            )
+        return data
 
     @property
     def stdout(self) -> str:
         if self.text is not None:
             return self.text
-        return (self.folder / "stdout").read_bytes().decode(errors="replace")
+        return self.read("stdout").decode(errors="replace")
 
 
 @dataclass(frozen=True)
@@ -130,15 +148,30 @@ def campaigns(study: Study) -> list[str]:
     return [folder.name for folder in below(study.raw)]
 
 
+def _recall(study: Study, folder: Path) -> Iterator[Run | Damage]:
+    file = study.derived / "index" / folder.parent.name / f"{folder.name}.verified"
+    known = Verified(file, folder, MANIFEST)
+    for name in run_names(folder):
+        if manifest := known.recall(name):
+            yield Run(folder / name, manifest, recalled=True)
+        elif isinstance(found := read(folder / name), Run):
+            yield Run(found.folder, known.remember(name, found.manifest))
+        else:
+            yield found
+    known.save()
+
+
 def scan(
-    study: Study, campaign: str | None = None, experiment: str | None = None
+    study: Study, campaign: str | None = None, experiment: str | None = None, afresh: bool = False
 ) -> tuple[list[Run], list[Damage]]:
-    """Every run that is whole, and every folder that should be one and is not."""
-    found = [
-        read(folder / name)
-        for folder in experiment_folders(study, campaign, experiment)
-        for name in run_names(folder)
-    ]
+    """Give every run that is whole, and every folder that should be one and is not.
+
+    With `afresh`, runs are verified even if their files seem not to have changed.
+    """
+    found: list[Run | Damage] = []
+    for folder in experiment_folders(study, campaign, experiment):
+        fresh = (read(folder / name) for name in (run_names(folder) if afresh else ()))
+        found += fresh if afresh else _recall(study, folder)
     return [r for r in found if isinstance(r, Run)], [r for r in found if isinstance(r, Damage)]
 
 

@@ -1,4 +1,7 @@
-"""What a kind of target has to supply."""
+"""The contract of a kind of target: a way to launch a command, and to confirm that launch.
+
+A new kind needs a `kind` and two methods: `wrap` and `objection`. All others have defaults.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -21,6 +24,7 @@ CLEAR, ENCRYPTED, TMPFS = "clear", "encrypted", "tmpfs"
 
 
 def with_usage(evidence: Evidence, usage: dict[str, Any]) -> Evidence:
+    """Add the supervisor's count of huge pages to a run's evidence."""
     return evidence | {HUGE_PAGE_BYTES: str(usage.get(HUGE_PAGE_BYTES, 0))}
 
 
@@ -35,7 +39,7 @@ class Finding:
 
 @dataclass(frozen=True)
 class Door:
-    """The way into an isolated target, as addresses such as `teecost proxy` takes."""
+    """The way into an isolated target, as two addresses of the form that `teecost proxy` takes."""
 
     # Where a server listens inside, and where the host reaches it.
     listen: str
@@ -46,13 +50,13 @@ class Target(ABC):
     kind: str
     # For a mechanism, the kinds of TEE whose cost it is a part of.
     part_of: tuple[str, ...] = ()
-    # Whether a workload can leave it nothing to switch. `baseline_objection` is then no failure.
+    # Whether it has no effect on some workloads. A `baseline_objection` then skips the case.
     depends_on_workload = False
-    # It has neither the host's network nor its files, only `doors`.
+    # Whether it has neither the host's network nor its files, only `doors`.
     isolated = False
-    # What the launch itself may add to a job's time limit.
+    # The seconds that the launch itself may add to a job's time limit.
     launch_seconds = 0
-    # It starts a program in a library OS, which shows that program only what its job declares.
+    # Whether it starts a program in a library OS, which shows it only what its job declares.
     library_os = False
     # The file of evidence that appears when the launch is over and the command itself starts.
     began = BEGAN
@@ -63,28 +67,28 @@ class Target(ABC):
 
     @property
     def is_enclave(self) -> bool:
-        """Whether it launches one program, and is no whole machine with its disks and programs."""
+        """Whether it runs one program, without the host's disks and tools."""
         return self.isolated or self.library_os
 
     @property
     def needs_own_job(self) -> bool:
-        """Whether an experiment prepares another job for it than for a plain twin on its host."""
+        """Whether it needs another job than a plain target on the same host does."""
         return self.is_enclave
 
     def configured(self, spec: TargetSpec) -> "Target":
-        """With the choices that a config makes for this target."""
+        """Return the target with the settings that the config gives it."""
         return self
 
     def mismatch(self, tee: dict[str, Any]) -> str | None:
-        """What a host with this verdict shows in place of this kind, if it cannot stand for it."""
+        """If the detected TEE is not this kind, describe it. Otherwise return None."""
         return None
 
     def findings(self, site: "Site") -> list[Finding]:
-        """What the host has, and lacks, for this kind in particular."""
+        """List the lines that `teecost doctor` prints for this kind on this host."""
         return []
 
     def doors(self, site: "Site", port: int, instances: int = 1) -> list[Door]:
-        """Of an isolated target, one for each instance. All have the same `listen`."""
+        """List the way into each instance of an isolated target. All have the same `listen`."""
         return []
 
     def serve(
@@ -107,10 +111,10 @@ class Target(ABC):
         """Raise `Unavailable` if a program with this footprint cannot fit. Builds nothing."""
 
     def rehearse(self, site: "Site", job: Job) -> None:  # noqa: B027
-        """Raise `Unavailable` if more than its footprint keeps an `Experiment.rough_job` out."""
+        """Raise `Unavailable` if something other than its size keeps the job from running."""
 
     def stored(self, site: "Site", template: str, folder: str, limit: int) -> str:
-        """Give the host's folder from which `folder` is restored to the content of `template`."""
+        """Return the host's copy of `template` from which `folder` is restored."""
         return template
 
     def cautions(self, evidence: Evidence, host: dict[str, str]) -> list[str]:
@@ -118,7 +122,7 @@ class Target(ABC):
         return []
 
     def trial(self, programs: str) -> Job:
-        """A job that does nothing, to see what a launch leaves."""
+        """Return a job that does nothing, with which `teecost doctor` tries a launch."""
         return Job(["true"])
 
     def baseline_trial(self, programs: str) -> Job | None:
@@ -126,24 +130,24 @@ class Target(ABC):
         return None
 
     def prepare(self, site: "Site", job: Job) -> "Target":
-        """Does all that is not measured, and gives the target that wraps this job there.
+        """Build what the job needs, such as an enclave, and return the target that launches it.
 
-        Raises `Unavailable` if it cannot run the job on that host.
+        Raise `Unavailable` if the job cannot run on that host.
         """
         return self
 
     @abstractmethod
     def wrap(self, command: list[str], programs: str, evidence: str) -> list[str]:
-        """The command that runs `command` on this kind of target.
+        """Return a command that runs `command` on this kind of target.
 
-        `programs` is the host's folder of native programs. Each file that the result writes
-        into the folder `evidence` goes into the manifest.
+        `programs` is the host's folder of native programs. Each file that the returned command
+        writes into the folder `evidence` goes into the run's manifest.
         """
 
     @abstractmethod
     def objection(self, evidence: Evidence) -> str | None:
-        """Why a run with this evidence was not on this kind of target, if it was not."""
+        """If the evidence shows that a run was not on this kind, say why. Otherwise return None."""
 
     def baseline_objection(self, evidence: Evidence) -> str | None:
-        """Why a run with this evidence cannot be this kind's baseline, if it cannot."""
+        """If a run with this evidence cannot be this kind's baseline, say why."""
         return None

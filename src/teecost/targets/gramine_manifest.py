@@ -1,4 +1,10 @@
-"""Sizes an enclave for a job, and has a host's Gramine render its manifest and sign it."""
+"""Sizes an enclave for a job, and has a host's Gramine render its manifest and sign it.
+
+The size is the next power of two above 9/8 of the case's memory, with room for Gramine, the stacks
+and the malloc arenas. Address randomisation is off, since it cuts the heap in two and a large array
+may then fit in neither part. The signing key is new each time, and is deleted. The key of an
+encrypted mount is public, since it does not change the cost.
+"""
 
 import re
 from collections.abc import Iterable, Sequence

@@ -155,7 +155,7 @@ class Nitro(Target):
         return _Built(self._spec, job, image, f"{site.host.workdir}/enclaves", cids, each)
 
     def wrap(self, command: list[str], programs: str, evidence: str) -> list[str]:
-        raise NotImplementedError("only the result of `prepare` has an image")
+        raise NotImplementedError("the target has no image until `prepare` has built one")
 
     def objection(self, evidence: Evidence) -> str | None:
         started = evidence.get("enclaves", "").count('"EnclaveID"')

@@ -1,4 +1,10 @@
-"""The CPUs and memory that an enclave takes, and that a parent's allocator sets aside."""
+"""The CPUs and memory that an enclave takes, and that a parent's allocator sets aside.
+
+An enclave gets four times the sum of its files and 64 MiB, 256 MiB for Linux, and 5/4 of a kernel's
+data, or of a database's buffers and files, or else 768 MiB. That is rounded up to whole GiB, as is
+your own `memory`, because the pool's pages are of that size. A run's wall time includes the launch,
+and its CPU time is the parent's part alone. The times that experiments report include no launch.
+"""
 
 from dataclasses import dataclass
 from shlex import quote

@@ -1,4 +1,10 @@
-"""What EXPLAIN ANALYZE tells of a plan, and how PostgreSQL 12 to 18 says it."""
+"""What EXPLAIN ANALYZE tells of a plan, and how PostgreSQL 12 to 18 says it.
+
+`operator_bytes` is a lower bound, since PostgreSQL does not report all memory. Hash joins and sorts
+that fit always count; hashed aggregates and incremental sorts from version 13, Memoize from 14, and
+Materialize, CTE scans and window functions from 18. Bitmaps, hashed subplans and a sort that went
+to disk never do. Spills count in every version. The tests have run on versions 12, 15 and 18.
+"""
 
 import json
 from collections.abc import Iterator

@@ -1,4 +1,15 @@
-"""CockroachDB, from a binary that the user supplies."""
+"""CockroachDB, from a binary that the user supplies.
+
+Commands and parsers follow the manuals of v23.1 and v26.2, and have run only against a stand-in.
+Nodes use TLS with generated certificates, whose authority's key is deleted once they are signed.
+Diagnostics, crash reports and the check for updates are off.
+
+Without a licence key, a cluster is cut to five transactions at a time once it is seven days old. So
+one that is four days old is loaded anew, and a run fails after six and a half.
+
+`cockroach workload` serves pprof and Prometheus on every interface, and has no flag for an address.
+teecost gives it the port -1 for both, so it logs two errors and opens neither.
+"""
 
 import re
 from collections.abc import Mapping

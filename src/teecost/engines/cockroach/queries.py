@@ -2,6 +2,9 @@
 
 TPC-H's data and queries are ours. Those of `cockroach workload` are not dbgen's, so no answer
 could be checked.
+
+The data, queries and indexes are PostgreSQL's, not those of `cockroach workload`. An operator
+spills beyond 64 MiB. Scans report memory too, so one may be the largest operator.
 """
 
 import csv

@@ -1,4 +1,11 @@
-"""`cockroach workload` against CockroachDB. It retries a transaction without counting that."""
+"""`cockroach workload` against CockroachDB. It retries a transaction without counting that.
+
+Terminals share at most 192 connections, and an uncounted ramp adds a tenth to `seconds`. The tool's
+mix allows 12.6 New-Orders a minute for each warehouse, which is 98 % efficiency. It does not count
+retries. An audit that says FAIL fails the run, although the tool exits with 0. Its bounds are
+narrow, so a run with little more than 10,000 New-Orders can fail by chance. The consistency check
+is the one that PostgreSQL gets.
+"""
 
 from pathlib import Path
 from shlex import join, quote

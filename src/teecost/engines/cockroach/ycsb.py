@@ -1,4 +1,8 @@
-"""YCSB on CockroachDB, by `cockroach workload`. Its zipfian keys are hashed but not scrambled."""
+"""YCSB on CockroachDB, by `cockroach workload`. Its zipfian keys are hashed but not scrambled.
+
+The tool's zipfian ranks are not scrambled as YCSB's are, and it prints a mean latency to 0.1 ms.
+Compare targets by throughput, and within one engine.
+"""
 
 from shlex import join
 

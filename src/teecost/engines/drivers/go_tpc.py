@@ -1,4 +1,12 @@
-"""go-tpc as TPC-C's driver. It takes the secret from the environment, and opens no port."""
+"""go-tpc as TPC-C's driver. It takes the secret from the environment, and opens no port.
+
+It deviates from the specification as follows. A terminal has no home warehouse, and draws each
+transaction from the 45/43/4/4/4 mix. Delivery runs at once, not from a queue. Remote order lines
+take the home warehouse's stock. Isolation is read committed. A failed transaction is counted and
+never retried. Runs are short, after a warm-up without waits of a tenth of their length (none below
+10 s). `p90` comes in steps of 0.5 ms, or up to 6 % if that is more, and is at least 1 ms. It has no
+ratio. Condition 11 allows for the orders delivered since loading.
+"""
 
 from shlex import join
 

@@ -1,4 +1,13 @@
-"""DuckDB, embedded in its command-line client. It has no server: the target runs that client."""
+"""DuckDB, embedded in its command-line client. It has no server: the target runs that client.
+
+`tpch` gives it 2 threads (4 at `paper` scale) and a memory limit of 2 GiB for each unit of the
+scale factor, at least 256 MiB. Its tables have no keys, which its plans would not use.
+
+The columns `threads`, `memory_limit` and `allocator`, and each manifest, record how it ran. The
+allocator matters: in published runs under SGX, jemalloc tripled the time that glibc's malloc took.
+
+It reports no operator's memory, and never downloads an extension.
+"""
 
 import re
 from collections.abc import Mapping

@@ -1,4 +1,10 @@
-"""MariaDB from the host's packages: one node, whose one process also runs under Gramine."""
+"""MariaDB from the host's packages: one node, whose one process also runs under Gramine.
+
+On every kind of target it has the settings that Gramine needs, so that all run one configuration:
+no Unix socket, no asynchronous or direct I/O, eight malloc arenas, and a buffer pool that cannot
+grow. The pool has 128 MiB and as much again for each warehouse, up to 8 GiB. Each run keeps
+`settings.csv`.
+"""
 
 import re
 from dataclasses import dataclass, replace

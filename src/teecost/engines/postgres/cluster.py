@@ -1,4 +1,18 @@
-"""A primary alone, or with two standbys of which any one has to flush each commit."""
+"""A primary alone, or with two standbys of which any one has to flush each commit.
+
+The primary takes all requests, and a commit waits until either of two standbys has flushed it (`ANY
+1`). A run fails unless both are in the quorum when its client starts and when it ends. It keeps
+`replication-before.csv`, `replication-after.csv`, `settings.csv` and each node's log.
+
+The data is loaded once on the target's host, and copied to the other nodes' hosts by way of your
+machine. Before a run, and outside its time, each node gets a fresh copy; read-only runs reuse
+theirs. Without reflinks (XFS and Btrfs have them) that takes the data's size on disk once for the
+host, once for each node on it, and once more during a transfer. These folders stay in the
+`workdir`; delete them between campaigns as you like.
+
+The manifest has the settings, which have to agree between twins, and the mitigation's state in each
+node's postmaster and in a backend. A wrong state fails the run.
+"""
 
 from dataclasses import dataclass, replace
 from shlex import join

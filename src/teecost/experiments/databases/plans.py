@@ -1,4 +1,15 @@
-"""One join of two TPC-H tables, forced to hash and to merge: Qiu et al., Figure 7."""
+"""One join of two TPC-H tables, forced to hash and to merge: Qiu et al., Figure 7.
+
+The paper's `bound` is 6, which passes 10 % of lineitem; it does not give its select list. `smoke`
+adds 2 and 51 (all rows), `quick` also 21, and `paper` also 3, 11, 31 and 41. At each bound, `join`
+is `hash`, `merge` or the `planner`'s own choice. PostgreSQL is forced by its `enable_` settings,
+and its merge join reads both primary keys in order, without a sort. The planner still picks the
+table to hash, which can change with the bound; `plan` shows it.
+
+One run has the whole sweep, and draws the order of the three joins afresh at each bound. It fails
+if EXPLAIN ANALYZE shows another join than the forced one or a spill, or if an answer is not
+DuckDB's.
+"""
 
 from teecost.config.model import Scale
 from teecost.engines.base import Roles
@@ -67,7 +78,7 @@ class Plans(session.OnTables):
         ends = (name.partition(" below ")[2] for name in output.sections)
         bounds = sorted({int(end) for end in ends if end.isdecimal()})
         if not bounds:
-            raise BadRun("there is no result for any join")
+            raise BadRun("the output has no result for any join")
         return [
             output.sample(_name(bound, way), {"bound": bound, "join": way})
             for bound in bounds

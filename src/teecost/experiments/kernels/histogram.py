@@ -1,4 +1,10 @@
-"""The radix histogram of the sgx paper, section 4.2."""
+"""The radix histogram of the sgx paper, section 4.2.
+
+The keys are distinct hashes of the row number, where the paper shuffles a dense range. Both spread
+evenly over the bins.
+
+A run is one warm-up and five timed passes. NumPy recomputes a weighted checksum of the bins.
+"""
 
 import json
 from collections.abc import Collection

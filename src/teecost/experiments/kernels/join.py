@@ -1,4 +1,14 @@
-"""The joins of the sgx paper, section 4."""
+"""The joins of the sgx paper, section 4.
+
+A run is one warm-up and two timed joins. NumPy recomputes the matches and a checksum of their
+payloads. The variants `plain` and `unrolled` follow the paper; `tuned` is ours, and judges no
+claim. A run also has a time for each `phase` that its kernel names.
+
+An `sgx` comparison has one more case, the growing enclave. Its growth and its mutex are Gramine's
+analogues of those in Intel's SDK, which the paper used.
+
+Threads are pinned, and fill the cores of one NUMA node before the next.
+"""
 
 from dataclasses import dataclass
 from functools import cache

@@ -1,4 +1,9 @@
-"""A join and a scan across two NUMA nodes: the sgx paper, sections 4.3 and 5.4."""
+"""A join and a scan across two NUMA nodes: the sgx paper, sections 4.3 and 5.4.
+
+Figures 10 and 16, on the host's first two NUMA nodes, with all memory on the first. The optimised
+radix join runs on the cores of that node and on those of both. The scan runs on either node. A node
+needs 16 cores at `paper`, 2 at `quick` and 1 at `smoke`.
+"""
 
 from dataclasses import replace
 

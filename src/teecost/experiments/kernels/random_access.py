@@ -1,4 +1,12 @@
-"""The random reads and writes of the sgx paper, section 4.1, and a pointer chase."""
+"""The random reads and writes of the sgx paper, section 4.1, and a pointer chase.
+
+Reads and writes take their positions from a linear congruential generator, so they overlap.
+`chase`, which the paper lacks, follows one random cycle through all cache lines, so its time is a
+latency. The paper times 10^9 accesses once.
+
+The generator starts over after 2^24 accesses, which touch up to 1 GiB of cache lines. Neither
+experiment asks for huge pages, so times include the misses of the TLB.
+"""
 
 from functools import cache
 

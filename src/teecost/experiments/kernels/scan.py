@@ -1,4 +1,17 @@
-"""The column scans of the sgx paper, section 5."""
+"""The column scans of the sgx paper, section 5.
+
+A run is one warm-up and three timed repetitions. Each passes over a small column until it has moved
+about 512 MiB. Its time is that of the slowest thread, where the paper takes their mean.
+
+The output is in place before the clock starts. If column and output exceed 32 MiB, the scan
+prefetches, and on x86 its stores bypass the caches.
+
+The values are pseudo-random and repeat after about 4 MiB; the paper's repeat after 256 bytes. NumPy
+recomputes the matches and a checksum of the output that depends on each position.
+
+An `sgx` target also has each case with `data=outside`: the column is shared memory, and the output
+stays in the enclave. That has not run on SGX hardware.
+"""
 
 from collections.abc import Collection
 from dataclasses import dataclass

@@ -1,4 +1,9 @@
-"""Throughput by streams, message size and enclaves: the Nitro paper's Figures 6 to 8, and 10."""
+"""Throughput by streams, message size and enclaves: the Nitro paper's Figures 6 to 8, and 10.
+
+The paper used a fork of iperf 3.9 with all streams in one thread. teecost-net has a thread for each
+stream, and counts at the receiver. The paper's Figure 7 plots other runs than it describes; ours
+has four streams, as described. Loopback TCP is a reference, and no estimate of VSOCK.
+"""
 
 from teecost.config.model import Scale
 from teecost.experiments.base import Case, Sample

@@ -1,4 +1,7 @@
-"""TCP and UDP throughput into a guest: Yan and Gopalan, section III-F."""
+"""TCP and UDP throughput into a guest: Yan and Gopalan, section III-F.
+
+UDP sends datagrams of 1400 bytes as fast as it can, so a high `loss` is usual.
+"""
 
 from collections.abc import Callable
 

@@ -1,4 +1,11 @@
-"""Latency and throughput between two hosts of one kind: Qiu et al., section 5.4."""
+"""Latency and throughput between two hosts of one kind: Qiu et al., section 5.4.
+
+The papers name no duration, so `paper` has the tools' defaults. Between hosts the smaller scales
+run netperf and iperf3 for 1 s; over the loopback they run a fixed count.
+
+netperf cannot run on a host whose only IPv4 address is 127.0.0.1, such as an offline container. It
+is skipped there; `sudo ip address add 127.0.0.2/8 dev lo` lets it run.
+"""
 
 from collections.abc import Callable
 

@@ -1,4 +1,14 @@
-"""Redis under redis-benchmark: Yan and Gopalan, section III-E."""
+"""Redis under redis-benchmark: Yan and Gopalan, section III-E.
+
+Redis 6 or later serves 50 clients one value of 8 bytes, with a pipeline of 24. Its random password
+reaches redis-benchmark through a preloaded library, and so is in no command line. The server's own
+counters have to confirm each run. redis-benchmark's latencies are left out, since they can miss a
+stall that its rate shows.
+
+The paper names no number of `io_threads`, and `paper` scale has 4. A server leaves one CPU without
+a thread, and below 4 CPUs it has only one: benchmarks/redis_threads.py shows that more are slower
+there.
+"""
 
 import re
 from collections.abc import Callable

@@ -2,6 +2,14 @@
 
 A load that hangs or loses a connection is a result here, so it is stored as the fact `failed`
 and the campaign goes on.
+
+The paper ran LL and LLP in two containers on a Docker bridge, and we use the loopback. Its socat
+had 31 listeners that shared the port. Ours has one with their whole backlog of 155, and on VSOCK,
+whose ports we do not share, the default of 5.
+
+A Redis load that misses its time limit, or of whose clients one loses its connection or never gets
+through, is a result: its `failed` is 1, with a `cause`, and it has no throughput. The figures count
+these; their CSV files add Clopper-Pearson intervals.
 """
 
 import re

@@ -1,4 +1,11 @@
-"""The user's shell commands, timed or with a number taken from their output."""
+"""The user's shell commands, timed or with a number taken from their output.
+
+A command with a `pattern` runs once in each run. One without is timed by the method of `pyperf
+command`: the loops double until a value takes 100 ms, which also warms up, and three values follow.
+So it has to bear repeating in one folder. Hosts need no Python, since a shell script takes the
+times. They include the start of a shell for each loop, and of `date` for each value. pyperf judges
+their stability, and they are saved as its suites.
+"""
 
 import json
 import re

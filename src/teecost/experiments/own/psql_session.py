@@ -129,7 +129,7 @@ def _sections(stdout: str) -> tuple[dict[str, int], dict[str, list[str]]]:
     try:
         header = json.loads(first)
     except ValueError:
-        raise BadRun("the session did not begin") from None
+        raise BadRun("the database session did not begin") from None
     _, *parts = re.split(rf"(?m)^{header['mark']} (\w+)\n", rest)
     found: dict[str, list[str]] = {"times": [], "answer": [], "plan": []}
     for kind, text in zip(parts[::2], parts[1::2], strict=True):

@@ -1,4 +1,13 @@
-"""The user's schema or dump: its form, its files, and the loading that makes a database of it."""
+"""The user's schema or dump: its form, its files, and the loading that makes a database of it.
+
+psql and pg_restore get the bytes as they are, so a file may set its own encoding, and use
+`\\connect`, `\\i` and `\\ir`. Included files are found in scripts of up to 16 MiB. Roles that it
+names are created, and queries run as a superuser. The measured database is renamed `postgres`. A
+plain dump without `--create` gets the collation `C`; any other needs its locale on the host. A
+missing extension, a wrong search path or a wrong query is named before any pair. Other engines take
+one file of UTF-8 or UTF-16, of up to 16 MiB. A schema that draws random rows gives each host its
+own, unless it calls `setseed` first.
+"""
 
 import gzip
 import os

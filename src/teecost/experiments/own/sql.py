@@ -1,4 +1,13 @@
-"""The user's queries, on one node of an engine or on servers that already run."""
+"""The user's queries, on one node of an engine or on servers that already run.
+
+Each run starts one node, with the client beside it. The engine first says, in a read-only session,
+whether a file writes. One that only reads runs once to warm up, and then three times, of which the
+median counts; a short one is looped for about 20 ms each time. One that writes runs once, with cold
+buffers, on a fresh copy of the database. The column `warm` says which. Times are the client's, and
+include the transfer of the rows. After the timing, PostgreSQL and DuckDB give the `plan` for the
+first values, and PostgreSQL `buffers_hit` and `buffers_read`. The summary shows plans that differ
+between the sides.
+"""
 
 import hashlib
 import json

@@ -70,7 +70,7 @@ def run_script(client: Client, engine: str, query: Query, trial: Trial) -> str:
 def _sections(stdout: str) -> tuple[re.Match[str], list[str], list[str]]:
     """Give the header, the text of each statement of each pass, and that of each plan."""
     if not (header := HEADER.match(stdout)):
-        raise BadRun("the session did not begin")
+        raise BadRun("the database session did not begin")
     timed, *plans = re.split(rf"(?m)^== plan {header[2]}\n", stdout)
     sections, expected = (
         re.split(rf"(?m)^== {header[2]}\n", timed)[1:],

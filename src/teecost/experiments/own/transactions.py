@@ -1,4 +1,11 @@
-"""The user's mix of pgbench scripts: throughput, errors and latencies from the same run."""
+"""The user's mix of pgbench scripts: throughput, errors and latencies from the same run.
+
+Each run starts from a fresh copy of the database, and gives `throughput`, `errors`, `p50`, `p95`
+and `p99` for each `script` and for `(all)`. They come from pgbench's log of every transaction, to
+four digits; a log of up to 2 MiB is stored. A percentile needs ten transactions beyond it, so p99
+needs 1,000. Errors are deadlocks and serialisation failures, from PostgreSQL 15 on; where both
+sides have some, their `error rate` gets a ratio. Any other error fails the run.
+"""
 
 import json
 import math

@@ -1,4 +1,9 @@
-"""Boot time and host memory of a launched guest: Table III of Yan and Gopalan."""
+"""Boot time and host memory of a launched guest: Table III of Yan and Gopalan.
+
+Only where teecost launches both guests. Each run boots its guest afresh. Metrics: `boot time`, from
+the QEMU command to the guest's UDP packet, and QEMU's `resident memory` at that moment. A disk's
+first boot is not timed.
+"""
 
 import json
 import math

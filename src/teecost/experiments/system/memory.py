@@ -1,4 +1,14 @@
-"""sysbench's reads and writes of a buffer, and their miss rates: Qiu et al., section 5.2."""
+"""sysbench's reads and writes of a buffer, and their miss rates: Qiu et al., section 5.2.
+
+One thread of sysbench reads or writes (`operation`) a buffer of 1 or 64 MiB (`block_bytes`), in
+order or uniformly at random (`access`). Metric: `throughput` in MiB/s. The paper gives no volume,
+so `paper` has sysbench's limits: 100 GiB or 10 s. `quick` moves 512 MiB in order and 64 MiB at
+random (`total_bytes`). sysbench's report does not name the access, so the check of a run cannot
+confirm it.
+
+Without a working valgrind there is only the throughput, and the column `no_miss_rates` says why.
+Stored runs do not gain rates later.
+"""
 
 from collections.abc import Mapping
 from itertools import product

@@ -1,4 +1,12 @@
-"""Simulated miss rates of a command. They are found before any run, and printed by each."""
+"""Simulated miss rates of a command. They are found before any run, and printed by each.
+
+Its caches are the paper's on every host, 32 KiB and 32 MiB, so both sides have the same rates.
+
+They cover one pass over the buffer, less sysbench's start. There is no prefetcher.
+
+A random pass also reads its generator's state, which always hits, so its rates are *below* those of
+a sequential pass over 64 MiB. Compare the two by the fact `LL misses`, per KiB moved.
+"""
 
 import json
 from shlex import join

@@ -1,4 +1,17 @@
-"""A variant of STREAM on all CPUs: Yan and Gopalan, section III-E."""
+"""A variant of STREAM on all CPUs: Yan and Gopalan, section III-E.
+
+A variant of STREAM: our own Copy, Scale, Add and Triad (`kernel`) on all CPUs. Each pinned thread
+first touches its own part, Copy is never `memcpy`, and every element is validated. As in STREAM,
+`bandwidth` is the best iteration but the first, in 10^6 bytes a second.
+
+The `size` `paper` has STREAM's default of 10 million elements an array, which the paper kept.
+`rule` obeys STREAM's cache rule: an array has 4 times the bytes of all last-level caches, and is no
+smaller than `paper`.
+
+The column `cache_rule` is `obeyed`, `broken` or `unknown`. A launched guest counts the caches of
+the CPUs that it is pinned to, and any other knows only those that its hypervisor shows. Twins that
+differ in array size or CPUs are refused.
+"""
 
 import math
 from dataclasses import replace

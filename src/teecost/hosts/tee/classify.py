@@ -1,4 +1,9 @@
-"""From readings to a verdict. docs/tee.md gives the order of the checks."""
+"""From readings to a verdict.
+
+The first check that applies decides. The flags in /proc/cpuinfo, /dev/sev and a SWIOTLB are
+ignored, since plain hosts show them too. So is systemd-detect-virt, which without root calls an SEV
+guest plain.
+"""
 
 import re
 import struct

@@ -2,6 +2,12 @@
 
 Each host's supervisor watches the kernel log and the buffer's high-water mark while its part runs
 (native/launch/kernel_log.h and swiotlb_use.h).
+
+This reads `/dev/kmsg`. Where a confidential VM does not allow that, runs count and get a caution.
+
+The NVMe driver suppresses that message. So each run also resets and reads
+`/sys/kernel/debug/swiotlb/io_tlb_used_hiwater` (Linux 6.4), and fails at 90 % of the buffer. Where
+a confidential VM with an NVMe disk does not allow that, its runs on the disk get a caution.
 """
 
 import re

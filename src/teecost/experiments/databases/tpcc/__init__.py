@@ -1,4 +1,29 @@
-"""A workload derived from TPC-C: Qiu et al., section 6.1."""
+"""A workload derived from TPC-C: Qiu et al., section 6.1.
+
+With waits, a warehouse has ten terminals and allows 12.86 New-Orders a minute; `efficiency` is the
+share of that. The rate covers the run's `seconds`, after which go-tpc is ended. A run lasts at
+least 20 s, and 60 s by default below `paper`. It `passes` at an efficiency of 85 % with each
+transaction's `p90` within 5 s (Stock-Level: 20 s), and a size passes if most of its runs do. Figure
+4 has a peak only if the sweep went beyond the largest such size.
+
+Without waits, four terminals a warehouse (64 at most) work as fast as they can. Such points are
+labelled "no waits", have no efficiency, and judge none of the paper's claims.
+
+Where both sides have an efficiency of 95 % or more, the waits set the rate, so no ratio is given.
+
+CockroachDB's sweep (1,000 to 3,000 warehouses) loads its largest size once, and each run uses a
+part of that. All twelve conditions are checked until they have passed once there, and after that
+the first three.
+
+Every run starts from a copy of the loaded database. It fails if it violates one of the twelve
+consistency conditions, ends early, completes no New-Order, has an efficiency that chance cannot
+explain, or loses over 5 % of its transactions to `errors`. The server's log has each error.
+
+A warehouse takes about 120 MB, for the loaded database and again for each node. Each terminal keeps
+a PostgreSQL process of about 8 MB, so 2,700 warehouses need over 200 GB of memory for connections
+alone, and memory ends a sweep before the CPU does. That is why it has no waits by default. A size
+that a host cannot hold is skipped with the reason, before it is loaded.
+"""
 
 import json
 import re

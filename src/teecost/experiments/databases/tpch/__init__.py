@@ -1,4 +1,19 @@
-"""A workload derived from TPC-H, on one node: Qiu et al., section 6.2."""
+"""A workload derived from TPC-H, on one node: Qiu et al., section 6.2.
+
+The queries are reworded with explicit joins and tie-breaking sort keys, text is unpadded, and there
+are no refresh functions or query streams.
+
+A run starts a server on the target. A first pass under EXPLAIN ANALYZE warms it and records the
+plans; a second, plain pass is timed. The client is a plain process beside the server.
+
+On PostgreSQL, parallel query, JIT and autovacuum are off, and the data fit in the buffers.
+
+Every answer is compared with that of DuckDB's Python library, outside the target: sums of money
+within 100, averages and ratios within 1 %, all else exactly.
+
+Twins on one host share one database. On two hosts each samples its own statistics, and plans can
+differ. The report and the figure then name the queries.
+"""
 
 from teecost.engines.base import Roles
 from teecost.engines.drivers.queries import Statement

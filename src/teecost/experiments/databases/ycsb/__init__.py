@@ -1,4 +1,18 @@
-"""YCSB's workloads A and C: Qiu et al., section 6.1."""
+"""YCSB's workloads A and C: Qiu et al., section 6.1.
+
+`distributed` needs the roles `node2` and `node3`. At `paper` a host needs about 13 GB of disk for
+the loaded table, and as much again and its log for each of its nodes.
+
+The table has YCSB's keys and ten fields of 100 bytes. A read fetches all fields; an update writes
+one, chosen at random. The fields hold digits, not YCSB's random characters.
+
+Keys follow YCSB's scrambled zipfian (theta 0.99), so the hottest gets 3.8 % of requests. The hash
+of the rank is taken modulo the number of records. YCSB's Java client takes it modulo one more, so
+other records are hot there. Seeds are fixed: twins get the same requests.
+
+A run fails if a read or an update finds no row, a client aborts, it ends early, over 5 % of its
+operations fail, or its mix is more than chance away from the workload's.
+"""
 
 from math import sqrt
 

@@ -1,4 +1,18 @@
-"""Four TPC-H queries, cut down to selections, joins and a count: the sgx paper, section 6."""
+"""Four TPC-H queries, cut down to selections, joins and a count: the sgx paper, section 6.
+
+The variant is that of the radix join. `tuned` also builds on a join's smaller input, where the
+other two keep the paper's order. All share one selection operator, which reads a column only where
+rows have met the conditions before it.
+
+A copy gives a join's matches the key for the next join. Reading the tables is not timed. Each run's
+`matches` and `checksum` (of the matching row numbers) have to equal DuckDB's on tpchgen's original
+values.
+
+The tables are made once in `data/derived/datasets/query-sf*` and copied once to each host. For each
+unit of scale factor, a host needs 325 MB of disk and up to 310 MB of memory, and this machine three
+times that disk. A case without that room is skipped before anything is generated. Scale factors
+above 1 have not been run.
+"""
 
 from dataclasses import replace
 

@@ -1,4 +1,9 @@
-"""The tables as the kernel reads them (native/queries/columns.h), and the answers on them."""
+"""The tables as the kernel reads them (native/queries/columns.h), and the answers on them.
+
+A key is its 32 bits and then the 32-bit number of its row. A date is 64-bit seconds since 1970, a
+quantity a 32-bit float, and a category, brand or size one byte, coded as in
+native/queries/encoding.h.
+"""
 
 import json
 import shutil

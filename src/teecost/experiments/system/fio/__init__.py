@@ -1,5 +1,15 @@
 """A disk's throughput and IOPS: Google's four jobs (Qiu et al., Tables 2 and 3), and the mix of
-random reads and writes (Yan and Gopalan, Figure 9)."""
+random reads and writes (Yan and Gopalan, Figure 9).
+
+`quick` runs each for 0.15 s on 8 MiB a stream, with 2 streams of depth 4 for throughput. That shows
+the cost of the path to the disk, not the disk's limits. `smoke` runs `mix` alone.
+
+A disk has the same path on the host of every target. `beside` (`pd-ssd-500`, `pd-ssd-2500` or
+`local-ssd`) names the paper's disk to show it next to. Join several devices as one RAID 0.
+
+The columns `disk_interface` and `file_system` describe the disk. Twins that differ in either get a
+caution.
+"""
 
 import re
 from collections.abc import Mapping

@@ -1,4 +1,18 @@
-"""The disks of a config, and the scripts that use one on a host."""
+"""The disks of a config, and the scripts that use one on a host.
+
+In a `folder`, each run has new files in `teecost-fio.HOSTNAME/`, first filled with random data
+except for `write_throughput`. They are removed when it ends; after a crash, when fio is next
+prepared there.
+
+A folder is skipped if it lacks the space, is in memory or rejects direct I/O. ZFS, FUSE and network
+file systems can still cache, and get a caution. A hypervisor's cache is not detected.
+
+A `device` loses its data, on the baseline's host too. `destroy_data_on` has to repeat its path.
+Before every run it is refused if it, its partitions or its parent disk are mounted, swap or held
+(LVM, RAID, dm-crypt, a loop device). Where the host has Perl, so is one that is claimed
+exclusively, as by a ZFS pool. One that a program merely has open is not detected. Prefer names in
+`/dev/disk/by-id`, which survive a reboot.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

@@ -1,4 +1,13 @@
-"""The NAS Parallel Benchmarks with OpenMP: Yan and Gopalan, section III-G."""
+"""The NAS Parallel Benchmarks with OpenMP: Yan and Gopalan, section III-G.
+
+The paper ran six benchmarks of class D, 20 to 45 minutes each on 112 vCPUs. Its text names only UA.
+
+Each host builds with `-O3 -fopenmp`, from class C on x86-64 with `-mcmodel=medium`, and with 1970
+as the compile date. Twins that differ in binary, compilers, their run-time libraries or CPUs are
+refused.
+
+Memory is not checked beforehand: a class that does not fit fails when it runs.
+"""
 
 from collections.abc import Mapping
 from pathlib import Path, PurePath

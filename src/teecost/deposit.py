@@ -24,7 +24,8 @@ STUDY = (
 )
 SOURCES = (
     *STUDY,
-    *(".ci", ".clang-format", ".gitattributes", "environment.yml", "pyproject.toml"),
+    *(".ci", ".clang-format", ".gitattributes", ".github", "environment.yml", "pyproject.toml"),
+    "CONTRIBUTING.md",
     *("benchmarks", "docs", "envs", "examples", "native", "scripts", "tests", "figures/README.md"),
     *(f"config/{name}.yaml" for name in ("gramine", "nitro", "sev", "sev-guests", "sgx")),
 )

@@ -28,7 +28,7 @@ def write(
         r for r in held.unused if counts.get(place(r.manifest)) in (None, r.manifest["series"])
     ]
     chosen = sorted(
-        [*held.counted, *held.failed, *halves, *held.unread], key=lambda run: run.folder
+        [*held.counted, *held.failed, *halves, *held.unread], key=lambda run: run.folder.parts
     )
     anonymiser = Anonymiser(study, chosen, config)
     reports = batches.files_of(study.raw / campaign)

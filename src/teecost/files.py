@@ -144,7 +144,7 @@ def make_once(folder: Path, fill: Callable[[Path], object]) -> Path:
 def write_json(path: Path, value: object) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with appearing(path) as partial, partial.open("w", encoding="utf-8") as file:
-        file.write(json.dumps(value, indent=1) + "\n")
+        file.write(json.dumps(value) + "\n")
         file.flush()
         os.fsync(file.fileno())
 

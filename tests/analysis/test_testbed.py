@@ -17,6 +17,7 @@ from teecost.errors import BadRun
 from teecost.experiments import EXPERIMENTS
 from teecost.guests.topology import parse, pin
 from teecost.measure.plan import plan
+from teecost.store.runs import Run
 
 BOOT = EXPERIMENTS["boot"]
 PAPER = "sev-generations"
@@ -84,7 +85,7 @@ def run(study, size, generation, side, pair, emulated):
     }
     report = {"seconds": seconds + ADDED[kind], "resident_bytes": GIB * (gib if ADDED[kind] else 1)}
     folder = study.root / f"{generation}{name}{pair}"
-    return SimpleNamespace(manifest=manifest, stdout=json.dumps(report), folder=folder)
+    return Run(folder, manifest, json.dumps(report))
 
 
 @pytest.fixture
@@ -117,7 +118,7 @@ def execute(study, monkeypatch):
         found[name.split("/")[1]] = table
         real(name, table, *more)
 
-    def save(figure, item, facts):
+    def save(figure, item, facts, caption):
         texts = [text for text in figure.axes[0].texts if text.get_text()]
         found[item.name] = SimpleNamespace(texts=texts, origins=facts.origins)
 

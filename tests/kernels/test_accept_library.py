@@ -25,6 +25,7 @@ second, datagrams = socket.socket(), socket.socket(type=socket.SOCK_DGRAM)
 second.bind(("127.0.0.2", port))
 datagrams.bind(("127.0.0.3", port))
 print(second.getsockname()[0], datagrams.getsockname()[0], flush=True)
+server.accept()  # The second bind has connected, to see whether the socket file is stale.
 client, peer = server.accept()
 client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 client.sendall(client.recv(99).upper())

@@ -86,6 +86,7 @@ def test_a_campaign_on_sev_is_judged_query_by_query():
         )
     }
     results = SimpleNamespace(views=lambda name: views.get(name, []), caches_of=lambda _: {})
+    results.runs = lambda _: pd.concat(one for own in views.values() for one in own)
     found = list(measured.comparisons(catalog.paper(PAPER), results))
     expected = {
         "tpch-q9": "agrees",

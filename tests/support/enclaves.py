@@ -18,6 +18,7 @@ from teecost.experiments import EXPERIMENTS
 from teecost.experiments.network import colocated, relayed, routes
 from teecost.experiments.network.netbench import steps
 from teecost.store.rows import rows_of
+from teecost.store.runs import Run
 
 STUDY = ("colocated", "relayed", "bandwidth", "roundtrip", "proxies", "wakeup")
 # Gbit/s into one enclave with four streams.
@@ -101,7 +102,7 @@ def campaign(types, kind="nitro", names=STUDY, scale="quick", client=True, noise
             }
             manifest["target"]["host"] = instance
             stdout = _stdout(name, case, this, TYPES.get(instance, 5), pair, wakes)
-            run = SimpleNamespace(manifest=manifest, stdout=stdout, folder=results.study.root)
+            run = Run(results.study.root, manifest, stdout)
             runs.append(run)
             rows += [
                 row | {"value": row["value"] * rng.lognormal(0, noise * (not row["fact"]))}

@@ -18,6 +18,7 @@ from teecost.experiments import EXPERIMENTS
 from teecost.experiments.system.fio import JOBS
 from teecost.measure.plan import identity, plan
 from teecost.store.rows import rows_of
+from teecost.store.runs import Run
 from teecost.study import PROJECT
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -74,7 +75,7 @@ def _run(study, experiment, scale, case, side, targets):
     output = OUTPUTS[experiment]
     output = output if isinstance(output, str) else output[case.get("test") or case["protocol"]]
     stdout = (FIXTURES / output).read_text()
-    return SimpleNamespace(manifest=manifest, stdout=stdout, folder=study.root)
+    return Run(study.root, manifest, stdout)
 
 
 def _results(scale, planned, noise):

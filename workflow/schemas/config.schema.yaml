@@ -42,7 +42,7 @@ properties:
     title: "The authors' raw files, for `verify_published`."
     $ref: "#/$defs/path"
   export:
-    title: "Does for `export` and `deposit` what the options of `export` do."
+    title: "Its `commands` and `keep` do for `export` and `deposit` what the options of `export` do."
     description: "settings such as `{commands: true, keep: [NAME]}`"
     type: object
     additionalProperties: false

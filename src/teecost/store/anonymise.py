@@ -32,11 +32,12 @@ _FACTS = frozenset({"parameters", "tools", "evidence", "tee"})
 
 
 def _texts(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for one in value.values() if isinstance(value, dict) else value:
-            yield from _texts(one)
+    waiting = [value]
+    for one in waiting:
+        if isinstance(one, str):
+            yield one
+        elif isinstance(one, (dict, list)):
+            waiting += one.values() if isinstance(one, dict) else one
 
 
 def _decoded(data: bytes) -> str:
@@ -69,8 +70,10 @@ def _scrubber(study: Study, runs: list[Run], config: Config | None) -> Scrubber:
     for host in (host for one in config.comparisons for host in one.hosts) if config else ():
         for path in (host.workdir, host.ssh_config, *host.path):
             scrubber.know("folder", path and path.removeprefix("~").rstrip("/"))
-    for run in (one for one in runs if "anonymised" not in one.manifest):
-        manifest = run.manifest
+    # Most runs say the same of their machines.
+    facts = ("target", "identifying", "host", "tools")
+    own = (run.manifest for run in runs if "anonymised" not in run.manifest)
+    for manifest in {tuple(id(one.get(key)) for key in facts): one for one in own}.values():
         _know_target(scrubber, manifest["target"], legends)
         for kind, name in manifest.get("identifying", ()):
             scrubber.know(kind, None if name in legends else name)

@@ -4,10 +4,11 @@ import json
 import re
 import shutil
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from teecost.errors import TeecostError
 from teecost.experiments import EXPERIMENTS
@@ -59,30 +60,38 @@ def _encoded(value: object) -> bytes:
 
 
 def _place(manifest: dict[str, Any]) -> str:
-    return "/".join(runs.folder_of(Study(Path()), manifest).parts[-3:])
+    return f"{manifest['experiment']}/{manifest['series']}/{runs.name_of(manifest)}"
 
 
 def pack(
     path: Path, campaign: str, contents: Iterable[Content], reports: Iterable[Path] = ()
 ) -> None:
-    """The index comes first, so the runs wait for it in a folder. They may not fit in memory."""
-    members = {f"runs/{batches.FOLDER}/{file.name}": file for file in reports}
-    with tempfile.TemporaryDirectory() as stage:
+    """Write an archive. Its index comes first, so the runs wait for that in a temporary file."""
+    members: dict[str, Callable[[], bytes]] = {}
+    sums = {}
+    for report in reports:
+        name = f"runs/{batches.FOLDER}/{report.name}"
+        members[name], sums[name] = report.read_bytes, file_digest(report)
+    with tempfile.TemporaryFile() as waiting:
         for manifest, files in contents:
-            sums = {name: digest(data) for name, data in sorted(files.items())}
-            whole = files | {runs.MANIFEST: _encoded(_sealed(manifest | {"checksums": sums}))}
-            for file, data in whole.items():
+            own = {name: digest(data) for name, data in sorted(files.items())}
+            whole = json.dumps(_sealed(manifest | {"checksums": own})).encode()
+            for file, data in (files | {runs.MANIFEST: whole}).items():
                 name = f"runs/{_place(manifest)}/{file}"
                 if not _MEMBER.fullmatch(name) or len(data) > tarball.MOST_FILE_BYTES:
                     raise TeecostError(
                         f"an archive cannot hold {name}: its name or size is unusual."
                     )
-                members[name] = Path(stage, digest(name))
-                members[name].write_bytes(data)
-        members = dict(sorted(members.items()))
-        sums = {name: file_digest(file) for name, file in members.items()}
-        index = {"format": FORMAT, "campaign": campaign, "checksums": sums}
-        tarball.write(path, {INDEX: _encoded(index), **members})
+                members[name] = partial(_read_at, waiting, waiting.tell(), len(data))
+                sums[name] = own.get(file) or digest(data)
+                waiting.write(data)
+        index = {"format": FORMAT, "campaign": campaign, "checksums": dict(sorted(sums.items()))}
+        tarball.write(path, {INDEX: _encoded(index), **dict(sorted(members.items()))})
+
+
+def _read_at(file: IO[bytes], start: int, size: int) -> bytes:
+    file.seek(start)
+    return file.read(size)
 
 
 def _index(name: str, data: bytes) -> tuple[str, dict[str, str]]:

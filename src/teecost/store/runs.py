@@ -69,9 +69,13 @@ def _sync(folder: Path) -> None:
         os.close(descriptor)
 
 
+def name_of(manifest: dict[str, Any]) -> str:
+    return f"{manifest['pair']['id']}-{manifest['side']}"
+
+
 def folder_of(study: Study, manifest: dict[str, Any]) -> Path:
     series = Path(manifest["campaign"], manifest["experiment"], manifest["series"])
-    return study.raw / series / f"{manifest['pair']['id']}-{manifest['side']}"
+    return study.raw / series / name_of(manifest)
 
 
 def write(study: Study, manifest: dict[str, Any], files: dict[str, bytes]) -> Path:

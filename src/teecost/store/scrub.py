@@ -45,6 +45,21 @@ _SECRETS = re.compile(
     r"|(://[^\s/:@]*:)(?P<c>[^\s/]+)(?=@)"
     r"|((?i:password) )(?P<d>'[^'\n]*')|(Bearer )(?P<e>[\w.~+/=-]+)"
 )
+# Every match of _SECRETS has one of these, and they are far quicker to look for.
+_SECRET_HINTS = (
+    "passw",
+    "-pass",
+    "requirepass",
+    "secret",
+    "token",
+    "key",
+    "_auth",
+    " -a ",
+    " -z ",
+    "#",
+    "://",
+    "bearer ",
+)
 _LOGIN = re.compile(r"(?<=://)[\w.-]+(?=(?::REMOVED)?@)")
 _MAIL = re.compile(r"(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)*\.[a-z]{2,}\b")
 _CLOUD_HOST = re.compile(
@@ -96,9 +111,10 @@ def _spelled(name: str) -> str:
     return r"""['"\\]+""".join("".join(map(letter, part)) for part in parts)
 
 
-def _may_hold(text: str, name: str) -> bool:
-    """A quick look for the longest part of the name that no quoting changes."""
-    return max(re.findall(r"[A-Za-z0-9/._-]*", name), key=len) in text
+@cache
+def _find_stable_part(name: str) -> str:
+    """Give the longest part of the name that no quoting changes, for a quick first look."""
+    return str(max(re.findall(r"[A-Za-z0-9/._-]*", name), key=len))
 
 
 def _without_secret(found: re.Match[str]) -> str:
@@ -117,6 +133,18 @@ class Scrubber:
         self._addresses: set[str] = set()
         self._versions: set[str] = set()
         self._numbers: dict[str, dict[str, int]] = defaultdict(dict)
+        # Each pattern comes after a part that all its matches have, which is far quicker to find.
+        self._forms = [
+            (re.compile(hint), pattern, replace)
+            for hint, pattern, replace in (
+                (r"-\d{1,3}-|\.internal", _CLOUD_HOST, self._numbered("host", "host{}")),
+                ("i-", _INSTANCE, self._numbered("instance", "instance{}")),
+                (r"-\w{4}-", _UUID, self._numbered("uuid", "00000000-0000-0000-0000-{:012x}")),
+                (r"[:-]\w\w[:-]", _MAC, self._mac),
+                (r":\w{0,4}:", _IPV6, self._ip),
+                (r"\.\d{1,3}\.\d", _IPV4, self._ip),
+            )
+        ]
 
     def know(self, kind: str, name: str | None) -> None:
         """`kind` is host, user or folder."""
@@ -172,7 +200,7 @@ class Scrubber:
 
     def _replace_known(self, text: str, careful: bool, kinds: tuple[str, ...]) -> str:
         for name in sorted(self._kinds, key=lambda one: (-len(one), one)):
-            if self._kinds[name] in kinds and _may_hold(text, name):
+            if self._kinds[name] in kinds and _find_stable_part(name) in text:
                 anywhere = not careful or not re.fullmatch(r"[\w-]+", name, re.ASCII)
                 before = "" if name[0] == "/" else _WORD_START if anywhere else _AS_NAME
                 pattern = rf"({before}){_spelled(name)}(?![A-Za-z0-9])"
@@ -183,22 +211,22 @@ class Scrubber:
         """If `careful`, a name that may be a word goes only where it is used as a name."""
         # Folders go first, since a pattern could change a part of one.
         text = self._replace_known(text, careful, ("folder",))
-        text = _SECRETS.sub(_without_secret, text) if secrets else text
+        if secrets and any(map(text.casefold().__contains__, _SECRET_HINTS)):
+            text = _SECRETS.sub(_without_secret, text)
         text = self._replace_known(text, careful, ("host", "user"))
         if "@" in text:
             text = _MAIL.sub(
                 self._numbered("mail", "user@host{}.example"), _LOGIN.sub("user", text)
             )
-        text = _CLOUD_HOST.sub(self._numbered("host", "host{}"), text)
-        text = _INSTANCE.sub(self._numbered("instance", "instance{}"), text)
-        text = _UUID.sub(self._numbered("uuid", "00000000-0000-0000-0000-{:012x}"), text)
-        return _IPV4.sub(self._ip, _IPV6.sub(self._ip, _MAC.sub(self._mac, text)))
+        for hint, pattern, replace in self._forms:
+            text = pattern.sub(replace, text) if hint.search(text) else text
+        return text
 
     def left_in(self, text: str) -> set[str]:
         """Give the known names and addresses that the text has as words."""
         return {
             name
             for name in (*self._kinds, *self._addresses)
-            if _may_hold(text, name)
+            if _find_stable_part(name) in text
             and re.search(rf"(?:{_WORD_START}){_spelled(name)}(?![A-Za-z0-9])", text)
         }

@@ -4,7 +4,7 @@ import gzip
 import io
 import tarfile
 import zlib
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
 
 from teecost.errors import TeecostError
@@ -26,17 +26,20 @@ class Refused(TeecostError):
     """The message is the cause alone."""
 
 
-def write(path: Path, files: Mapping[str, bytes | Path], executable: Collection[str] = ()) -> None:
+def write(
+    path: Path, files: Mapping[str, bytes | Callable[[], bytes]], executable: Collection[str] = ()
+) -> None:
     """In the order given. The file appears whole or not at all."""
     try:
         with (
             appearing(path) as partial,
             partial.open("wb") as file,
             gzip.GzipFile("", "wb", 6, file, mtime=0) as zipped,
-            tarfile.open(fileobj=zipped, mode="w") as tar,
+            # As a stream, it passes its many small writes on in large blocks.
+            tarfile.open(fileobj=zipped, mode="w|") as tar,
         ):
             for name, source in files.items():
-                data = source.read_bytes() if isinstance(source, Path) else source
+                data = source() if callable(source) else source
                 member = tarfile.TarInfo(name)
                 member.size, member.mtime = len(data), _TIME
                 member.mode = 0o755 if name in executable else 0o644

@@ -1,5 +1,6 @@
 """What the benchmarks share: rounds in random order, ratios, and an earlier release to compare."""
 
+import math
 import random
 import subprocess
 import sys
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from teecost import native, overhead
+from teecost.analysis.stats import Overhead
 from teecost.files import make_once
 from teecost.study import BUILDS, PROJECT
 
@@ -30,7 +32,8 @@ def judge(
     title: str, below: Sequence[float], above: Sequence[float], least: float = 0, most: float = 0
 ) -> bool:
     """Print above ÷ below with its 95 % interval. Return whether it is within the given bound."""
-    found = overhead(below, above)
+    single = Overhead(above[0] / below[0], math.nan, math.nan, n=1)
+    found = overhead(below, above) if below[1:] else single
     met = least <= found.ratio <= (most or found.ratio)
     bound = f"at most {most:g}" if most else f"at least {least:g}" if least else ""
     verdict = f"  [{bound}: {'met' if met else 'MISSED'}]" if bound else ""

@@ -8,6 +8,7 @@ its 95 % interval. All answers are checked. The exit status is 1 if a bound is m
 """
 
 import json
+import os
 import random
 import subprocess
 import sys
@@ -27,7 +28,7 @@ from teecost.experiments.kernels.query import columns, reference
 from teecost.experiments.kernels.scan import scan_case
 from teecost.study import Study
 
-THREADS, ROUNDS = 2, 8
+THREADS, ROUNDS = 2, int(os.environ.get("ROUNDS", 8))
 BUILD, PROBE = 13_107_200, 52_428_800
 STUDY = Study.find()
 Timer = Callable[[], float]

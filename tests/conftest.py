@@ -22,13 +22,17 @@ from teecost.hosts.site import Site
 from teecost.study import PROJECT, Study
 from teecost.targets import nitro_cli, nitro_pool
 
-LONGEST = ("workflow", "native", "nitro_databases", "gramine_target", "guests", "install", "remote")
+LONGEST = ("workflow", "native", "gramine_target", "guests", "remote", "vsock_databases")
 LONGEST += ("own_database", "figures", "tpcc", "mechanisms", "faults", "earlier_release")
-LONGEST += ("cockroach", "sgx_target", "hosts", "nitro_target", "clusters", "vsock_databases")
-LONGEST += ("footprints", "views_sev", "failing_servers", "tpch")
+LONGEST += ("cockroach", "sgx_target", "hosts", "nitro_target", "clusters", "nitro_databases")
+LONGEST += ("install", "footprints", "views_sev", "failing_servers", "tpch")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--thorough", action="store_true", help="also run the longest tests")
 
 
 def pytest_xdist_auto_num_workers(config):
@@ -50,10 +54,13 @@ def pytest_configure(config):
                 build()
 
 
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
     """The longest files start first, so that no worker is left alone with one at the end."""
     rank = {f"test_{name}.py": number for number, name in enumerate(LONGEST)}
     items.sort(key=lambda item: rank.get(item.path.name, len(rank)))
+    for item in items:
+        if item.get_closest_marker("thorough") and not config.getoption("thorough"):
+            item.add_marker(pytest.mark.skip("it takes minutes; give --thorough to run it"))
 
 
 @pytest.fixture

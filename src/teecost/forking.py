@@ -72,6 +72,7 @@ def serve(descriptor: int) -> None:
     for module in PRELOADED:
         import_module(module)
     gc.freeze()  # or the collector would copy every page into every fork
+    gc.set_threshold(50_000)  # drawing makes many objects, and little garbage
     gc.enable()
     signal.signal(signal.SIGCHLD, _reap)
     while sys.stdin not in select.select([sys.stdin, listener], [], [])[0]:

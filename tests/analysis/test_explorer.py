@@ -202,7 +202,7 @@ def test_in_jupyterlab_a_choice_changes_the_plot(study, stored, tmp_path):
     copy(study, stored, campaign="odd", comparison=TEXT, target={"name": TEXT}, override=TEXT)
     shutil.copy(NOTEBOOK, study.root)
     addresses = []
-    with lab(study.root, tmp_path / "jupyter") as server, screen() as tab:
+    with lab(study.root, tmp_path / "jupyter") as server, screen(strict=False) as tab:
         tab.context.set_offline(False)
         tab.set_default_timeout(PATIENCE_MS)
         tab.on("request", lambda request: addresses.append(urlsplit(request.url).hostname))

@@ -57,6 +57,9 @@ class Counting(ClusterExperiment):
     def workloads(self, scale):
         return [{}]
 
+    def refusal(self, case, kind):
+        """Tests also give it the private layout, which no config can ask for."""
+
     def rough_seconds(self, case):
         return 1
 

@@ -16,6 +16,7 @@ CASE = {"engine": "postgres", "scale_factor": 0.01}
 STORED = next((TESTS / "fixtures/format-1/default/tpch").glob("*/*/stdout"))
 
 
+@pytest.mark.thorough
 def test_the_queries_give_the_published_answers_at_scale_factor_1(study):
     """Both engines run the same text, so only this can catch a mistake in the text."""
     found = answers.compute(study, 1, dataset.queries(1))

@@ -168,6 +168,7 @@ def test_status_and_a_finished_campaign_boot_nothing(measured, monkeypatch, caps
     assert "booting" not in out + err
 
 
+@pytest.mark.thorough
 def test_provisioning_one_guest_serves_all_as_doctor_shows(study, image, sshd, capsys, monkeypatch):
     """On a host over SSH, through which the guests are reached too."""
     spec = sshd("epyc").spec()

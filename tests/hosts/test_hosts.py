@@ -103,6 +103,7 @@ def test_a_refused_login_and_a_dead_port_say_what_to_check(sshd, study):
         hosts.connect(server.spec(), study)
 
 
+@pytest.mark.thorough
 def test_each_default_experiment_runs_over_ssh(sshd, study):
     server = sshd("box")
     spec = server.spec(path=(f"{sys.prefix}/bin",))

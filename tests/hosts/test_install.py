@@ -115,6 +115,7 @@ def test_installed_it_plans_the_report_from_the_studys_notebooks(
     assert contents(site_packages) == before
 
 
+@pytest.mark.thorough
 def test_from_a_wheel_a_new_paper_is_measured_deposited_and_drawn_again(site_packages, tmp_path):
     tools, root = tmp_path / "bin", tmp_path / "it's a study"
     tools.mkdir()

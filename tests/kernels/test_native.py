@@ -17,7 +17,9 @@ def without_address_randomisation():
 
 
 # The first build also has every program, so that none has a warning.
-@pytest.mark.parametrize("sanitizers", ["address,undefined", "thread"])
+@pytest.mark.parametrize(
+    "sanitizers", ["address,undefined", pytest.param("thread", marks=pytest.mark.thorough)]
+)
 def test_native_tests_pass_under_the_sanitizers_without_a_warning(tmp_path, sanitizers):
     native.compile_tree(tmp_path, "-DTEECOST_TESTS=ON", f"-DTEECOST_SANITIZE={sanitizers}")
     prefix = without_address_randomisation() if sanitizers == "thread" else []

@@ -121,7 +121,8 @@ def test_the_keyboard_reaches_the_contents_the_evidence_and_the_filter(built):
         page.goto((built.root / "figures/report.html").as_uri())
         for key in ("Tab", "Enter", "Tab", "Tab", "Enter"):
             page.keyboard.press(key)
-        assert page.url.endswith("#overview") and page.locator("nav").bounding_box()["y"] == 0
+        page.wait_for_url("**#overview")
+        assert page.locator("nav").bounding_box()["y"] == 0
         page.locator("#sgx-table2 button").press("Enter")
         assert "Formula: " in page.inner_text("dialog")
         page.keyboard.press("Escape")
@@ -224,6 +225,7 @@ def test_a_notebook_runs_from_its_own_folder_without_parameters(built):
     assert "measured" in set(pd.read_csv(built.root / "figures/by-hand/sgx/fig07.csv")["origin"])
 
 
+@pytest.mark.thorough
 def test_a_lone_baseline_and_a_failed_host_reach_the_report(built, new_checkout, sshd):
     """The notebooks that show neither experiment are taken over, and not run again."""
     checkout, server = new_checkout(), sshd("box")
@@ -282,6 +284,7 @@ def test_no_edit_and_no_force_touches_the_raw_data(built):
     assert "is a bad case" in (built.root / "figures/notebooks/sgx/histogram.ipynb").read_text()
 
 
+@pytest.mark.thorough
 def test_a_misspelt_parameter_fails_the_build(new_checkout):
     checkout = new_checkout()
     notebook = checkout.root / "notebooks/sgx/histogram.ipynb"
@@ -306,6 +309,7 @@ def test_without_a_compiler_measure_says_what_it_left_out(new_checkout):
     )
 
 
+@pytest.mark.thorough
 def test_a_local_measurement_has_the_machine_to_itself(new_checkout, sshd):
     """Another host's job is ready at the same time, and a figure is asked for by name."""
     checkout, server = new_checkout(), sshd("box")

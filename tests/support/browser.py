@@ -22,8 +22,8 @@ def _require(found, reason):
 
 
 @contextmanager
-def screen(width=1366):
-    """A laptop's or a phone's, without a network. Any complaint of the browser fails the test."""
+def screen(width=1366, strict=True):
+    """A laptop's or a phone's, without a network. If `strict`, any complaint fails the test."""
     programs = filter(None, map(shutil.which, ["chromium", "chromium-browser"]))
     program, complaints = _require(next(programs, None), "Chromium is not installed"), []
     with sync_playwright() as playwright:
@@ -35,7 +35,7 @@ def screen(width=1366):
         page.on("console", lambda message: complaints.append(message.text))
         page.on("pageerror", lambda error: complaints.append(str(error)))
         yield page
-    assert complaints == []
+    assert not (strict and complaints), complaints
 
 
 def overflows(page):

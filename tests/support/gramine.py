@@ -67,7 +67,7 @@ def install(home):
     for name in (*GLIBC, "libpthread.so.0"):
         (home / "runtime" / name).symlink_to(libc.with_name(name))
     source = Path(__file__).with_name("gramine_inside.c")
-    build = ["-x", "c", "-shared", "-fPIC", source, "-Wl,--as-needed", "-ldl"]
+    build = ["-x", "c", "-shared", "-fPIC", source, "-Wl,--as-needed"]
     subprocess.run([native.compiler(), *build, "-o", home / "inside.so"], check=True)
     (home / "standin.py").symlink_to(__file__)
     python = f'#!/bin/sh\nPYTHONPATH={home} exec {sys.executable} "$@"\n'

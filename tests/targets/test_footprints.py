@@ -25,6 +25,7 @@ MARGIN = 1.25
         ("redis", None, {"io_threads": 2}),
     ],
 )
+@pytest.mark.thorough
 def test_the_peaks_fit_the_manifest_with_a_margin(study, monkeypatch, experiment, engine, changes):
     if engine == "mariadb":
         require_mariadb()

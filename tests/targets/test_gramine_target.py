@@ -30,6 +30,7 @@ pytestmark = pytest.mark.slow
 SORT = {"program": "sort", "memory": "64MiB", "threads": 2}
 
 
+@pytest.mark.thorough
 def test_all_measures_kernels_both_engines_and_redis_and_draws_them(either_gramine, new_checkout):
     require_mariadb()
     checkout = new_checkout()

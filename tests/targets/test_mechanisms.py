@@ -191,6 +191,7 @@ def test_the_closing_summary_says_each_cause_once(study):
 
 
 @needs_huge_pages
+@pytest.mark.thorough
 def test_without_the_mitigation_an_ordinary_user_finds_two_mechanisms(new_checkout):
     checkout, user = new_checkout(), ()
     if os.geteuid() == 0:

@@ -26,6 +26,7 @@ def parent(nitro_standin):
     nitro_standin.reset()
 
 
+@pytest.mark.thorough
 def test_tpch_and_tpcc_reach_the_report_beside_another_kind(parent, gramine_standin, new_checkout):
     checkout, path = new_checkout(), [parent.bin, gramine_standin]
     study, settings = Study(checkout.root), against_plain("nitro", path)
@@ -74,6 +75,7 @@ def test_tpch_and_tpcc_reach_the_report_beside_another_kind(parent, gramine_stan
     )
 
 
+@pytest.mark.thorough
 def test_the_other_workloads_run_inside(study, parent):
     require_mariadb()
     shop = write_shop(study.root, count="select count(*) from item", change="delete from item")

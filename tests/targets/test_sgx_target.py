@@ -145,7 +145,7 @@ def edit_template(tmp_path, monkeypatch):
 def test_a_campaign_shares_one_enclave_and_is_stamped(study, path):
     planned = rehearsal(path)
     assert measure(study, planned[:2]) == measure(study, planned[:3]) == []
-    assert calls(path, "sgx-sign") == 1
+    assert calls(path, "sgx-sign") == 2, "one for the trial launch, and one for all cases"
     counted = holdings(study).counted
     assert any("OVERRIDE" in one and "declared sgx" in one for one in cautions(counted))
     assert len(counted) == 6 and len({json.dumps(one.manifest["tools"]) for one in counted}) == 1

@@ -1,7 +1,7 @@
 """Joins the comparisons of several generations and guest sizes, so that they share panels.
 
-Generations share a panel. So do guest sizes in `sev-generations`; in `sev-databases` each size has
-its own block. `ssbd`, and a second comparison of one kind and size, get their own block too.
+Generations share a panel, and so do guest sizes if x has the size in it. A mechanism, and a second
+comparison of one kind and size, get a block of their own.
 
 An overhead is always of one comparison's pairs. The absolute value of a baseline that serves
 several is the mean of all its runs, so two bars need not divide to exactly that overhead.

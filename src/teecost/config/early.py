@@ -3,6 +3,7 @@
 The workflow's profile calls `prepare`, since nothing else of ours runs that early.
 """
 
+import gc
 import os
 import re
 import sys
@@ -50,6 +51,8 @@ def check(words: list[str]) -> None:
 
 
 def prepare() -> None:
+    # Snakemake makes many objects and little garbage, so the collector need not look so often.
+    gc.set_threshold(50_000)
     try:
         check(sys.argv[1:])
     except ConfigError as error:

@@ -36,7 +36,7 @@ def add_origin(figure: Figure, text: str) -> float:
 def lay_out(figure: Figure) -> None:
     """Fix the layout. It takes most of the time, so it is done once, and both files get it."""
     figure.set_dpi(DPI)
-    if engine := figure.get_layout_engine():
+    if (engine := figure.get_layout_engine()) and figure.axes:
         engine.execute(figure)
     figure.set_layout_engine(None)
 

@@ -19,7 +19,7 @@ def _in_folder(study: Study, paper: catalog.Paper) -> Iterator[tuple[Path, str]]
     for file in (file for file in files if file.parent == paper.folder):
         # Relative to the paper's package, or through its name.
         own = r"(from \.|(from|import) teecost\.papers\.)"
-        imports = rf"\b{own}([^\n(]|\([^)]*)*?\b{re.escape(file.stem)}\b"
+        imports = rf"\b{own}[^\n(]*?(\([^)]*?)?\b{re.escape(file.stem)}\b"
         if file.suffix == ".py" and file.stem not in (*MODULES, "__init__"):
             if not any(re.search(imports, text) for other, text in texts.items() if other != file):
                 yield file, f"nothing imports it, and teecost reads only {', '.join(MODULES)}"

@@ -13,7 +13,8 @@ from teecost import catalog, load
 from teecost.claims.ledger import ledger
 from teecost.cli import main
 from teecost.configuring.load import load_config
-from teecost.errors import ConfigError
+from teecost.errors import ConfigError, TeecostError
+from teecost.lifeline import interrupting
 from teecost.published import shipped
 from teecost.report.measurements import derive
 from teecost.store import runs
@@ -68,6 +69,14 @@ def test_a_new_paper_is_whole_and_files_that_nothing_uses_are_named(study, paper
         file.write("from . import helper\n")
     expected = [re.sub(r"(other|theirs)/.*", r"\1", name) for name in names]
     assert sorted(one.partition(" ")[0] for one in strays(study)) == sorted(expected)
+
+
+def test_a_notebook_on_one_line_is_searched_for_imports_at_once(study, paper):
+    (paper / "unused.py").write_text("")
+    text = "from teecost.papers.mine import views; " + "f(g(1), (2)); " * 500
+    (study.root / "notebooks/mine/figures.ipynb").write_text(text)
+    with interrupting(20, TimeoutError()):
+        assert [one.split()[0] for one in strays(study)] == ["papers/mine/unused.py"]
 
 
 def test_a_panels_title_is_no_part_of_any_join(study):
@@ -138,3 +147,10 @@ def test_runs_that_cannot_be_read_are_counted_and_named(study, tmp_path, capsys)
     assert capsys.readouterr().out.count(said) == 2
     measured = derive(study, load_config([], ["campaign=copy"]))
     assert len(measured.holdings.unread) == len(found) and said in measured.cautions[0]
+
+
+def test_a_view_that_merges_cases_is_told_so(study, monkeypatch):
+    merging = {"fig07": lambda runs: runs.assign(x=1, panel="Overhead")}
+    monkeypatch.setattr("teecost.analysis.points.views_of", lambda paper: merging)
+    with pytest.raises(TeecostError, match=r"several values of a pair at x = 1: .*bins=.*Filter"):
+        constructed(halved, ["histogram"], scale="smoke").points("sgx/fig07")

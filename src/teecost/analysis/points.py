@@ -29,6 +29,7 @@ from teecost.catalog import OVERHEAD
 from teecost.config import options
 from teecost.config.model import sizes_of
 from teecost.configuring.load import load_config
+from teecost.errors import TeecostError
 from teecost.experiments import EXPERIMENTS
 from teecost.hosts.record import describe, hardware
 from teecost.published import shipped
@@ -236,6 +237,12 @@ def _source(view: pd.DataFrame) -> str:
 
 def _ratio(rows: pd.DataFrame) -> dict[str, Any] | None:
     """Of the runs of both sides at one point. None with too few pairs, a zero, or a capped load."""
+    if rows.duplicated(["pair", "side"]).any():
+        cases = (rows["case"] + " metric=" + rows["metric"]).unique()
+        raise TeecostError(
+            f"a view puts several values of a pair at x = {rows['x'].iloc[0]}: "
+            f"{'; '.join(cases[:2])}. Filter its runs, or give each its own `x` or `panel`."
+        )
     sides = rows.pivot(index="pair", columns="side", values="value").dropna()
     if len(sides.columns) < 2 or len(sides) < MIN_PAIRS or (sides <= 0).to_numpy().any():
         return None

@@ -4,16 +4,17 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from operator import attrgetter
 from pathlib import Path
-from typing import Any, NamedTuple
-
-import numpy as np
-import pandas as pd
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from teecost.errors import TeecostError
 from teecost.files import digest, locked
 from teecost.store import runs
 from teecost.store.runs import Damage
 from teecost.study import Study
+
+# Each start of the workflow scans the imports, and should not wait for pandas.
+if TYPE_CHECKING:
+    import pandas as pd
 
 # Format 1 lists the numbers in the manifest. Above MOST_LISTED of them, format 2 has a TABLE.
 FORMATS, MOST_LISTED, TABLE = (1, 2), 50_000, "numbers.parquet"
@@ -51,7 +52,9 @@ class Import:
     manifest: dict[str, Any]
 
     @property
-    def numbers(self) -> pd.DataFrame:
+    def numbers(self) -> "pd.DataFrame":
+        import pandas as pd
+
         if "numbers" in self.manifest:
             return pd.DataFrame(self.manifest["numbers"])
         return pd.read_parquet(self.folder / TABLE, use_threads=False, pre_buffer=False)
@@ -62,8 +65,11 @@ def read(folder: Path) -> Import | Damage:
     return found if isinstance(found, Damage) else Import(folder, found)
 
 
-def _content(numbers: pd.DataFrame) -> bytes:
+def _content(numbers: "pd.DataFrame") -> bytes:
     """Give what is the same for the same numbers in any order."""
+    import numpy as np
+    import pandas as pd
+
     rows = pd.util.hash_pandas_object(numbers.astype({"value": float}), index=False).to_numpy()
     return bytes(np.sort(rows))
 
@@ -80,6 +86,8 @@ def write(
 
     `options` has the `names` of the sides, and `unlike` says how their work differs, if it does.
     """
+    import pandas as pd
+
     folder = study.raw / campaign / FOLDER / digest([name, options["names"]])[:12]
     stored = {f"{one.side or 'both'}-{n}": one for n, one in enumerate(sources, 1)}
     manifest: dict[str, Any] = {

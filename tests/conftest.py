@@ -6,12 +6,15 @@ import subprocess
 import tempfile
 from contextlib import closing, suppress
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
 
-from support import gramine, mitigation, nitro
+from support import controller, gramine, mitigation, nitro
+from support.campaigns import eventually
 from support.checkout import Checkout
+from support.experiments import Held
 from support.network import Network, leave_network
 from support.sshd import Sshd
 from teecost import go, hosts, native
@@ -19,6 +22,7 @@ from teecost.config.model import HostSpec
 from teecost.errors import Unavailable
 from teecost.hosts import record, tee
 from teecost.hosts.site import Site
+from teecost.measure import journal
 from teecost.study import PROJECT, Study
 from teecost.targets import nitro_cli, nitro_pool
 
@@ -76,6 +80,27 @@ def study(tmp_path, monkeypatch):
 def site(study):
     with closing(Site(hosts.connect(HostSpec("local"), study), study)) as ready:
         yield ready
+
+
+@pytest.fixture
+def held(study):
+    """A controller whose first run, with the process `group`, goes on until `gate` exists."""
+    gate, here = study.root / "gate", HostSpec("local")
+    plan = [controller.series(Held(gate), here, here, 1, scale="smoke")]
+    process = controller.start(study, plan, subprocess.PIPE)
+
+    def groups():
+        paths = [Path(entry.folder, "group") for entry in journal.entries(study, "default")]
+        return [int(text) for path in paths if path.exists() and (text := path.read_text())]
+
+    try:
+        eventually(groups)
+        yield SimpleNamespace(gate=gate, plan=plan, process=process, group=groups()[0])
+    finally:
+        # Or a failed test would keep the machine from the next.
+        gate.touch()
+        process.kill()
+        process.wait()
 
 
 @pytest.fixture

@@ -7,15 +7,13 @@ import subprocess
 import sys
 import time
 from contextlib import closing
-from pathlib import Path
 from threading import Timer
-from types import SimpleNamespace
 
 import pytest
 
 from support import controller
 from support.campaigns import alive, eventually, snapshot
-from support.experiments import Echo, Held, Sleep
+from support.experiments import Echo, Sleep
 from support.network import processes
 from teecost.analysis.table import holdings
 from teecost.config.model import HostSpec
@@ -29,27 +27,6 @@ from teecost.targets import TARGETS
 pytestmark = pytest.mark.slow
 
 HERE = HostSpec("local")
-
-
-@pytest.fixture
-def held(study):
-    """A controller whose first run, with the process `group`, goes on until `gate` exists."""
-    gate = study.root / "gate"
-    plan = [controller.series(Held(gate), HERE, HERE, 1, scale="smoke")]
-    process = controller.start(study, plan)
-
-    def groups():
-        paths = [Path(entry.folder, "group") for entry in journal.entries(study, "default")]
-        return [int(text) for path in paths if path.exists() and (text := path.read_text())]
-
-    try:
-        eventually(groups)
-        yield SimpleNamespace(gate=gate, plan=plan, process=process, group=groups()[0])
-    finally:
-        # Or a failed test would keep the machine from the next.
-        gate.touch()
-        process.kill()
-        process.wait()
 
 
 def test_roles_span_hosts_and_data_goes_by_its_own_address(network, study):

@@ -19,7 +19,7 @@ import pytest
 import teecost
 from support import controller
 from support.campaigns import TWINS, alive, eventually, snapshot, twin_case
-from support.experiments import Held, Sleep
+from support.experiments import Sleep
 from teecost import files
 from teecost.analysis.table import holdings
 from teecost.config.model import HostSpec
@@ -219,54 +219,32 @@ def test_memory_does_not_grow_with_stored_output(study):
     assert len(held.counted) == 12 and peak < 6 * 4_000_000
 
 
-@pytest.fixture
-def held(study):
-    """A controller whose first run, with the process `group`, does not end by itself."""
-    series = controller.series(Held(study.root / "gate"), HERE, HERE, 1, scale="smoke")
-    process = controller.start(study, [series], subprocess.PIPE)
-
-    def groups():
-        paths = [Path(entry.folder, "group") for entry in journal.entries(study, "default")]
-        return [int(text) for path in paths if path.exists() and (text := path.read_text())]
-
-    try:
-        eventually(groups)
-        yield process, groups()[0]
-    finally:
-        (study.root / "gate").touch()
-        process.kill()
-        process.wait()
-
-
 @slow
 def test_closing_the_terminal_ends_the_run(study, held):
-    process, group = held
-    process.stderr.close()
-    process.send_signal(signal.SIGHUP)
-    process.wait(60)
-    assert not alive(group)
+    held.process.stderr.close()
+    held.process.send_signal(signal.SIGHUP)
+    held.process.wait(60)
+    assert not alive(held.group)
     assert [run.manifest["error"] for run in holdings(study).failed] == ["interrupted"]
 
 
 @slow
 def test_deleting_the_workdir_orphans_nothing(study, held):
-    process, group = held
-    process.kill()
+    held.process.kill()
     shutil.rmtree(study.derived)
-    eventually(lambda: not alive(group), seconds=30)
+    eventually(lambda: not alive(held.group), seconds=30)
 
 
 @slow
 def test_a_left_run_of_an_unknown_experiment_is_ended(study, held, capfd):
-    process, group = held
-    process.kill()
-    process.wait()
+    held.process.kill()
+    held.process.wait()
     (entry,) = journal.entries(study, "default")
     series = replace(
         twin_case(pairs=1)[0], comparison=controller.series(Sleep(), HERE, HERE).comparison
     )
     assert measure(study, [series]) == []
-    assert not alive(group) and not entry.path(study).exists()
+    assert not alive(held.group) and not entry.path(study).exists()
     assert "sleep, which is not known here" in capfd.readouterr().err
 
 

@@ -121,11 +121,14 @@ def _steps(host: Host, unmet: dict[str, Any]) -> list[list[str]]:
     return [[*APT, "update"], *first, *([*APT_INSTALL, *group] for group in groups if group)]
 
 
+def _list_units(host: Host, state: str, patterns: str) -> list[str]:
+    units = host.execute(f"systemctl list-units --state={state} --plain --no-legend {patterns}")
+    return [line.split()[0] for line in units.stdout.decode(errors="replace").splitlines()]
+
+
 def service_warning(host: Host) -> str | None:
     """A server that was there before us may hold someone's data, so we never stop it."""
-    units = host.execute("systemctl list-units --state=running --plain --no-legend 'postgresql*'")
-    lines = units.stdout.decode(errors="replace").splitlines()
-    if names := [line.split()[0] for line in lines if line.startswith("postgresql")]:
+    if names := _list_units(host, "running", "'postgresql*'"):
         return (
             "the system's PostgreSQL is running, and would compete with measurements. "
             f"If nobody needs it: sudo systemctl stop {join(names)}"
@@ -135,8 +138,7 @@ def service_warning(host: Host) -> str | None:
 
 def upgrade_warning(host: Host) -> str | None:
     """Cloud images upgrade themselves daily, which costs the pair under way and splits a series."""
-    units = host.execute(f"systemctl list-units --state=active --plain --no-legend {UPGRADERS}")
-    if names := [line.split()[0] for line in units.stdout.decode(errors="replace").splitlines()]:
+    if names := _list_units(host, "active", UPGRADERS):
         return (
             "the host upgrades its packages by itself, which would change versions between pairs. "
             f"Run: sudo systemctl disable --now {join(names)}"

@@ -73,7 +73,7 @@ class Home:
             f"{LISTING} >listing; sync -f .; echo {mark} >loaded",
             limit,
         )
-        self.site.host.watched.signatures.pop(self.template, None)
+        self.site.host.watched.forget(self.template)
         self.site.host.watched.add(self.template)
 
     def mark(self) -> str:

@@ -69,7 +69,7 @@ def provide(host: Host, folder: Path, destination: str) -> None:
     if (signature := host.watched.signatures.get(destination)) is not None:
         if not host.watched.changed({destination: signature}):
             return
-        del host.watched.signatures[destination]
+        host.watched.forget(destination)
     host.upload(folder, destination)
     if not _matches(host, destination, folder):
         say(f"host {host.spec.name}: {destination} differs from what was sent; sending it again")

@@ -30,6 +30,9 @@ class Watched:
         if path not in self.signatures:
             self.signatures[path] = "".join(self._sign([quote(path)]))
 
+    def forget(self, path: str) -> None:
+        self.signatures.pop(path, None)
+
     def changed(self, signatures: Mapping[str, str]) -> list[str]:
         """Give those of the paths that no longer have these signatures."""
         known, together = self._together

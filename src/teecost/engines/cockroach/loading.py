@@ -144,7 +144,7 @@ def ensure(nodes: Nodes, state: State) -> int:
         root, folder = quote(nodes.root(site)), quote(nodes.folder(node))
         script = f"mkdir -p -m 700 {root}; rm -f {folder}/born; rm -rf {folder}; mkdir {folder}"
         site.host.run(script, state.limit)
-        site.host.watched.signatures.pop(f"{nodes.folder(node)}/loaded", None)
+        site.host.watched.forget(f"{nodes.folder(node)}/loaded")
     _certify(nodes)
     _fill(nodes, state)
     for node, site in nodes.sites.items():

@@ -30,6 +30,9 @@ constexpr size_t kLineRows = 64 / sizeof(Tuple);
 // The rows that are moved together. Their places have to fit the general registers.
 constexpr size_t kGroupRows = 8;
 constexpr size_t kRowsAhead = 256;
+// A Xeon partitions a quarter faster if a row's new place is prefetched before the store. An EPYC
+// Milan, which lacks AVX-512, does well without.
+constexpr bool kPrefetchPlaces = HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3;
 
 struct PartitionOf {
   explicit PartitionOf(unsigned bits)
@@ -80,7 +83,10 @@ HWY_NOINLINE void Scatter(Table rows, PartitionOf partition, uint32_t* next, Tup
       for (size_t i = 0; i < kGroupRows; i += 2) held[i / 2] = hn::LoadU(two, &row[i].key);
       Fence();
 #pragma GCC unroll 8
-      for (size_t i = 0; i < kGroupRows; ++i) places[i] = next[now[i]]++;
+      for (size_t i = 0; i < kGroupRows; ++i) {
+        places[i] = next[now[i]]++;
+        if constexpr (kPrefetchPlaces) __builtin_prefetch(to + places[i], 1);
+      }
       Fence();
 #pragma GCC unroll 4
       for (size_t i = 0; i < kGroupRows; i += 2) {

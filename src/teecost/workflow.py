@@ -1,9 +1,11 @@
 """The logic behind the Snakefile, so that the rules hold none."""
 
 import atexit
+import gc
 import os
 import shlex
 import sys
+import threading
 from collections.abc import Callable
 from datetime import datetime
 from functools import cached_property
@@ -241,6 +243,11 @@ class Invocation:
 
     def conclude(self) -> None:
         """Has the last word: Snakemake prints more after its own handlers."""
+        # Python would wait a second for the scheduler's last timer, and then search for garbage.
+        for thread in threading.enumerate():
+            if isinstance(thread, threading.Timer):
+                thread.cancel()
+        gc.freeze()
         if set(self._workflow.dag_settings.targets) != {"verify_published"}:
             atexit.register(self._conclude)
 

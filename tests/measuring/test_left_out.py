@@ -69,11 +69,13 @@ def test_an_enclave_gets_no_microbenchmark_and_needs_no_tool():
     assert provision.needed(config("sev"))["b", "server"]["sysbench"] == {"cpu", "memory"}
     assert {series.experiment.name for series in plan(config("sgx"))} == {"redis"}
     assert set(provision.needed(config("sgx"))["b", "server"]) == {"redis"}
-    assert {gap.text for gap in unplanned(config("sgx"))} == {
+    found = [gap.text.split(" Compare a target of one of ") for gap in unplanned(config("sgx"))]
+    assert {cause for cause, _ in found} == {
         f"{name}: it has no case for the targets of this config."
         for name in MICRO
         if name != "redis"
     }
+    assert all("sev-snp" in kinds and "sgx" not in kinds for _, kinds in found)
 
 
 def run(side, experiment="fio", kind="plain", usage=None, **host):

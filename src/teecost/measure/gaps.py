@@ -6,7 +6,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from textwrap import shorten
 
-from teecost.config.model import MIN_PAIRS, Config
+from teecost.config.model import MIN_PAIRS, Config, sizes_of
 from teecost.experiments import EXPERIMENTS
 from teecost.experiments.base import Experiment
 from teecost.measure import choice, notices, precision
@@ -14,6 +14,7 @@ from teecost.measure.plan import plan
 from teecost.store import archive, runs
 from teecost.store.pairs import whole_pairs
 from teecost.study import Study
+from teecost.targets import TARGETS
 
 # Of one experiment, in a figure's note.
 MOST_GAPS = 3
@@ -63,10 +64,20 @@ def shortfall(study: Study, config: Config, experiment: str) -> str:
     return " ".join(texts)
 
 
+def _say_where_it_runs(config: Config, name: str) -> str:
+    experiment = EXPERIMENTS[name].configured(config.settings.get(name, {}))
+    cases = experiment.cases(sizes_of(config.scale))
+    kinds = [kind for kind in TARGETS if any(experiment.suits(case, kind) for case in cases)]
+    if not kinds or any(one.target.kind in kinds for one in config.comparisons):
+        return ""
+    return f" Compare a target of one of these kinds: {', '.join(kinds)}."
+
+
 def unplanned(config: Config) -> list[Gap]:
     planned = {series.experiment.name for series in plan(config)}
+    lead = "it has no case for the targets of this config."
     return [
-        Gap(f"{name}: it has no case for the targets of this config.", False)
+        Gap(f"{name}: {lead}{_say_where_it_runs(config, name)}", False)
         for name in config.experiments
         if name not in planned and (config.pairings is None or name in config.asked)
     ]

@@ -18,7 +18,7 @@ from hypothesis import strategies as st
 
 import teecost
 from support.browser import screen
-from support.campaigns import TWINS
+from support.campaigns import TWINS, editable
 from support.databases import against_plain, measured, planned, write_shop
 from support.server import PASSWORD, Postgres
 from teecost.analysis.cautions import cautions
@@ -413,7 +413,7 @@ def test_a_command_whose_work_another_process_does_gets_a_caution(study, servers
         "working": read | {"run": "awk 'BEGIN { print 1 }'"},
     }
     assert reasons(study, planned(TWINS, command={"commands": commands})) == []
-    runs = scan(study)[0]
+    runs = editable(scan(study)[0])
     for run in (one for one in runs if one.manifest["parameters"]["command"] == "working"):
         run.manifest["usage"]["cpu_seconds"] = run.manifest["usage"]["wall_seconds"]
     (caution,) = (one for one in cautions(runs) if "mostly waited" in one)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from support.campaigns import TWINS, eventually
+from support.campaigns import TWINS, editable, eventually
 from teecost import hosts
 from teecost.analysis.cautions import cautions
 from teecost.analysis.table import holdings, tabulate
@@ -94,7 +94,7 @@ def test_a_pair_records_its_own_disk_and_leaves_nothing(study, folder, monkeypat
     monkeypatch.setattr(hosts.record, "collect", lambda on: collect(on) | {"disk_interface": "?"})
     assert measure(study, [replace(series, pairs=1)]) == []
     assert [path.read_text() for path in folder.iterdir()] == ["the user's"]
-    runs = holdings(study).counted
+    runs = editable(holdings(study).counted)
     table = tabulate(study, runs)
     assert len(table) == 4 and set(table["direction"]) == {"write"}
     assert set(table["disk"] + ": " + table["paper_disk"]) == {"fast: 24 × 375 GB"}

@@ -8,7 +8,7 @@ import pytest
 
 import teecost
 from support import TESTS
-from support.campaigns import TWINS, one_case, snapshot, twin_case
+from support.campaigns import TWINS, editable, one_case, snapshot, twin_case
 from support.mitigation import FORCED, KIND, state_of
 from teecost.analysis.cautions import cautions
 from teecost.analysis.points import Results
@@ -122,8 +122,9 @@ def test_sides_with_different_tools_are_refused_before_any_run(study):
 
 def unloaded(runs):
     """Give the runs as if no other test had run beside them."""
+    runs = editable(runs)
     for run in runs:
-        del run.manifest["usage"]["host_busy_seconds"]
+        del run.manifest["usage"]["host_busy_seconds"], run.manifest["usage"]["steal_seconds"]
     return runs
 
 

@@ -1,6 +1,7 @@
 """Small campaigns of the real kernel."""
 
 import time
+from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
 
@@ -24,6 +25,11 @@ def one_case(*settings, **changes):
 def twin_case(*settings, **changes):
     """As `one_case`, for a test that does not depend on the mitigation."""
     return one_case(*TWINS, *settings, **changes)
+
+
+def editable(runs):
+    """Copy scanned runs, so that a change to one's manifest reaches no other's."""
+    return [replace(run, manifest=deepcopy(run.manifest)) for run in runs]
 
 
 def snapshot(study):

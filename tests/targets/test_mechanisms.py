@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 import teecost
-from support.campaigns import TWINS, twin_case
+from support.campaigns import TWINS, editable, twin_case
 from support.databases import against_plain, measured, planned
 from support.experiments import Sleep, timed
 from support.mitigation import FORCED
@@ -110,7 +110,7 @@ def test_other_load_on_the_host_gets_a_caution(study):
         for process in others:
             process.kill()
             process.wait()
-    runs = scan(study)[0]
+    runs = editable(scan(study)[0])
     assert any("Other work kept" in text for text in cautions(runs))
     for run in runs:
         run.manifest["usage"]["cpu_seconds"] = run.manifest["usage"]["host_busy_seconds"]

@@ -19,6 +19,7 @@ MANIFEST = "manifest.json"
 @dataclass(frozen=True)
 class Run:
     folder: Path
+    # The runs of a scan share the equal parts of their manifests, so copy one before changing it.
     manifest: dict[str, Any]
     # Stands for its output. Otherwise that is read on demand, so many runs take little memory.
     text: str | None = None

@@ -123,6 +123,7 @@ def test_the_keyboard_reaches_the_contents_the_evidence_and_the_filter(built):
             page.keyboard.press(key)
         page.wait_for_url("**#overview")
         assert page.locator("nav").bounding_box()["y"] == 0
+        assert not page.locator("nav ul").is_visible(), "the list no longer covers the page"
         page.locator("#sgx-table2 button").press("Enter")
         assert "Formula: " in page.inner_text("dialog")
         page.keyboard.press("Escape")

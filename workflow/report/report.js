@@ -98,4 +98,4 @@ for (const [anchor, verdict] of [["#differences", "differs"], ["#claims", ""]]) 
 const contents = document.querySelector("nav details");
 const isWide = matchMedia("(min-width: 1100px)");
 (isWide.onchange = () => (contents.open = isWide.matches))();
-contents.lastElementChild.onclick = () => (contents.open = isWide.matches);
+contents.lastElementChild.addEventListener("click", () => (contents.open = isWide.matches));

@@ -12,6 +12,7 @@ from support.constructed import constructed
 from teecost.analysis import causes, findings
 from teecost.analysis.stats import Estimate, discoveries
 from teecost.analysis.table import frame
+from teecost.drawing.causes import state_origin
 from teecost.sample import Sample
 
 
@@ -96,6 +97,10 @@ def test_a_tee_stands_beside_its_own_mechanisms_on_its_own_host():
     measured = dict(list(slower.items())[1:])
     left = {causes.IF_OVERLAPPING: 2, causes.IF_ADDING: 6 / 4.5}
     assert medians() == pytest.approx(measured | left, rel=0.02)
+    assert state_origin(causes.tabulate(results)) == (
+        "Origin: the authors' data; measured on sgx and ssbd, gramine, bounce (no TEE); "
+        "derived by formula."
+    )
     for run in results.with_control("scan").runs:
         if run.manifest["comparison"] == "ssbd-vs-plain":
             run.manifest["target"]["host"] = "another"

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from teecost.analysis.causes import CONTROL, IF_ADDING, MECHANISM, REST, TEE
-from teecost.drawing import canvas, output, theme
+from teecost.drawing import canvas, captions, output, theme
 from teecost.study import Study
 
 TICKS = (0.2, 0.5, 0.7, 1, 1.5, 2, 3, 5, 10, 20, 50, 100)
@@ -75,9 +75,21 @@ def finish(ax: Axes, points: pd.DataFrame) -> None:
     ax.set_title(f"{first['source']}\n{about}", loc="left")
 
 
+def state_origin(table: pd.DataFrame) -> str:
+    """Give the line of origin that every other figure has too."""
+    kinds = table["mechanism"].mask(table["role"] == CONTROL, "plain")
+    kinds = kinds.replace(r" \(unverified\)", "-unverified", regex=True)
+    measured = kinds.where(table["origin"] == "measured")
+    # A ratio of no comparison of the campaign is derived from the files of a paper's authors.
+    files = table["source"].where(table["comparison"] == "")
+    return captions.state_origin(table.assign(form="point", kinds=measured, file=files))
+
+
 def publish(study: Study, table: pd.DataFrame, figure: Figure) -> None:
     """Write figures/causes.csv, .pdf and .png, and show the figure."""
     stem = study.figures / "causes"
     output.write_csv(table, stem.with_suffix(".csv"))
+    if len(table):
+        canvas.add_origin(figure, state_origin(table))
     canvas.write(figure, stem)
     display(Image(stem.with_suffix(".png").read_bytes(), width=840, alt="Overheads by mechanism"))

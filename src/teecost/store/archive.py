@@ -45,8 +45,10 @@ class Unpacked:
 
 def holds(study: Study, campaign: str) -> bool:
     """Whether the campaign came from an archive, so that no config here describes it."""
+    # The first whole run decides, so the others are not even listed.
     folders = runs.experiment_folders(study, campaign, None)
-    found = (runs.read(folder / name) for folder in folders for name in runs.run_names(folder))
+    series = (one for folder in folders for one in runs.below(folder))
+    found = (runs.read(folder) for one in series for folder in runs.below(one))
     return next(("anonymised" in run.manifest for run in found if isinstance(run, runs.Run)), False)
 
 

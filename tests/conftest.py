@@ -1,5 +1,6 @@
 import compileall
 import os
+import pwd
 import platform
 import shutil
 import subprocess
@@ -159,6 +160,9 @@ def nitro_standin():
 
 @pytest.fixture
 def sshd():
+    account = pwd.getpwuid(os.geteuid())
+    if Path(account.pw_shell).name in ("nologin", "false"):
+        pytest.skip(f"the account {account.pw_name} has no login shell, so sshd refuses it")
     servers = []
     with tempfile.TemporaryDirectory(dir="/tmp") as folder:
 

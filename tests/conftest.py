@@ -1,7 +1,7 @@
 import compileall
 import os
-import pwd
 import platform
+import pwd
 import shutil
 import subprocess
 import tempfile

@@ -92,10 +92,11 @@ def add_import_options(parser: argparse.ArgumentParser) -> None:
         ("--baseline", "FILE", "the baseline's files"),
         ("--target", "FILE", "the target's files"),
         ("--by", "COLUMN", "columns of a CSV that tell cases apart"),
-        ("--ignore", "COLUMN", "columns of a CSV to leave out"),
+        ("--ignore", "NAME", "columns of a CSV, or facts of a tool's set-up, to leave out"),
+        ("--columns", "ROLE=COLUMN", "which column is a CSV's side, value, case, metric or unit"),
     ):
         add(option, metavar=metavar, action="extend", nargs="+", default=[], help=text)
-    add("--format", help=f"csv, pyperf or hyperfine, which are recognised; or {', '.join(TOOLS)}")
+    add("--format", help="csv, pyperf or a tool of `parse`, if it is not recognised")
     add("--campaign", help="by default that of the config, or an archive's own")
     add("--name", help="the name of the workload (default: numbers)")
     sides = ("BASELINE", "TARGET")

@@ -73,6 +73,7 @@ def test_each_way_to_save_a_sheet_gives_the_same_numbers(text, encoding):
         ("3,4\nbaseline,target\n1,2", "above the header"),
         ("threads,baseline,target\n1,2,3", "--by 'threads'"),
         ("run,baseline,target\n1,2,3\nAverage,2,3", "line 3: it sums up"),
+        ("case,baseline,target\na,2,3\na,2,3\nTotal,4,6", "line 4: it sums up"),
         ("case,baseline,target\na,2,3\n,2,3", "`case` is empty"),
         ("baseline,target,target\n1,2,3", "twice"),
         ("side,value\nsev,2", "--names"),
@@ -85,6 +86,11 @@ def test_each_way_to_save_a_sheet_gives_the_same_numbers(text, encoding):
 def test_what_is_ambiguous_or_broken_is_refused(text, cause):
     with pytest.raises(TeecostError, match=cause):
         formats.read(text.encode(), None, MS)
+
+
+def test_a_case_with_several_runs_may_be_named_total():
+    found = formats.read(b"case,baseline,target\na,2,3\na,2,3\ntotal,4,6\ntotal,5,7", None, MS)
+    assert [one.value for one in found if one.case == "total"] == [4, 6, 5, 7]
 
 
 def test_options_settle_what_is_ambiguous():
@@ -115,6 +121,52 @@ def test_a_number_is_read_rightly_or_not_at_all(wholes, digits, marks):
         assert digits in (0, 3)
     else:
         assert found == values
+
+
+def test_columns_of_other_names_are_read_as_the_refusal_advises(study, tmp_path, capsys):
+    rows = [
+        f"link,{side},{factor * (500 + n)}\n"
+        for side, factor in (("vm", 1), ("sev", 1.25))
+        for n in range(6)
+    ]
+    (tmp_path / "a.csv").write_text("Step,Host,Took\n" + "".join(rows))
+    command = ["import", str(tmp_path / "a.csv"), "--names", "vm", "sev", "--unit", "ms"]
+    assert main(command) == 1
+    said = capsys.readouterr().err
+    assert "--columns case=COLUMN side=COLUMN value=COLUMN" in said and "--format" not in said
+    for columns, cause in [
+        (["took"], "ROLE=COLUMN"),
+        (["value=took", "side=took"], "twice"),
+        (["value=took", "side=machine"], "no column 'machine'"),
+        (["value=took", "side=host"], "--by 'step'"),
+    ]:
+        assert main([*command, "--columns", *columns]) == 1
+        assert cause in capsys.readouterr().err
+    assert main([*command, "--columns", "case=step", "side=Host", "value=took"]) == 0
+    assert "+25.0 %" in capsys.readouterr().out
+    assert set(teecost.load("default")["case"]) == {"link"}
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("[OVERALL], Throughput(ops/sec), 988.9\n", []),
+        ('{"metrics": {"http_reqs": {"rate": 91.5}}}\n', []),
+        ('{"context": {}, "benchmarks": [{"real_time": 3.5}]}\n', []),
+        ('[{"primaryMetric": {"score": 3.5}}]\n', []),
+        ("Requests per second:    91.50 [#/sec] (mean)\n", ["--format", "ab"]),
+        ("Requests per second:    91.50 [#/sec] (mean)\n", ["--format", "wrk"]),
+    ],
+)
+def test_a_form_that_is_not_read_leads_to_a_csv(study, tmp_path, text, options, capsys):
+    (tmp_path / "a").write_text(text)
+    (tmp_path / "b").write_text(text + "\n")
+    assert (
+        main(["import", *options, "--baseline", f"{tmp_path}/a", "--target", f"{tmp_path}/b"]) == 1
+    )
+    said = capsys.readouterr().err
+    assert "a CSV with the columns side, value and unit" in said and "--format" not in said
+    assert len(formats.read(b"side,value,unit\ntarget,91.5,ops/s\n", None, formats.Options())) == 1
 
 
 def test_a_pyperf_process_is_one_run(tmp_path):

@@ -1,13 +1,17 @@
 """The output of netperf, iperf3 and redis-benchmark, and the known traps in it."""
 
 import json
+from datetime import timedelta
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from teecost.commands.parse import decode, numbers, read_bytes
 from teecost.errors import BadRun
 from teecost.study import PROJECT
 from teecost.tools import redis_benchmark
+from teecost.tools.reading import identify
 
 SET, GET = 444444.44, 551724.12
 
@@ -112,3 +116,33 @@ def test_a_run_too_short_for_redis_benchmarks_clock_is_rejected():
         redis_benchmark.parse(text, 1000)
     with pytest.raises(BadRun, match="too short"):
         redis_benchmark.parse('"SET","inf"\n')
+
+
+@given(
+    st.datetimes().filter(lambda time: 1000 < time.year < 9000),
+    st.sampled_from(["%c ", "[%H:%M:%S] ", "%FT%T", "%b %e %T my test:  "]),
+)
+def test_iperf3s_timestamps_and_title_change_nothing(start, form):
+    text = fixture("iperf3/3.12-text-udp.txt")
+    lines = enumerate(text.splitlines(keepends=True))
+    stamped = "".join(f"{start + timedelta(days=n):{form}}{line}" for n, line in lines)
+    assert values("iperf3", stamped) == [198e6, 1.2]
+    assert identify("iperf3", stamped) == identify("iperf3", text)
+
+
+def test_iperf3s_stream_of_json_gives_the_same_as_its_json():
+    text = fixture("iperf3/3.12-tcp.json")
+    events = [json.dumps({"event": k, "data": v}) + "\n" for k, v in json.loads(text).items()]
+    assert numbers("iperf3", "".join(events)) == numbers("iperf3", text)
+    with pytest.raises(BadRun, match="did not finish"):
+        numbers("iperf3", "".join(events[:-1]))
+
+
+def test_redis_benchmark_with_threads_needs_a_long_run():
+    text = (
+        "====== SET ======\n  {} requests completed in {} seconds\n  multi-thread: yes\n\n"
+        "  throughput summary: 80000.00 requests per second\n"
+    )
+    with pytest.raises(BadRun, match=r"steps of 250 ms, and this run took 0\.75 s"):
+        numbers("redis-benchmark", text.format(60_000, "0.75"))
+    assert values("redis-benchmark", text.format(2_400_000, "30.00")) == [80000]

@@ -10,7 +10,7 @@ from teecost.cli import main
 from teecost.commands.parse import numbers
 from teecost.errors import BadRun
 from teecost.study import PROJECT
-from teecost.tools.reading import TOOLS
+from teecost.tools.reading import TOOLS, identify, recognise
 
 SHARED, FIXTURES = PROJECT.parent / "shared/tool-output", PROJECT / "tests/fixtures"
 INDEX = SHARED / "index.csv"
@@ -75,8 +75,18 @@ def test_a_damaged_output_is_read_or_rejected_without_a_traceback(tool):
         for _ in range(60 if text else 0):
             start = chance.randrange(len(text))
             put = chance.choice(["", "0", ".", "-", "\n", "nan", "1e999", '"', "null"])
-            found = accepted(tool, text[:start] + put + text[start + chance.randrange(1, 20) :])
-            json.dumps(found, allow_nan=False)
+            damaged = text[:start] + put + text[start + chance.randrange(1, 20) :]
+            if found := accepted(tool, damaged):
+                json.dumps(
+                    [found, list(map(str, identify(tool, damaged).values()))], allow_nan=False
+                )
+
+
+@pytest.mark.parametrize("tool", TOOLS)
+def test_every_output_that_is_read_is_recognised(tool):
+    for path in some_outputs(tool):
+        if accepted(tool, text := path.read_text()):
+            assert recognise(text) == [tool], path
 
 
 @pytest.mark.parametrize("tool", TOOLS)

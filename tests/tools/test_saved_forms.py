@@ -67,7 +67,7 @@ def test_stream_in_a_fresh_process():
         ("fio/3.41-text.txt", "iops", {"read": 10300 + 9534, "write": 10300 + 9681}),
         ("fio/3.41-text-groups.txt", "throughput", {"0 a read": 348 << 20, "1 b write": 364 << 20}),
         ("fio/3.41-client.json", "iops", {"read": 21557.894737}),
-        ("fio/3.41-client.txt", "iops", {"read": 8258 + 8126}),
+        ("fio/3.41-client.txt", "iops", {"read": 8258 * 124 / 126 + 8126}),
         ("iperf3/3.12-text-tcp.txt", "throughput", {"": 199e6}),
         ("iperf3/3.12-text-reverse.txt", "throughput", {"": 401e6}),
         ("iperf3/3.12-text-udp.txt", "loss", {"": 1.2}),
@@ -84,7 +84,7 @@ def test_the_default_text_of_redis_benchmark_gzipped(tmp_path, capsys):
     (tmp_path / "out.gz").write_bytes(gzip.compress(text))
     rows = parsed("redis-benchmark", tmp_path / "out.gz", capsys)
     assert len(rows) == 3 and named(rows, "throughput")["SET"] == 64102.56
-    assert rows[0]["work"] == {"clients": "50", "payload": "3", "keep alive": "1"}
+    assert rows[0]["work"].items() >= {"clients": "50", "payload": "3", "keep alive": "1"}.items()
 
 
 @pytest.mark.parametrize(
@@ -114,6 +114,10 @@ def test_a_result_names_its_work_and_version(file, version, work, capsys):
         ("sysbench", (FIXTURES / "sysbench/1.0-threads.txt").read_text()),
         ("fio", "3;fio-3.41;a;0;0;8192;356173;347;23;0;0\n"),
         ("iperf3", '{"event":"start","data":{}}\n{"event":"end","data":{}}\n'),
+        ("iperf3", "Client connecting to 192.0.2.2, TCP port 5001\n"),
+        ("7z", "7-Zip 23.01\nMethod           Speed Usage    R/U Rating\nTot:  99  900  890\n"),
+        ("go-tpc", 'Finished\n[{"Prefix":"[Summary] ","Operation":"Q1","Avg(s)":"2.50s"}]\n'),
+        ("cockroach", '{"time":"2024-01-01T00:00:01Z","errs":0,"avgt":90.0,"type":"read"}\n'),
         ("hyperfine", "Benchmark 1: true\n  Time (mean ± σ):  1.0 ms ± 0.1 ms\n"),  # noqa: RUF001
     ],
 )
@@ -121,7 +125,12 @@ def test_what_is_not_read_is_not_called_a_failed_run(tool, text, tmp_path, capsy
     (tmp_path / "saved").write_text(text)
     assert main(["parse", tool, str(tmp_path / "saved")]) == 1
     said = capsys.readouterr().err.replace(str(tmp_path), "")
-    assert "that teecost reads" in said and "fail" not in said
+    assert "that teecost reads" in said and "fail" not in said and "into a CSV" in said
+
+
+def test_the_output_of_another_tool_is_named(capsys):
+    assert main(["parse", "sysbench", str(FIXTURES / "pgbench/18-read.txt")]) == 1
+    assert "looks like the output of pgbench" in capsys.readouterr().err
 
 
 def test_an_interrupted_iperf3_is_refused(capsys):

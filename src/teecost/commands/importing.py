@@ -14,6 +14,7 @@ from teecost.configuring.load import load_config
 from teecost.console import columns
 from teecost.errors import ConfigError, TeecostError, suggest
 from teecost.importing import formats, likeness
+from teecost.importing.options import ROLES, Options
 from teecost.importing.spreadsheet import plain
 from teecost.store import archive, imports
 from teecost.store.imports import SIDES, Source
@@ -29,25 +30,40 @@ def _name(option: str, text: str) -> str:
     return name
 
 
-def _options(given: argparse.Namespace) -> formats.Options:
+def _columns(words: list[str]) -> tuple[tuple[str, str], ...]:
+    pairs = [(role, plain(column)) for role, _, column in (word.partition("=") for word in words)]
+    for word, (role, column) in zip(words, pairs, strict=True):
+        if role not in ROLES or not column:
+            raise TeecostError(
+                f"--columns takes ROLE=COLUMN, such as value=result, and not '{word}'. The roles "
+                f"are {', '.join(ROLES)}."
+            )
+    if len({column.casefold() for column in dict(pairs).values()}) < len(pairs):
+        raise TeecostError("--columns names a role or a column twice. Give each once.")
+    return tuple(pairs)
+
+
+def _options(given: argparse.Namespace) -> Options:
     if given.format not in (None, *formats.FORMATS):
         raise TeecostError(
-            f"there is no format '{given.format}'. {suggest(given.format, formats.FORMATS)}"
+            f"there is no format '{given.format}'. {suggest(given.format, formats.FORMATS)} "
+            f"For another tool, {reading.MAKE_A_CSV}."
         )
     baseline, target = (_name("--names", name) for name in given.names)
     if {baseline.casefold(), "baseline"} & {target.casefold(), "target"}:
         raise TeecostError("--names needs two different names, the baseline's first.")
-    return formats.Options(
+    return Options(
         given.format,
         (baseline, target),
         given.unit and _name("--unit", given.unit),
         {"point": ".", "comma": ","}.get(given.decimal),
         tuple(map(plain, given.by)),
         tuple(map(plain, given.ignore)),
+        _columns(given.columns),
     )
 
 
-def _sources(files: list[tuple[str, str | None]], options: formats.Options) -> list[Source]:
+def _sources(files: list[tuple[str, str | None]], options: Options) -> list[Source]:
     sources: dict[bytes, Source] = {}
     for name, side in files:
         data = reading.read_bytes(name)
@@ -56,8 +72,8 @@ def _sources(files: list[tuple[str, str | None]], options: formats.Options) -> l
         if sum(map(len, [*sources, data])) > MOST_BYTES:
             raise TeecostError(f"the files of one import may have {MOST_BYTES >> 20} MiB in all.")
         try:
-            numbers, work = formats.read(data, side, options), formats.identify(data, options)
-            sources[data] = Source(Path(name).name, side, data, numbers, work)
+            numbers, setups = formats.read(data, side, options), formats.identify(data, options)
+            sources[data] = Source(Path(name).name, side, data, numbers, *setups)
         except TeecostError as error:
             raise TeecostError(f"cannot import {name}: {str(error).rstrip('.')}.") from None
     return list(sources.values())
@@ -84,7 +100,7 @@ def _check(sources: list[Source]) -> None:
 
 
 def _unpack(study: Study, given: argparse.Namespace) -> int:
-    if _options(given) != formats.Options() or given.name or given.config or given.configfile:
+    if _options(given) != Options() or given.name or given.config or given.configfile:
         raise TeecostError("an archive is imported as it is. Give no option but --campaign.")
     plugins.recall(study)
     with suppress(ConfigError):  # it only adds the plugins that the study's config names
@@ -107,7 +123,9 @@ def run(study: Study, given: argparse.Namespace) -> int:
     options = _options(given)
     files: list[tuple[str, str | None]] = [(given.file, None)] if given.file else []
     files += [(name, side) for side in SIDES for name in getattr(given, side)]
-    sources, unlike = likeness.align(_sources(files, options), given.allow_unlike)
+    sources, separated_by, unlike = likeness.align(
+        _sources(files, options), given.allow_unlike, options.ignore
+    )
     _check(sources)
     name = _name("--name", "numbers" if given.name is None else given.name)
     try:
@@ -123,6 +141,8 @@ def run(study: Study, given: argparse.Namespace) -> int:
     print("\n".join(columns(rows)))
     for row in table[table["caution"] != ""].to_dict("records"):
         print(f"Caution, {row['case']} {row['metric']}: {row['caution']}.".replace("  ", " "))
+    if separated_by:
+        print(f"The runs differ in {', '.join(separated_by)}, so each value is a case of its own.")
     where = f"campaign '{campaign}' as '{name}'"
     print(f"Stored in {where}: {stored.folder}" if new else f"Already in {where}; nothing changed.")
     return 0

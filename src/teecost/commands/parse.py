@@ -2,7 +2,6 @@
 
 import json
 import statistics
-from contextlib import suppress
 from typing import Any
 
 from teecost.errors import BadRun, NotRead, TeecostError, suggest
@@ -26,13 +25,8 @@ def parse(tool: str, name: str) -> int:
     except NotRead as error:
         raise NotRead(f"{name} holds no result of {tool} that teecost reads: {error}") from None
     except BadRun as error:
-        cause = str(error)
-        # Only its user can tell a last line that lost its newline from one that lost digits.
-        with suppress(BadRun):
-            numbers(tool, text + "\n")
-            cause = "its last line has no end, and may be cut short. If it is whole, add a newline"
-        raise BadRun(f"{name} holds no result of {tool}: {cause}") from None
-    work = identify(tool, text)
+        raise BadRun(f"{name} holds no result of {tool}: {error}") from None
+    work = {name: str(value) for name, value in identify(tool, text).items()}
     about = {"version": work.pop("version", None), "work": work}
     print(json.dumps([one | about for one in found], indent=1))
     return 0

@@ -48,7 +48,7 @@ def _records(text: str, skipped: int, delimiter: str) -> Iterator[tuple[int, lis
         raise TeecostError(f"line {skipped + reader.line_num}: {error}. Check its quotes") from None
 
 
-def _header(text: str, is_header: Callable[[set[str]], bool]) -> tuple[int, str] | None:
+def find_header(text: str, is_header: Callable[[set[str]], bool]) -> tuple[int, str] | None:
     """The index of its line, and its delimiter."""
     stated = re.match(r'"?sep=(.)"?[,;\t]*\r?$', text, re.IGNORECASE | re.MULTILINE)
     for index, line in enumerate(io.StringIO(text[:50_000], newline=None)):
@@ -60,15 +60,15 @@ def _header(text: str, is_header: Callable[[set[str]], bool]) -> tuple[int, str]
     return None
 
 
-def read(data: bytes, is_header: Callable[[set[str]], bool], wanted: str) -> Sheet:
-    """The table below the first line that `is_header`. Column names are in lower case."""
+def read(data: bytes, is_header: Callable[[set[str]], bool]) -> Sheet | None:
+    """The table below the first line that `is_header`, with its names in lower case, or None."""
     text = decode(data)[0].rstrip("\x1a")
     if re.search(r"[\x00-\x08\x0e-\x1f\x7f-\x9f]", text):
         raise TeecostError("it is not text in a known encoding. Save it as CSV in UTF-8")
     if max(text.count("\n"), text.count("\r")) > MOST_ROWS + 100:
         raise TeecostError(f"it has over {MOST_ROWS:,} rows. Give a row for each run, or split it")
-    if not (found := _header(text, is_header)):
-        raise TeecostError(f"it has no header with {wanted}. For a tool's output, give --format")
+    if not (found := find_header(text, is_header)):
+        return None
     index, delimiter = found
     lines = io.StringIO(text[:50_000], newline=None).readlines()
     records = _records(text, index, delimiter)

@@ -11,6 +11,7 @@ from teecost.files import digest, locked
 from teecost.store import runs
 from teecost.store.runs import Damage
 from teecost.study import Study
+from teecost.tools.setups import Setup
 
 # Each start of the workflow scans the imports, and should not wait for pandas.
 if TYPE_CHECKING:
@@ -43,7 +44,16 @@ class Source:
     data: bytes
     numbers: list[Number]
     # What a tool's output says of the work that was timed, and the tool's `version`.
-    work: dict[str, str] = field(default_factory=dict)
+    work: Setup = field(default_factory=dict)
+    # What it says of the work of single cases, by their names.
+    case_work: dict[str, Setup] = field(default_factory=dict)
+
+    def list_work(self) -> dict[str, str]:
+        """Give all of its set-up as text."""
+        facts = dict(self.work)
+        for case, setup in self.case_work.items():
+            facts |= {f"{name} of {case}": value for name, value in setup.items()}
+        return {name: str(value) for name, value in facts.items()}
 
 
 @dataclass(frozen=True)
@@ -97,7 +107,7 @@ def write(
         "imported": datetime.now(UTC).isoformat(timespec="seconds"),
         "options": options,
         "files": {file: one.name for file, one in stored.items()},
-        "work": {file: one.work for file, one in stored.items()},
+        "work": {file: one.list_work() for file, one in stored.items()},
         "unlike": unlike,
     }
     files = {file: one.data for file, one in stored.items()}

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 
 from teecost.errors import BadRun
 from teecost.sample import Sample
+from teecost.tools import setups
+from teecost.tools.setups import Setup
 
 # It prints its summary after these too, of as much as had run.
 FAULT = re.compile(r"^valgrind: .*|Process terminating with .*|^FATAL.*", re.MULTILINE)
@@ -15,7 +17,12 @@ RATES = {
     "LL miss rate": ("LL misses", ("I refs", "D refs")),
 }
 COUNT = re.compile(r"^==\d+== (I|D|D1|LLd|LL) +(refs|misses): +(\d[\d,]{0,26})\s", re.MULTILINE)
-WORK = {"version": r"Using Valgrind-([\d.]+)", "command": r"^==\d+== Command: (.*)"}
+# It describes the caches that it simulates only with -v.
+FACTS = {
+    "version": r"Using Valgrind-([\d.]+)",
+    "command": r"^==\d+== Command: (.*)",
+    "caches": r"^[=-]+\d+[=-]+ +((?:I1|D1|LL): .*)",
+}
 
 
 def counts(text: str) -> dict[str, int]:
@@ -51,3 +58,7 @@ def rates(counted: Mapping[str, int]) -> list[Sample]:
 
 def parse(text: str) -> list[Sample]:
     return rates(counts(text))
+
+
+def setup(text: str) -> Setup:
+    return setups.search(text, FACTS)

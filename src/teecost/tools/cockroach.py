@@ -4,8 +4,10 @@ not known is skipped."""
 import re
 from dataclasses import dataclass
 
-from teecost.errors import BadRun
+from teecost.errors import BadRun, NotRead
 from teecost.sample import Sample
+from teecost.tools import setups, tpcc
+from teecost.tools.setups import Setup
 
 # Each number has one decimal, so a row that is cut short does not match.
 DECIMAL = r" *(\d+\.\d)"
@@ -21,7 +23,8 @@ AUDIT = re.compile(r"^Audit check ([\d.]+): (PASS|SKIP|FAIL)(.*)$", re.MULTILINE
 # They come in steps of up to 6 %, so they get no ratio.
 PERCENTILES = ("p50", "p95", "p99", "max")
 FAILURE = re.compile(r"^(?:Error|ERROR|failed post-run hook): .*$", re.MULTILINE)
-WORK = {"warehouses": r"(\d+) warehouses", "workers": r"Initializing (\d+) workers"}
+# Its log may say how it starts, as in "Initializing 10 workers and preparing statements".
+START = re.compile(r"Initializing (\d+) ((?:idle )?\w+)")
 
 
 @dataclass(frozen=True)
@@ -71,6 +74,8 @@ def _summary(text: str) -> Summary | None:
 def read(text: str) -> Report:
     if failure := FAILURE.search(text):
         raise BadRun(f"cockroach workload failed: {failure[0].strip()}")
+    if re.search(r'^\{"time":.*"errs":', text, re.MULTILINE):
+        raise NotRead("it is the JSON of each second. Run it without --display-format")
     audits = AUDIT.findall(text)
     if failed := [f"{clause}{why.rstrip()}" for clause, status, why in audits if status == "FAIL"]:
         raise BadRun(f"cockroach workload failed its audit of clause {'; '.join(failed)}")
@@ -115,3 +120,13 @@ def parse(text: str) -> list[Sample]:
             *(Sample(one, "ms", [total.latency[one]], labels, fact=True) for one in PERCENTILES),
         ]
     return samples
+
+
+def setup(text: str) -> Setup:
+    """The report does not name its workload, so the mix of its operations stands for it."""
+    report = read(text)
+    facts: Setup = {name: count for count, name in START.findall(text)}
+    if summary := report.summary:
+        facts |= tpcc.warehouses(f"{summary.per_minute:.1f}", f"{summary.efficiency:.1f}")
+    facts |= setups.search(text, {"warehouses": r"(\d+) warehouses"})
+    return facts | setups.mix({name: total.count for name, total in report.operations.items()})

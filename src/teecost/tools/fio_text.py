@@ -7,18 +7,28 @@ import re
 from typing import Any
 
 from teecost.errors import BadRun, NotRead
+from teecost.tools import setups
+from teecost.tools.setups import Setup
 
 JOB = re.compile(r"^(.+): \(groupid=(\d+), jobs=\d+\): err= *(\d+)", re.MULTILINE)
-RATES = r"^ +{}: IOPS=(\d+(?:\.\d+)?)([kM]?), BW=(\d+(?:\.\d+)?)([kKMGT]?)(i?)(?:B/s)? \("
+DIRECTIONS = ("read", "write", "trim", "mixed")
+RATES = (
+    r"^ +{}: IOPS=(\d+(?:\.\d+)?)([kM]?), BW=(\d+(?:\.\d+)?)([kKMGT]?)(i?)(?:B/s)? "
+    r"\(.*/(\d+)msec\)"
+)
+# A job's line in the head, such as "scan: (g=0): rw=read, bs=(R) 4096B-4096B, (W) ...".
+OPTIONS = re.compile(r"\(g=\d+\): (.*)")
+FACTS = {"version": r"(?:^|fio=)fio-(\d[\w.-]*)", "jobs": r"Starting (\d+) (?:process|thread)"}
 
 
 def _direction(block: str, direction: str) -> dict[str, float]:
     if not (found := re.search(RATES.format(direction), block, re.MULTILINE)):
-        return {"io_bytes": 0}
-    iops, many, rate, prefix, binary = found.groups()
+        return {"io_bytes": 0, "runtime": 0}
+    iops, many, rate, prefix, binary, milliseconds = found.groups()
     power = "_KMGT".index(prefix.upper() or "_")
     return {
         "io_bytes": 1,
+        "runtime": int(milliseconds),
         "iops": float(iops) * {"": 1, "k": 1e3, "M": 1e6}[many],
         "bw_bytes": float(rate) * (1024 if binary else 1000) ** power,
     }
@@ -40,6 +50,14 @@ def jobs(text: str) -> list[dict[str, Any]]:
         raise BadRun("fio's report lacks some of its clients")
     return [
         {"jobname": name, "groupid": int(group), "error": int(error)}
-        | {direction: _direction(block, direction) for direction in ("read", "write")}
+        | {direction: _direction(block, direction) for direction in DIRECTIONS}
         for name, group, error, block in zip(*[iter(parts)] * 4, strict=True)
     ]
+
+
+def setup(text: str) -> Setup:
+    """The text gives only the main options of each job."""
+    options = [pair for line in OPTIONS.findall(text) for pair in re.split(r", (?=\w+=)", line)]
+    # It gives the least and the most block size for reads, writes and trims. Most often all agree.
+    options = [re.sub(r"\(R\) (\S+)-\1, \(W\) \1-\1, \(T\) \1-\1$", r"\1", one) for one in options]
+    return setups.search(text, FACTS) | setups.from_lines(options, "^$", {"bs": "block size"})

@@ -1,4 +1,4 @@
-"""What an iperf3 client prints, as text or with -J, from 3.0 on."""
+"""What an iperf3 client prints, as text, with -J or with --json-stream, from 3.0 on."""
 
 import json
 import math
@@ -8,10 +8,12 @@ from typing import Any
 
 from teecost.errors import BadRun, NotRead
 from teecost.sample import Sample
+from teecost.tools import setups
+from teecost.tools.setups import Bounds, Setup
 
 # A timed run lasts its duration, give or take a write.
 WHOLE = 0.9
-SEVERAL = "this is the output of several runs of iperf3, or of --json-stream; give one"
+SEVERAL = "this is the output of several runs of iperf3; give one"
 NOTHING = "iperf3's receiver got nothing; a firewall may drop the data"
 # A line of the text's summary: the stream, the role under --bidir, the rate, and whose it is.
 TOTAL = re.compile(
@@ -19,14 +21,23 @@ TOTAL = re.compile(
     r"(bits|Bytes)/sec(?:.*\((\d+(?:\.\d+)?(?:e-\d+)?)%\))?.* receiver *$",
     re.M,
 )
-WORK = {
-    "version": r'(?:^|")iperf (\d[\w.+-]*)',
-    "protocol": r'"protocol":\s*"(\w+)"|Lost/Total (Datagrams)',
-    "direction": r'"(reverse)":\s*1|^(Reverse) mode|_(bidir)_reverse|\[ ID\]\[(Role)\]',
-    "streams": r'"num_streams":\s*(\d+)',
-    "connections": r"^\[ *\d+\] local \S+ port \d+ connected",
-    "block size": r'"blksize":\s*(\d+)',
-    "target bitrate": r'"target_bitrate":\s*([1-9]\d*)',
+# A UDP stream's line of the summary: the bytes, the datagrams lost and sent, and whose it is.
+DATAGRAMS = re.compile(
+    r" sec +(\d+(?:\.\d+)?) ([KMGT]?)Bytes .* (\d+)/ *(\d+) \(.*\) +(sender|receiver)"
+)
+# These fields of the JSON's `start` say where and when it ran, and how often it reported.
+NOT_SETUP_FIELDS = (
+    *("connected", "connecting_to", "accepted_connection", "system_info", "timestamp", "cookie"),
+    *("test_start", "version", "interval"),
+)
+NOT_SETUP = r"^(?:Connecting to|Cookie|Reverse mode|\[ *\d+\] local|warning)"
+NAMES = {"num_streams": "streams", "blksize": "block size", "target_bitrate": "target bitrate"}
+TEXT_FACTS = {
+    "version": r"\biperf (\d[\w.+-]*)",
+    "direction": r"^(Reverse) mode",
+    "both ways": r"^\[ ID\]\[(Role)\]",
+    "warm-up": r"\((omitted)\)",
+    "congestion control": r"^\w+_tcp_congestion (\w+)",
 }
 
 
@@ -91,7 +102,25 @@ def _report(document: Any) -> Report:
     return Report(test["protocol"].lower(), received, _number(sent, "bytes"), loss, returned)
 
 
+def _any_like(part: re.Match[str]) -> str:
+    """Give a pattern for any number, word or run of spaces in the place of this one."""
+    if part[0].isdecimal():
+        return r"\d+"
+    return r"[^\W\d]+" if part[0].isidentifier() else " +" if " " in part[0] else re.escape(part[0])
+
+
+def _without_prefix(text: str) -> str:
+    """Remove what --timestamps and --title put before each line, whatever its format."""
+    if not (found := re.search(r"^(.+?)(?:Connecting to host|iperf Done\.)", text, re.M)):
+        return text
+    # The names and numbers in a time change from line to line, and so does their padding.
+    shape = re.sub(r"[^\W\d]+|\d+| +|.", _any_like, found[1])
+    return re.sub(f"^{shape}", "", text, flags=re.M)
+
+
 def _from_text(text: str) -> Report:
+    if re.search(r"^Client connecting to ", text, re.M):
+        raise NotRead("it is the output of iperf 2, which is another program")
     if re.search(r"^(Server listening|Accepted connection)", text, re.M) and "Done" not in text:
         raise NotRead("it is the output of iperf3's server. Give that of the client")
     if (ends := len(re.findall(r"^iperf Done\.", text, re.M))) != 1:
@@ -113,18 +142,38 @@ def _from_text(text: str) -> Report:
     return Report("tcp" if loss is None else "udp", rates["TX"], math.nan, loss, rates.get("RX"))
 
 
-def read(text: str) -> Report:
-    """Warnings may come before the JSON."""
+def _from_events(text: str) -> dict[str, Any]:
+    """Put the lines of --json-stream together as -J does."""
+    events = [json.loads(line) for line in text.splitlines() if line.startswith("{")]
+    if sum(event["event"] == "start" for event in events) > 1:
+        raise BadRun(SEVERAL)
+    document = {event["event"]: event["data"] for event in events}
+    if "error" not in document and "test_start" not in document["start"]:
+        raise NotRead("its events do not describe a test. Run iperf3 with -J")
+    return document
+
+
+def _document(text: str) -> Any:
+    """Give the JSON, or None for the text. Warnings may come before either."""
     if not (start := re.search(r"^\s*(?=\{)", text, re.M)):
-        if failed := re.search(r"^iperf3: (?:error - )?(.*)", text, re.M):
-            raise BadRun(f"iperf3 failed: {failed[1].strip()}")
-        return _from_text(text)
+        return None
     try:
         document, length = json.JSONDecoder().raw_decode(text, start.end())
-    except (ValueError, RecursionError):
+        if "event" in document:
+            return _from_events(text)
+    except (ValueError, LookupError, TypeError, RecursionError):
         raise BadRun("iperf3's JSON is cut short or damaged") from None
     if "{" in text[length:]:
         raise NotRead(SEVERAL)
+    return document
+
+
+def read(text: str) -> Report:
+    if (document := _document(text)) is None:
+        text = _without_prefix(text)
+        if failed := re.search(r"^iperf3: (?:error - )?(.*)", text, re.M):
+            raise BadRun(f"iperf3 failed: {failed[1].strip()}")
+        return _from_text(text)
     try:
         return _report(document)
     except (LookupError, TypeError, ValueError, AttributeError, OverflowError):
@@ -140,3 +189,36 @@ def parse(text: str) -> list[Sample]:
     if report.loss is not None:
         samples.append(Sample("loss", "%", [report.loss], fact=True))
     return samples
+
+
+def _datagram_size(text: str) -> Setup:
+    """Without -V the text does not give it, so it is the bytes over the datagrams."""
+    for size, prefix, lost, total, role in DATAGRAMS.findall(text):
+        # In a reverse test the sender's line may count no datagram.
+        if (count := int(total) - (int(lost) if role == "receiver" else 0)) > 1:
+            moved = setups.rounded(size, 1024 ** "_KMGT".index(prefix or "_"))
+            return {"datagram size": Bounds(moved.low / (count + 1), moved.high / (count - 1))}
+    return {}
+
+
+def _text_setup(text: str) -> Setup:
+    head = re.search(r"^Connecting to host.*?(?=^\[ ID\])", text, re.M | re.S)
+    connections = re.findall(r"^\[ *\d+\] local \S+ port \d+ connected", text, re.M)
+    return (
+        {"protocol": "UDP" if "Datagrams" in text else "TCP", "connections": str(len(connections))}
+        | setups.search(text, TEXT_FACTS)
+        | setups.from_lines(head[0].splitlines() if head else [], NOT_SETUP, {})
+        | _datagram_size(text)
+    )
+
+
+def setup(text: str) -> Setup:
+    if (document := _document(text)) is None:
+        return _text_setup(_without_prefix(text).partition("Server output:")[0])
+    start, end = document["start"], document["end"]
+    fields = start | start["test_start"] | {key: end[key] for key in end if "congestion" in key}
+    stated = setups.from_fields(fields, (*NOT_SETUP_FIELDS, "reverse", "bidir"))
+    facts: Setup = {NAMES.get(name, name): value for name, value in stated.items()}
+    both = "sum_received_bidir_reverse" in end
+    facts["direction"] = "bidir" if both else "reverse" if fields.get("reverse") else "forward"
+    return setups.search(str(start.get("version")), {"version": r"iperf (\S+)"}) | facts

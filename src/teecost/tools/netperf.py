@@ -5,6 +5,8 @@ from itertools import pairwise, takewhile
 
 from teecost.errors import BadRun, NotRead
 from teecost.sample import Sample
+from teecost.tools import setups
+from teecost.tools.setups import Setup
 
 BANNER = re.compile(r"^(?:MIGRATED )?(\w+) ([\w/| ]+?) TEST\b.*\n", re.M)
 FAILED = re.compile(
@@ -35,12 +37,12 @@ OTHER_FORM = (
     "netperf's output is cut short, or it ran with -P 0, -v 0 or -O. Run it without those; with "
     "-o or -k, select THROUGHPUT and THROUGHPUT_UNITS"
 )
-WORK = {
-    "test": BANNER.pattern,
-    "burst": r"first burst (\d+)",
-    "message size": r"^LOCAL_SEND_SIZE=(\d+)|^ *\d+ +\d+ +(\d+) +\d+\.\d+ +[\d.]+",
-    "request and response": r"^(?:REQUEST|RESPONSE)_SIZE=(\d+)|^\d+ +\d+ +(\d+) +(\d+) +\d+\.\d",
-}
+# These columns of -o and -k are measured, or say where the test ran. Every other describes it.
+NOT_SETUP = re.compile(
+    r"throughput|elapsed|latency|rate|cpu (?:util|percent|user|system|i/o|irq|swintr|peak|freq)"
+    r"|peak|demand|\bsd\b|confid|final|size end|retrans|calls|bytes (?:per|sent|rec|xfer)"
+    r"|\bport|addr|uuid|command line|result|sysname|release|version|interface|driver|fill file"
+)
 
 
 def _classic(protocol: str, test: str, lines: list[str]) -> dict[str, str]:
@@ -51,17 +53,21 @@ def _classic(protocol: str, test: str, lines: list[str]) -> dict[str, str]:
     unit = re.search(r"Trans(?=\.)|10\^\dbits|[KMG]Bytes|Bytes(?= */s)", heading)
     if "REQUEST/RESPONSE" in test.upper():
         row, time, rate = 0, 4, 5
+        sizes = {"socket sizes": slice(2), "request and response": slice(2, 4)}
     elif protocol == "UDP":
         # The first row is the sender's.
         row, time, rate = 1, 1, 3
+        sizes = {"socket sizes": slice(1), "message size": slice(1, 2)}
     else:
         row, time, rate = 0, 3, 4
+        sizes = {"socket sizes": slice(2), "message size": slice(2, 3)}
     if len(rows) <= row or len(rows[row]) <= rate or not unit:
         raise NotRead(OTHER_FORM)
     return {
         "THROUGHPUT_UNITS": unit[0],
         "ELAPSED_TIME": rows[row][time],
         "THROUGHPUT": rows[row][rate],
+        **{name: " ".join(rows[0][columns]) for name, columns in sizes.items()},
     } | ({"REMOTE_RECV_THROUGHPUT": rows[row][rate]} if row else {})
 
 
@@ -127,3 +133,14 @@ def parse(text: str) -> list[Sample]:
     if unit == "Trans":
         return [Sample("transactions", "trans/s", [rate]), *_latencies(found)]
     return [Sample("throughput", "Mbit/s", [rate * MEGABITS[unit]])]
+
+
+def setup(text: str) -> Setup:
+    facts: Setup = {}
+    if banner := BANNER.search(text):
+        # Its options follow the addresses, as in " : nodelay : first burst 0".
+        options = banner[0].split(" : ")[1:]
+        facts["test"] = f"{banner[1]} {banner[2]}"
+        facts |= setups.from_lines(options, "^demo$", {"first burst": "burst"})
+    columns = {key.lower().replace("_", " "): value for key, value in read(text).items()}
+    return facts | {name: value for name, value in columns.items() if not NOT_SETUP.search(name)}

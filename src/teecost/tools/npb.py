@@ -4,6 +4,8 @@ import re
 
 from teecost.errors import BadRun, WrongAnswer, last_lines
 from teecost.sample import Sample
+from teecost.tools import setups
+from teecost.tools.setups import Setup
 
 COMPLETED = re.compile(r"^[ \t]*(\S+) +Benchmark Completed\.?[ \t\r]*$", re.MULTILINE)
 # The lines that may count the workers, by what these are. The first that is there holds.
@@ -11,13 +13,9 @@ WORKERS = {
     "threads": ("Total threads", "Threads"),
     "processes": ("Active processes", "Total processes"),
 }
-WORK = {
-    "version": r"^ *Version += +(\S+)",
-    "benchmark": COMPLETED.pattern,
-    "class": r"^ *(?:Class|class_npb) += +(\w+)",
-    "threads": r"^ *(?:Total threads|Threads) += +(\d+)",
-    "processes": r"^ *(?:Active|Total) processes += +(\d+)",
-}
+# These lines of the report are results, or the day of a build. Every other describes the run.
+NOT_SETUP = r"(?i)^(?:[^=]*\btime\b|Mop/s|Verification|Compile date|class_npb)"
+NAMES = {"total threads": "threads", "total processes": "processes"}
 
 
 def report(text: str) -> dict[str, str]:
@@ -57,3 +55,8 @@ def parse(text: str) -> list[Sample]:
         if key := next((key for key in keys if key in fields), None):
             samples.append(Sample(workers, workers, [_number(fields, key)], fact=True))
     return samples
+
+
+def setup(text: str) -> Setup:
+    lines = (f"{key} = {value}" for key, value in report(text).items())
+    return setups.from_lines(lines, NOT_SETUP, NAMES)

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from teecost.errors import BadRun, NotRead, last_lines
 from teecost.sample import Sample
+from teecost.tools import setups
+from teecost.tools.setups import Setup
 
 NUMBER = r"(\d+(?:\.\d+)?)"
 ABORTED = re.compile(
@@ -12,15 +14,21 @@ ABORTED = re.compile(
 )
 # A timed run takes its duration less the time to connect, give or take a request.
 WHOLE = 0.9
-WORK = {
-    "version": r"^pgbench \((\d[\w.]*)",
-    "script": r"^(?:transaction type|SQL script \d+): (.+)",
+# These lines of the report's head are results. Every other describes the run.
+RESULTS = (
+    r"^(?:number of (?:transactions (?:actually|skipped|retried|above)|\w+ (?:trans|failures))"
+    r"|total number of|latency |(?:initial|average) connection time|rate limit schedule)"
+)
+NAMES = {
+    "transaction type": "script",
+    "number of clients": "clients",
+    "number of threads": "threads",
+}
+ELSEWHERE = {
+    "scripts": r"^SQL script \d+: (.+)",
     "weights": r"^ - weight: (\d+)",
-    "scaling factor": r"^scaling factor: (\d+)",
-    "query mode": r"^query mode: (\w+)",
-    "clients": r"^number of clients: (\d+)",
-    "threads": r"^number of threads: (\d+)",
-    "options": r"^(rate limit) schedule lag|\((including reconnection) times",
+    "latency limit": r"^number of transactions above the (\S+ ms)",
+    "options": r"(^rate limit|including reconnection)",
 }
 
 
@@ -132,3 +140,21 @@ def parse(text: str) -> list[Sample]:
         if script.latency is not None:
             samples.append(Sample("latency", "ms", [script.latency], labels))
     return samples
+
+
+def _versions(text: str) -> Setup:
+    """From 14 on it gives its version, and that of the server if it is another."""
+    if not (line := re.search(r"^pgbench \((\d[\w.]*)(.*)\)\s*$", text, re.M)):
+        return {}
+    build, _, server = line[2].partition(", server ")
+    versions: Setup = {"version": line[1], "server version": server or line[1]}
+    return versions | ({"build": build.strip(" ()")} if build else {})
+
+
+def setup(text: str) -> Setup:
+    head = text[text.index("transaction type: ") :].partition("\ntps = ")[0]
+    facts = _versions(text) | setups.from_lines(head.splitlines(), RESULTS, NAMES)
+    # With --report-per-command, each statement follows its latency and its counts of failures.
+    if statements := re.findall(r"^ +\d+\.\d{3}(?: +\d+)* +(\S.*)", text, re.M):
+        facts["statements"] = " ".join(" ".join(statements).split())
+    return facts | setups.search(text, ELSEWHERE)

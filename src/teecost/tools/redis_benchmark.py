@@ -7,6 +7,8 @@ import re
 
 from teecost.errors import BadRun, NotRead
 from teecost.sample import Sample
+from teecost.tools import setups
+from teecost.tools.setups import Setup
 
 FAILED = re.compile(
     r"^(?:Error\b|ERROR: (?!failed to fetch CONFIG)|Could not connect|Writing to socket|"
@@ -18,15 +20,15 @@ QUIET = re.compile(r"(.+?): (\S+) requests per second.*")
 HEADING = re.compile(r"====== (.+) ======")
 # Below a heading. Before 6.2 the line has only the rate.
 SUMMARY = re.compile(r"(?:throughput summary: )?(\S+) requests per second")
-WORK = {
-    "clients": r"^ *(\d+) parallel clients",
-    "payload": r"^ *(\d+) bytes payload",
-    "keep alive": r"^ *keep alive: (\d)",
-    "threads": r"^ *threads: (\d+)",
-}
+# The lines below a heading describe its test. They are indented, and a blank line ends them.
+DESCRIPTION = re.compile(r"====== .+ ====== *\n((?: +\S.*\n)*)")
+COMPLETED = re.compile(r"(\d+) requests completed in (\d{1,9}(?:\.\d+)?) seconds")
+NAMES = {"parallel clients": "clients", "bytes payload": "payload"}
 # It times a test in whole milliseconds, so a shorter one is off by more than a tenth.
 SHORTEST = 0.01
 SHORT = "is too short for redis-benchmark's clock; give it more requests"
+# With --threads it notices the end of a test only every 250 ms. That step may be 1 % of a test.
+THREADED_STEP, SHORTEST_THREADED = 0.25, 25
 
 
 def _rows(text: str) -> list[tuple[str, str]]:
@@ -63,12 +65,35 @@ def error(text: str) -> str:
     return found[0] if found else ""
 
 
+def _setups(text: str) -> list[Setup]:
+    """Give the set-up of each test. Only the default text has any."""
+    described = []
+    for block in DESCRIPTION.findall(text):
+        lines = COMPLETED.sub(r"requests: \1", block).splitlines()
+        described.append(setups.from_lines(lines, "^$", NAMES))
+        completed, threaded = COMPLETED.search(block), "multi-thread: yes" in block
+        if threaded and completed and float(completed[2]) < SHORTEST_THREADED:
+            raise BadRun(
+                f"with --threads, redis-benchmark's time moves in steps of "
+                f"{1000 * THREADED_STEP:.0f} ms, and this run took {completed[2]} s. Give it "
+                f"requests for at least {SHORTEST_THREADED} s, or run it without --threads"
+            )
+    return described
+
+
+def setup(text: str) -> Setup:
+    """Give what all tests in the file share. The rest labels their samples."""
+    return setups.split(_setups(text))[0]
+
+
 def parse(text: str, requests: int | None = None) -> list[Sample]:
     """Its output does not tell how long a test took; the number of `requests` does."""
     if failed := error(text):
         raise BadRun(f"redis-benchmark failed: {failed}")
-    samples = []
-    for name, printed in _rows(text):
+    samples, rows, labels = [], _rows(text), setups.split(_setups(text))[1]
+    if labels and len(labels) != len(rows):
+        raise BadRun("it mixes several forms of redis-benchmark's output; give one")
+    for (name, printed), own in zip(rows, labels or [{}] * len(rows), strict=True):
         # What the versions print for a time of zero.
         if printed.lstrip("-") in ("inf", "nan", "0.00"):
             raise BadRun(f"the run of {name} {SHORT}")
@@ -76,7 +101,7 @@ def parse(text: str, requests: int | None = None) -> list[Sample]:
             raise BadRun(f"redis-benchmark printed a rate of '{printed}' for {name}")
         if requests is not None and requests / rate < SHORTEST:
             raise BadRun(f"the run of {name}, {1000 * requests / rate:.0f} ms, {SHORT}")
-        samples.append(Sample("throughput", "requests/s", [rate], {"command": name}))
+        samples.append(Sample("throughput", "requests/s", [rate], {"command": name} | own))
     # The default suite begins with two kinds of PING, which are nobody's headline.
     samples.sort(key=lambda one: one.labels["command"].startswith("PING"))
     if not samples:

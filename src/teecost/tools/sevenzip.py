@@ -3,16 +3,23 @@
 import re
 from dataclasses import dataclass
 
-from teecost.errors import BadRun
+from teecost.errors import BadRun, NotRead
 from teecost.sample import Sample
+from teecost.tools import setups
+from teecost.tools.setups import Setup
 
 FAULT = re.compile(r"Decoding error|CRC Error|ERROR\b[: \r\n]*.*")
 NUMBERS = r"((?:[ |]+\d{1,12})+)"
-WORK = {
+FACTS = {
     "version": r"^7-Zip\b[^:\n]*? (\d+\.\d+)",
     "threads": r"# Benchmark threads: *(\d+)",
+    "CPUs": r"# CPU hardware threads: *(\d+)",
     "dictionaries": r"^(\d\d): +\d",
 }
+# These parts of the head are measured, or describe the user's shell or a kernel that a TEE needs.
+NOT_SETUP = re.compile(
+    r"^.*CPU Freq.*|^Linux :.*|(?:locale=|Utf16=|OPEN_MAX:|hwcap2?:)[^\s,]*,?", re.M
+)
 
 
 @dataclass(frozen=True)
@@ -39,6 +46,8 @@ def read(text: str) -> Report:
         raise BadRun(f"7-Zip failed: {' '.join(fault[0].split())[:200]}{hint}")
     if not text.strip():
         raise BadRun("7-Zip printed nothing")
+    if re.search(r"^Method +Speed", text, re.MULTILINE):
+        raise NotRead("it is the table of several methods. Run `7z b` without -mm")
     average, total = _row(text, "Avr"), _row(text, "Tot")
     if len(average) not in (6, 8) or len(total) != 3:
         raise BadRun("7-Zip's table is missing or cut off: the run did not finish")
@@ -64,3 +73,10 @@ def parse(text: str) -> list[Sample]:
         *(Sample("rating", "MIPS", [mips], {"direction": d}) for d, mips in report.ratings.items()),
         Sample("threads", "count", [report.threads], fact=True),
     ]
+
+
+def setup(text: str) -> Setup:
+    facts = setups.search(text, FACTS)
+    if head := re.search(r"^7-Zip[^\n]*\n(.*?)^RAM size", text, re.MULTILINE | re.DOTALL):
+        facts["build and processor"] = " ".join(NOT_SETUP.sub("", head[1]).split())
+    return facts

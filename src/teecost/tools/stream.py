@@ -7,6 +7,8 @@ from typing import Any
 
 from teecost.errors import BadRun, WrongAnswer, last_lines
 from teecost.sample import Sample
+from teecost.tools import setups
+from teecost.tools.setups import Setup
 
 # The bytes that STREAM counts for each element: a store's read of its line is not among them.
 KERNELS = {"Copy": 16, "Scale": 16, "Add": 24, "Triad": 24}
@@ -14,11 +16,14 @@ ELEMENT_BYTES = 8
 # STREAM's run rules: an array's bytes over those of all last-level caches, and the least number
 # of clock steps in a kernel's time.
 CACHE_FACTOR, MIN_TICKS = 4, 20
-WORK = {
-    "version": r"^STREAM version \$Revision: (\S+)",
-    "elements": r'^Array size = +(\d+)|"elements": *(\d+)',
-    "threads": r'^Number of Threads requested = +(\d+)|"threads": *(\d+)',
-}
+# These lines above the original's table are about its clock, or follow from the arrays' size.
+NOT_SETUP = r"clock|will take|[Mm]emory (?:per|required)|^STREAM version|^\D*$"
+NAMES = {"array size": "elements", "number of threads requested": "threads"}
+# These fields of our kernel's lines are results, or differ because of a TEE.
+NOT_SETUP_FIELDS = (
+    *("seconds", "phases", "clock_resolution", "cache_misses", "peak_bytes", "mapped_bytes"),
+    *("first_a", "validated", "store_bypass", "cache_bytes"),
+)
 
 
 def _bandwidth(kernel: str, rate: float, notes: dict[str, Any]) -> Sample:
@@ -89,3 +94,11 @@ def parse(text: str) -> list[Sample]:
         return _variant(repetitions(text))
     except (ValueError, LookupError, TypeError, ArithmeticError):
         raise BadRun("a line of the stream kernel lacks a size or a time") from None
+
+
+def setup(text: str) -> Setup:
+    if text.lstrip().startswith("{"):
+        return {**setups.from_fields(repetitions(text)[0], NOT_SETUP_FIELDS)}
+    head = re.search(r"^(?:STREAM version|This system|Array size).*?^Function", text, re.M | re.S)
+    version = setups.search(text, {"version": r"^STREAM version \$Revision: (\S+)"})
+    return version | setups.from_lines(head[0].splitlines() if head else [], NOT_SETUP, NAMES)

@@ -5,24 +5,32 @@ from dataclasses import dataclass
 
 from teecost.errors import BadRun, NotRead
 from teecost.sample import Sample
+from teecost.tools import setups
+from teecost.tools.setups import Bounds, Setup
 
 NUMBER = r"(\d{1,20}(?:\.\d{1,9})?)"
 # A forced shutdown prints one of these, and then a report that looks whole.
 FAULT = re.compile(r"^[ \t]*(FATAL|ALERT|Segmentation fault|Killed|Terminated).*", re.MULTILINE)
 OLTP = re.compile(r"^(?:SQL|OLTP test) statistics:", re.MULTILINE)
-WORK = {
-    "version": r"^\s*sysbench (\d[\w.-]*)",
-    "test": r"Running (memory) speed|Doing (memory) op|(Prime)r? numbers|(CPU) test|^(SQL) stat",
-    "threads": r"Number of threads: *(\d+)",
-    "prime limit": r"(?:numbers limit|checked in CPU test): *(\d+)",
-    "block size": r"block size: *(\w+)",
-    "total size": r"(?:total|transfer) size: *(\w+)",
-    "operation": r"operation(?:s type)?: *(\w+)",
-    "scope": r"scope(?: type)?: *(\w+)",
-    "target rate": r"Target transaction rate: *(\d+)",
-    # Its report does not name an OLTP script.
-    "queries": r"^ +(read|write): +[1-9]",
+# The description of the run ends where its threads start, or else at its first result.
+HEAD = re.compile(
+    r"Number of threads:.*?(?=^\s*(?:Threads started|\[ *\d+s|CPU speed|Total operations"
+    r"|Operations performed|[\d.]+ Mi?B transferred|Throughput:|[\w ]+ (?:statistics|summary):))",
+    re.MULTILINE | re.DOTALL,
+)
+# These lines tell of its progress, its seed and how it reports.
+NOT_SETUP = r"^(?:Initializing|Random number|Report|Forcing|Running|Doing|DEBUG|WARNING)|[Pp]rime"
+NAMES = {
+    "number of threads": "threads",
+    "target transaction rate": "target rate",
+    "memory block size": "block size",
+    "memory transfer size": "total size",
+    "memory operations type": "operation",
+    "memory scope type": "scope",
 }
+VERSION = {"version": r"^\s*sysbench v?(\d[\w.-]*)", "build": r"^\s*sysbench .*\(using (.*)\)"}
+# How far the queries of the mean transaction may vary if a script chooses among several kinds.
+MIX_SPREAD = 0.03
 
 
 @dataclass(frozen=True)
@@ -85,7 +93,7 @@ def read(text: str) -> Report:
     else:
         raise NotRead(
             "this report of sysbench has neither a prime limit, a rate of memory transfer nor "
-            "SQL statistics. Put its numbers into a CSV"
+            "SQL statistics"
         )
     if not report.rate:
         raise BadRun("sysbench measured a rate of zero")
@@ -106,3 +114,31 @@ def parse(text: str) -> list[Sample]:
         Sample("errors", "count", [errors], fact=True),
         threads,
     ]
+
+
+def _queries(text: str) -> Setup:
+    """The report does not name an OLTP script, so the queries of a transaction stand for it.
+
+    A write that changes no row counts as `other`, so the number of writes is no fact of a script.
+    """
+    done = _number(text, rf"transactions: *{NUMBER}")
+    errors = _number(text, rf"(?:ignored errors|deadlocks): *{NUMBER}") or 0
+    facts: Setup = {}
+    for name, line in {"queries a transaction": "total", "reads a transaction": "read"}.items():
+        if done and (count := _number(text, rf"\n +{line}: +{NUMBER}")) is not None:
+            spread = MIX_SPREAD if count % done else 0
+            # An attempt that failed has run some of its queries.
+            facts[name] = Bounds(
+                (1 - spread) * count / (done + errors), (1 + spread) * count / done
+            )
+    return facts | {"writes": "yes" if _number(text, rf"\n +write: +{NUMBER}") else "no"}
+
+
+def setup(text: str) -> Setup:
+    report, head = read(text), HEAD.search(text)
+    facts = setups.search(text, VERSION)
+    facts["test"] = "oltp" if OLTP.search(text) else "cpu" if report.prime_limit else "memory"
+    facts |= setups.from_lines(head[0].splitlines() if head else [], NOT_SETUP, NAMES)
+    if report.prime_limit:
+        facts["prime limit"] = str(report.prime_limit)
+    return facts | (_queries(text) if OLTP.search(text) else {})

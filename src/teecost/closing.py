@@ -29,7 +29,9 @@ def summarise(study: Study, config: Config, targets: set[str]) -> tuple[list[str
         ("Did not run", [gap.text for gap in found if not gap.failed]),
     ):
         lines += [f"{title}:", *(f"  - {text}" for text in texts)] if texts else []
-    if not found:
+    if not config.experiments:
+        lines.append("The config names nothing to measure. List it under `experiments:`.")
+    elif not found:
         lines.append(f"Nothing was left out of campaign '{config.campaign}'.")
     failed = any(gap.failed for gap in found)
     if targets == {"measure"}:

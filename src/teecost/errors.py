@@ -44,6 +44,10 @@ class WrongAnswer(BadRun):
     """A run ended well and its answer is wrong, which no second try will change."""
 
 
+class Unrepeatable(WrongAnswer):
+    """A run used up its workload, so that no later run of the same case would measure it."""
+
+
 def suggest(word: object, choices: Iterable[object]) -> str:
     """A sentence that offers the nearest of `choices`, or else all of them."""
     names = sorted(map(str, choices))

@@ -7,14 +7,12 @@ from teecost.config.model import Config
 from teecost.errors import TeecostError, suggest
 from teecost.store import archive, batches, imports, runs
 from teecost.store.anonymise import Anonymiser
-from teecost.store.pairs import place
+from teecost.store.pairs import all_pairs, place
 from teecost.study import Study
 
 
-def write(
-    study: Study, config: Config, path: Path, beside: dict[str, bytes], attestation: bool = False
-) -> list[str]:
-    """Returns what its user should know, also of the files that go `beside` the archive."""
+def write(study: Study, config: Config, path: Path, attestation: bool = False) -> list[str]:
+    """Write the archive, and give what its user should know."""
     campaign = config.campaign
     held = holdings(study, campaign, comparisons=config.comparisons)
     if not held.counted and not held.unread:
@@ -24,8 +22,12 @@ def write(
         )
     # Which of two series of a case counts depends on the config, which stays here.
     counts = {place(run.manifest): run.manifest["series"] for run in held.counted}
+    paired = {run.folder for pairs in all_pairs(held.unused).values() for p in pairs for run in p}
     halves = [
-        r for r in held.unused if counts.get(place(r.manifest)) in (None, r.manifest["series"])
+        run
+        for run in held.unused
+        if counts.get(place(run.manifest)) in (None, run.manifest["series"])
+        and run.folder not in paired
     ]
     chosen = sorted(
         [*held.counted, *held.failed, *halves, *held.unread], key=lambda run: run.folder.parts
@@ -50,7 +52,4 @@ def write(
             f"Left out: your own commands, SQL and their output, in {anonymiser.redacted} runs. "
             "Their numbers stay. --with-commands keeps the text too."
         )
-    for name, data in beside.items():
-        if not name.endswith((".png", ".pdf")) and (found := anonymiser.names_in(data)):
-            notes.append(f"Not anonymised: {name} has {', '.join(sorted(found))}")
     return notes

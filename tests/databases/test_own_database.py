@@ -19,7 +19,16 @@ from hypothesis import strategies as st
 import teecost
 from support.browser import screen
 from support.campaigns import TWINS, editable
-from support.databases import against_plain, measured, planned, write_shop
+from support.databases import (
+    against_plain,
+    alone,
+    measured,
+    planned,
+    reasons,
+    refusal,
+    results,
+    write_shop,
+)
 from support.server import PASSWORD, Postgres
 from teecost.analysis.cautions import cautions
 from teecost.configuring.load import load_config
@@ -27,7 +36,6 @@ from teecost.engines.postgres import running
 from teecost.errors import BadRun, ConfigError
 from teecost.experiments import EXPERIMENTS
 from teecost.experiments.own import parameters
-from teecost.measure.campaign import measure
 from teecost.measure.plan import plan
 from teecost.report import decision
 from teecost.store.runs import scan
@@ -39,7 +47,7 @@ from teecost.tools import pgbench_log
 pytestmark = pytest.mark.slow
 
 SHOP = f"""create role owner; create role "a reader" login password '{PASSWORD}';
-create database shop owner owner template template0 encoding 'LATIN1';
+create database shop owner owner template template0 encoding 'LATIN1' locale 'C';
 alter database shop set search_path = sales;
 \\c shop
 set client_encoding = 'UTF8';
@@ -64,19 +72,6 @@ def servers():
         for server in both:
             server.sql(SHOP)
         yield both
-
-
-def alone(series):
-    """A baseline without its twin shows as much of a loading, in half of the time."""
-    return [replace(one, alone="it saves time") for one in series]
-
-
-def reasons(study, series):
-    return [notice.reason for notice in measure(study, series)]
-
-
-def results(study):
-    return teecost.load(origin="measured", root=study.root)
 
 
 @pytest.mark.parametrize(
@@ -111,12 +106,11 @@ def test_what_a_dump_lacks_is_named_before_any_pair(study, servers):
         (dump.replace(b"EXISTS citext", b"EXISTS absent"), '"absent".*Install that extension'),
         (
             gzip.compress(dump + b"-- filling\n" * 9999)[:-20],
-            "the schema failed: gzip: .*end of file",
+            "dump.sql is cut short",
         ),
     ]:
         (study.root / "dump.sql").write_bytes(content)
-        (reason,) = reasons(study, planned(TWINS, sql=own))
-        assert re.search(cause, reason), reason
+        assert re.search(cause, reason := refusal(study, TWINS, sql=own)), reason
     assert scan(study)[0] == []
 
 
@@ -321,7 +315,8 @@ def connected(servers, sshd, tmp_path):
             f"host=127.0.0.1 port={server.port} dbname=shop user='a reader' passfile={passfile}"
         )
     targets = {name: {"host": name, "kind": "plain"} for name in names}
-    given = [f"hosts={json.dumps(hosts)}", f"targets={json.dumps(targets)}", TWINS[1]]
+    comparison = "comparisons=[{target: twin, baseline: plain, allow_unlike: [work_mem]}]"
+    given = [f"hosts={json.dumps(hosts)}", f"targets={json.dumps(targets)}", comparison]
     return given, {"connections": connections}
 
 
@@ -356,7 +351,7 @@ def test_two_running_servers_are_measured_over_ssh_and_left_as_they_were(
     )
     assert not results(study)["unverified"].any()
     assert any(
-        "The servers differ in work_mem (4MB against 8MB)" in one
+        "UNLIKE: the sides differ in settings (work_mem: 4MB against 8MB)" in one
         for one in cautions(scan(study)[0])
     )
 
@@ -365,7 +360,7 @@ def test_a_write_a_wrong_password_and_a_dead_server_each_give_one_message(
     study, servers, sshd, tmp_path
 ):
     given, own = connected(servers, sshd, tmp_path)
-    (study.root / "w.sql").write_text("delete from town;")
+    (study.root / "w.sql").write_text("with gone as (delete from town) select 1;")
     query, mix = own | {"queries": "w.sql"}, own | {"scripts": {"w.sql": 1}}
     found = reasons(study, planned(given, sql=query, transactions=mix))
     assert len(found) == 2
@@ -394,7 +389,7 @@ def test_a_write_a_wrong_password_and_a_dead_server_each_give_one_message(
 
 def test_a_server_that_is_not_found_on_its_host_is_unverified(study, servers, monkeypatch):
     # Another machine's processes do not include this backend.
-    monkeypatch.setattr(running, "TITLES", f"pid=1\n{running.TITLES}")
+    monkeypatch.setattr(running, "PROCESSES", f"pid=1\n{running.PROCESSES}")
     (study.root / "q.sql").write_text(FOUND)
     local = f"host={servers[0].folder} port={servers[0].port} dbname=shop user=postgres"
     own = {"connections": {"plain": local, "twin": local}, "queries": "q.sql"}

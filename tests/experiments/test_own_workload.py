@@ -21,7 +21,6 @@ from teecost.configuring.load import load_config
 from teecost.errors import BadRun, ConfigError
 from teecost.experiments import EXPERIMENTS
 from teecost.experiments.own import answers, sql_files
-from teecost.experiments.own.command import number
 from teecost.files import digest
 from teecost.hosts.site import Site
 from teecost.measure.campaign import measure
@@ -186,7 +185,7 @@ def test_the_command_example_runs_and_a_changed_file_measures_anew(study):
     table = teecost.load("tools", root=study.root)
     assert sorted(table["command"]) == ["copy", "copy", "primes", "primes"]
     timed = outputs(study, config, command="primes")[0].splitlines()
-    assert json.loads(timed[0])["run"].startswith("awk") and len(timed) == 6
+    assert json.loads(timed[0])["run"].startswith("awk") and len(timed) == 7
     (folder / "primes.awk").write_text("BEGIN {}")
     assert not {one.key for one in plan(config)} & {one.key for one in plan(configured(folder))}
 
@@ -209,16 +208,6 @@ def test_commands_get_fresh_files_and_fail_by_name(study):
     assert table.loc[ODD, "value"].tolist() == [12.5, 12.5]
     assert set(table.loc[ODD, "metric"]) == {"=1+1"} and all(map(is_rate, table.loc[ODD, "unit"]))
     assert table.loc["nap", "value"].min() >= 0.11
-
-
-def test_a_pattern_takes_one_whole_number_or_fails():
-    assert number(r"(\S+) ops", "did 1.5e3 ops") == 1500
-    assert number(r"^a,(\d+),", "a,12,345") == 12
-    for output in ("1,234 ops", "-3 ops", "1e-3 ops", "1.2.3 ops", "1 ops 2 ops", "none"):
-        with pytest.raises(BadRun):
-            number(r"([\d.]+) ops", output)
-    with pytest.raises(BadRun, match="takes '12'"):
-        number(r"took (\d+)", "took 12.5")
 
 
 @pytest.mark.parametrize(

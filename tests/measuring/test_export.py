@@ -4,11 +4,13 @@ import gzip
 import io
 import ipaddress
 import json
+import re
 import shutil
 import subprocess
 import tarfile
 from importlib.metadata import version
 
+import nbformat
 import pytest
 import yaml
 from hypothesis import given, settings
@@ -283,12 +285,13 @@ def test_a_bad_archive_leaves_nothing(study, tmp_path, make, cause):
 def test_a_deposit_is_whole_and_reproducible(study, tmp_path):
     fill(study)
     (study.figures / "sgx").mkdir(parents=True)
-    (study.figures / "sgx/table1.md").write_text("on rack7")
+    (study.figures / "sgx/table1.md").write_text("a table")
     (study.figures / "report.html").write_text("tiger")
     (study.root / "notebooks").mkdir()
-    (study.root / "notebooks/claims.ipynb").write_text("edited")
+    edited = nbformat.writes(nbformat.v4.new_notebook())
+    (study.root / "notebooks/claims.ipynb").write_text(edited)
     config, first, second = load_config([], []), tmp_path / "1.tar.gz", tmp_path / "2.tar.gz"
-    assert "Not anonymised: figures/sgx/table1.md has rack7" in deposit.write(study, config, first)
+    deposit.write(study, config, first)
     (study.figures / "sgx/table1.md").touch()
     deposit.write(study, config, second)
     assert first.read_bytes() == second.read_bytes()
@@ -296,13 +299,37 @@ def test_a_deposit_is_whole_and_reproducible(study, tmp_path):
     top = tmp_path / f"teecost-{version('teecost')}"
     subprocess.run(["sha256sum", "--quiet", "-c", "SHA256SUMS"], cwd=top, check=True)
     assert (top / "scripts/run").stat().st_mode & 0o100
-    assert (top / "notebooks/claims.ipynb").read_text() == "edited"
+    assert (top / "notebooks/claims.ipynb").read_text() == edited
     assert (top / "figures/sgx/table1.md").exists() and not (top / "figures/report.html").exists()
     archive.unpack(Study(top), top / "data/default.tar.gz")
     assert numbers(Study(top), "default") == numbers(study, "default")
     if (PROJECT / ".git").exists():
         tracked = subprocess.check_output(["git", "ls-files", "-z"], cwd=PROJECT, text=True)
         assert [name for name in tracked.split("\0") if not (top / name).exists()] == []
+
+
+def test_a_deposit_names_no_host_and_no_folder(study, tmp_path, monkeypatch):
+    fill(study)
+    assert main(["init", str(study.root)]) == 0
+    host = "{ssh: heron@vault9.corp.example, workdir: /srv/heron/work}"
+    (study.root / "own.yaml").write_text(f"# on vault9\nhosts: {{local: {{}}, spare: {host}}}\n")
+    given = [str(study.root / "own.yaml")], [f"hosts={{local: {{}}, spare: {host}}}"]
+    monkeypatch.setenv("TEECOST_OPTIONS", json.dumps(given))
+    printed = nbformat.v4.new_output("stream", text=f"{study.root} on vault9")
+    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell("1", outputs=[printed])])
+    nbformat.write(notebook, study.root / "notebooks/claims.ipynb")
+    (study.figures / "sgx").mkdir(parents=True)
+    (study.figures / "sgx/fig01.csv").write_text("on vault9")
+    (study.figures / "sgx/fig01.png").write_text("its picture")
+    notes = deposit.write(study, load_config(*given), tmp_path / "a.tar.gz")
+    assert "Left out: figures/sgx/fig01, which names a host. `redraw` draws it again." in notes
+    with tarfile.open(tmp_path / "a.tar.gz") as tar:
+        files = {one.name: tar.extractfile(one).read() for one in tar if one.isfile()}
+    assert not [name for name in files if "fig01.png" in name]
+    for secret in ("vault9", "heron", str(tmp_path), f"{PROJECT}/docs"):
+        assert not [n for n, data in files.items() if secret.encode() in data and "tests/" not in n]
+    (readme,) = (data for name, data in files.items() if re.fullmatch("[^/]+/README.md", name))
+    assert b'Campaign "default"' in readme and b"./redraw" in readme
 
 
 def test_the_citation_has_this_version_and_the_papers():

@@ -83,7 +83,7 @@ def test_no_path_and_no_name_is_left(folder, workdir, user, host, depth):
             log = f"{user}@{host}: {workdir!r} {json.dumps([workdir, host])} {str(study.root)!a}"
             files = {"stdout": (source / "stdout").read_bytes(), "stderr": log.encode()}
             runs.write(study, manifest | {"command": script, "identifying": identifying}, files)
-        exporting.write(study, load_config(), path := Path(top, "a.tar.gz"), {})
+        exporting.write(study, load_config(), path := Path(top, "a.tar.gz"))
         assert b"qx" not in content(path)
 
 

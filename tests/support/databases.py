@@ -6,9 +6,12 @@ from dataclasses import replace
 
 import pytest
 
+import teecost
 from teecost.configuring.load import load_config
+from teecost.errors import ConfigError
 from teecost.measure.campaign import measure
 from teecost.measure.plan import plan
+from teecost.store.pairs import whole_pairs
 from teecost.store.runs import scan
 
 
@@ -57,3 +60,26 @@ def write_shop(folder, **queries):
     for name, text in queries.items():
         (folder / "queries" / f"{name}.sql").write_text(text)
     return {"schema": "schema.sql", "queries": "queries"}
+
+
+def alone(series):
+    """A baseline without its twin shows as much of a loading, in half of the time."""
+    return [replace(one, alone="it saves time") for one in series]
+
+
+def reasons(study, series):
+    return [notice.reason for notice in measure(study, series)]
+
+
+def refusal(study, settings, **experiments):
+    """Give why this is not measured, whether the config is refused or the case. No run counts."""
+    try:
+        (reason,) = set(reasons(study, planned(settings, **experiments)))
+    except ConfigError as error:
+        reason = str(error)
+    assert not whole_pairs(scan(study)[0])
+    return reason
+
+
+def results(study):
+    return teecost.load(origin="measured", root=study.root)

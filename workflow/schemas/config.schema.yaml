@@ -263,6 +263,11 @@ properties:
       properties:
         target: {type: string, description: the name of a target}
         baseline: {type: string, description: the name of a target of kind plain}
+        allow_unlike:
+          title: "Differences between the sides to accept. The result is then marked."
+          description: "a list of differences, such as `[kernel, work_mem]`"
+          type: [string, array]
+          items: {type: string, description: the name of a difference}
   experiments:
     title: "A list, or names with their own settings and their `pairs`, `precision` and `budget`."
     description: "a list such as `[histogram, tpch]`, or names with settings: `tpch: {pairs: 12}`"

@@ -7,7 +7,8 @@ from typing import Any
 from teecost.experiments import EXPERIMENTS
 from teecost.hosts import load_generator
 from teecost.hosts.job import CLIENT, SERVER, SETTINGS, UNVERIFIED
-from teecost.hosts.record import TWIN_FACTS
+from teecost.hosts.setup import Setup, host_setup
+from teecost.measure.twins import Difference, compare, name_all
 from teecost.store.runs import Run
 from teecost.targets import TARGETS
 from teecost.targets.confidential import KINDS, unwatched
@@ -33,7 +34,7 @@ def cautions(runs: list[Run]) -> list[str]:
     return ["These runs came from an archive, without their hosts' names."] * archived + [
         f"{name}: {caution}"
         for name, group in by_comparison.items()
-        for caution in (*stamps(group), *_between_sides(group), *_between_pairs(group))
+        for caution in (*stamps(group), *_between_sides(group))
     ]
 
 
@@ -42,7 +43,9 @@ def stamps(runs: list[Run]) -> list[str]:
     return [
         *overrides(runs),
         *unverified(runs),
-        *_server_settings(runs),
+        *unlike(runs),
+        *_forced(runs),
+        *_machines(runs),
         *_work_elsewhere(runs),
         *_grids(runs),
         *[SHORTENED] * any(run.manifest.get("scale") == "night" for run in runs),
@@ -83,22 +86,45 @@ def unverified(runs: list[Run]) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def _server_settings(runs: list[Run]) -> list[str]:
-    """Of servers that teecost did not start. A setting that one lacks has its default there."""
-    sides: dict[str, dict[str, dict[str, str]]] = defaultdict(dict)
-    for manifest in (run.manifest for run in runs if "server" in run.manifest):
-        sides[manifest["comparison"]][manifest["side"]] = manifest["server"][SETTINGS]
+def unlike(runs: list[Run]) -> list[str]:
+    """Name the differences between the sides that the config accepts."""
+    found = (Difference(**one) for run in runs for one in _accepted(run).get("allowed", ()))
+    if not (differences := list(dict.fromkeys(found))):
+        return []
+    return [f"UNLIKE: the sides differ in {name_all(differences)}, which the ratio includes."]
+
+
+def _accepted(run: Run) -> dict[str, list[dict[str, str]]]:
+    return dict(run.manifest.get("unlike", {}))
+
+
+def _forced(runs: list[Run]) -> list[str]:
+    """Say what a TEE keeps from being the same on both sides."""
     found = []
-    for baseline, target in (
-        (one["baseline"], one["target"]) for one in sides.values() if len(one) == 2
-    ):
-        if differing := [
-            f"{name} ({baseline.get(name, 'default')} against {target.get(name, 'default')})"
-            for name in sorted(baseline | target)
-            if baseline.get(name) != target.get(name)
-        ]:
-            found.append(f"The servers differ in {', '.join(differing)}, which the ratio includes.")
-    return found
+    for run in runs:
+        target = TARGETS.get(kind := run.manifest["target"]["kind"])
+        seen = {one["aspect"] for one in _accepted(run).get("forced", ())}
+        for aspect, how in target.forced.items() if target else ():
+            if aspect in seen or (target and target.is_enclave):
+                found.append(f"The ratio includes a difference that {kind} forces: {how}.")
+    return list(dict.fromkeys(found))
+
+
+def two_machines(runs: list[Run]) -> str:
+    """If the sides of one comparison are two machines, give the clause that each finding needs."""
+    sides = {run.manifest["side"]: run.manifest["target"] for run in runs}
+    if len(sides) < 2 or sides["baseline"]["ssh"] == sides["target"]["ssh"]:
+        return ""
+    return (
+        f"this compares the machines {sides['target']['host']} and {sides['baseline']['host']}, "
+        "and cannot tell the TEE from the machine"
+    )
+
+
+def _machines(runs: list[Run]) -> list[str]:
+    names = dict.fromkeys(run.manifest["comparison"] for run in runs)
+    clauses = (two_machines([r for r in runs if r.manifest["comparison"] == n]) for n in names)
+    return [f"{clause[0].upper()}{clause[1:]}." for clause in clauses if clause]
 
 
 def _work_elsewhere(runs: list[Run]) -> list[str]:
@@ -296,38 +322,33 @@ def _plans(runs: list[Run]) -> list[str]:
 
 
 def _between_sides(runs: list[Run]) -> list[str]:
-    """Within a case, since each case of `fio` has the facts of its own disk."""
+    """Find differences that measuring did not refuse: those of fio's disks, and of earlier runs."""
     cases: dict[str, dict[str, Any]] = defaultdict(dict)
     for run in runs:
         cases[run.manifest.get("series", "")][run.manifest["side"]] = run.manifest
-    twins = [(sides["baseline"], sides["target"]) for sides in cases.values() if len(sides) == 2]
-    found = [
-        f"the sides differ in {fact} ({baseline['host'].get(fact)} against "
-        f"{target['host'].get(fact)}), which the ratio includes."
-        for baseline, target in twins
-        for fact in (*TWIN_FACTS, "file_system")
-        if baseline["host"].get(fact) != target["host"].get(fact)
-    ]
-    if any(baseline["target"]["ssh"] != target["target"]["ssh"] for baseline, target in twins):
-        found.append(
-            "this is one pair of hosts. Its interval covers drift in time, not the difference "
-            "between two machines; add comparisons on other hosts to see that."
-        )
-    return list(dict.fromkeys(found))
-
-
-def _between_pairs(runs: list[Run]) -> list[str]:
-    """Within a case, since cases differ on purpose in their settings and data."""
-    seen: dict[tuple[str, ...], set[str]] = defaultdict(set)
-    for run in runs:
-        manifest = run.manifest
-        # Older runs lack some facts, which is no change.
-        facts = {fact: manifest["host"][fact] for fact in TWIN_FACTS if fact in manifest["host"]}
-        for name, value in (facts | manifest["tools"]).items():
-            place = manifest["side"], manifest.get("series", "")
-            seen[manifest["experiment"], name, *place].add(value)
-    changed = dict.fromkeys(key[:2] for key, values in seen.items() if len(values) > 1)
+    found = []
+    for sides in (sides for sides in cases.values() if len(sides) == 2):
+        baseline, target = (_recorded_setup(sides[side]) for side in ("baseline", "target"))
+        accepted = sides["target"].get("unlike", {}).values()
+        known = {one["aspect"] for listed in accepted for one in listed}
+        found += [one for one in compare(baseline, target) if one.aspect not in known]
+    if not found:
+        return []
     return [
-        f"{name} changed between the pairs of {experiment}. A new campaign measures them alike."
-        for experiment, name in changed
+        f"the sides differ in {name_all(list(dict.fromkeys(found)))}, which the ratio includes."
     ]
+
+
+def _recorded_setup(manifest: dict[str, Any]) -> Setup:
+    setup = host_setup(manifest["host"])
+    setup["file_system"] = {"": manifest["host"].get("file_system", "")}
+    if "setup" not in manifest:
+        setup["settings"] = manifest.get("server", {}).get(SETTINGS, {})
+    return setup
+
+
+def proviso(runs: list[Run]) -> str:
+    """Give the end of the sentence that states a finding from these runs of one comparison."""
+    aspects = dict.fromkeys(one["aspect"] for r in runs for one in _accepted(r).get("allowed", ()))
+    clauses = [two_machines(runs), aspects and f"the sides are unlike in {', '.join(aspects)}"]
+    return "".join(f"; {clause}" for clause in clauses if clause)

@@ -63,7 +63,10 @@ def _sentence(name: str, rows: pd.DataFrame, causes: list[str], is_control: bool
 
 
 def sentences(
-    table: pd.DataFrame, controls: set[str], causes: Mapping[str, list[str]]
+    table: pd.DataFrame,
+    controls: set[str],
+    causes: Mapping[str, list[str]],
+    provisos: Mapping[str, str] = {},
 ) -> list[str]:
     """Give one for each comparison, the controls last, after a warning if nothing was found."""
     ratios = table[~table["detail"]].dropna(subset="overhead")
@@ -72,6 +75,7 @@ def sentences(
     return lead + [
         _sentence(
             name, ratios[ratios["comparison"] == name], causes.get(name, []), name in controls
-        )
+        ).removesuffix(".")
+        + f"{provisos.get(name, '')}."
         for name in sorted(set(ratios["comparison"]), key=lambda name: (name in controls, name))
     ]

@@ -16,6 +16,7 @@ import pandas as pd
 from teecost.analysis import table
 from teecost.experiments import EXPERIMENTS
 from teecost.files import appearing, digest
+from teecost.store import provenance
 from teecost.store import runs as store
 from teecost.store.pairs import PLACE, counting
 from teecost.store.rows import rows_of
@@ -75,7 +76,8 @@ def _summarise(study: Study, run: Run, name: str, before: int, shapes: dict[str,
     busy = rows[0]["cpus_busy"] if rows else None
     shape = _Shape(
         [store.MANIFEST, *manifest["checksums"]],
-        {key: manifest[key] for key in (*PLACE, "series", "side", "status", "target")},
+        {key: manifest[key] for key in (*PLACE, "series", "side", "status", "target")}
+        | {"provenance": provenance.of_run(manifest)},
         len(manifest["pair"]["sides"]),
         rows is not None or table.is_readable(run),
         rows and [row | dict.fromkeys(_OWN) for row in rows],

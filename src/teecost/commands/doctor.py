@@ -17,7 +17,7 @@ from teecost.experiments.databases.database import DatabaseExperiment
 from teecost.hosts import packages, record
 from teecost.hosts.job import CLIENT, SERVER
 from teecost.hosts.site import Site
-from teecost.measure import choice, pair, rehearsal
+from teecost.measure import choice, pair, rehearsal, twins
 from teecost.measure.fleet import Fleet
 from teecost.measure.plan import needs_kernels, plan
 from teecost.study import Study
@@ -64,6 +64,11 @@ def _impatient(target: TargetSpec) -> TargetSpec:
 
     roles = tuple((role, once(host)) for role, host in target.roles)
     return replace(target, host=once(target.host), roles=roles)
+
+
+def _hasty(comparison: Comparison) -> Comparison:
+    sides = {side: _impatient(getattr(comparison, side)) for side in ("baseline", "target")}
+    return replace(comparison, baseline=sides["baseline"], target=sides["target"])
 
 
 class _Doctor:
@@ -237,6 +242,14 @@ class _Doctor:
         for finding in found:
             self.say(*finding)
 
+    def programs(self, target: str) -> dict[str, str]:
+        """Give the hash of each tool that the experiments need and the target's host has."""
+        site, needs = self.sites[target, SERVER], packages.catalogue()["needs"]
+        tools = (need for need in self.needs[target, SERVER] if need not in ENGINES)
+        names = (name for need in tools for name in needs[need].get("programs", ()))
+        paths = {name: packages.locate(site.host, name) for name in names}
+        return {name: site.checksum(path)[:12] for name, path in paths.items() if path}
+
     def twins(self, comparison: Comparison) -> None:
         print(f"comparison {comparison.name}", flush=True)
         own = (one for one in self.plan if one.comparison == comparison and one.refusal)
@@ -246,39 +259,48 @@ class _Doctor:
         if not all((name, SERVER) in self.sites for name in names):
             self.say(WARN, "twins", "not compared, since a host is not ready")
             return
-        ours, theirs = (self.sites[name, SERVER].record for name in names)
-        found = [
-            (
-                FAIL if fact == "architecture" else WARN,
-                f"{fact} differs: {ours.get(fact)} against {theirs.get(fact)}. "
-                "Use machines of one type and image.",
-            )
-            for fact in dict.fromkeys(["architecture", *record.TWIN_FACTS])
-            if ours.get(fact) != theirs.get(fact)
+        hasty = _hasty(comparison)
+        self.fleet.keep_guests(hasty.guests)
+        found, differences = [], list(self.fleet.compare_hosts(hasty))
+        for series in (one for one in self.plan if one.comparison == comparison):
+            try:
+                if not series.refusal:
+                    setups = self.fleet.describe_setups(replace(series, comparison=hasty))
+                    differences += twins.compare(setups["baseline"], setups["target"])
+            except TeecostError as error:
+                found.append((FAIL, f"{series.experiment.name}: {error}"))
+        theirs, ours = map(self.programs, names)
+        differences += [
+            twins.Difference(twins.PROGRAMS, name, ours[name], theirs[name])
+            for name in ours.keys() & theirs.keys()
+            if ours[name] != theirs[name]
         ]
         for title in dict.fromkeys(title for _, title in self.versions):
             sides = [self.versions.get((name, title), {}) for name in names]
             for role in (SERVER, CLIENT):
                 one, other = (side.get(role, side.get(SERVER)) for side in sides)
                 if one and other and one != other:
-                    text = f"{title} differs: {one} against {other}. Install one version."
-                    found.append((FAIL, text))
+                    differences.append(twins.Difference(twins.PROGRAMS, title, other, one))
                     break
+        judged = twins.judge(comparison, differences)
+        if judged["refused"]:
+            found.append((FAIL, str(twins.refusal(comparison, judged["refused"]))))
+        if judged["allowed"]:
+            found.append((WARN, f"accepted, and marked: {twins.name_all(judged['allowed'])}"))
+        if forced := dict.fromkeys(TARGETS[comparison.target.kind].forced.values()):
+            self.say(OK, "twins", f"forced by {comparison.target.kind}: {'; '.join(forced)}")
         if comparison.baseline.name in self.launching:
             baseline = _impatient(comparison.baseline)
             evidence = self.fleet.probe(baseline, comparison.target.kind)
             if fault := pair.objection(baseline.kind, comparison.target.kind, evidence):
                 found.append((FAIL, f"on host {baseline.host.name} {fault}. Use another host."))
-        for level, text in found or [(OK, "no difference found")]:
+        for level, text in dict.fromkeys(found) or [(OK, "no difference found")]:
             self.say(level, "twins", text)
 
 
 def _choose_mechanisms(fleet: Fleet, config: Config) -> Config:
     """Leave out those that a campaign would, and say why. None of them is a fault."""
-    hasty = tuple(
-        replace(one, target=_impatient(one.target), baseline=_impatient(one.baseline))
-        for one in config.comparisons
-    )
+    hasty = tuple(map(_hasty, config.comparisons))
     try:
         unavailable = choice.try_out(fleet, replace(config, comparisons=hasty)).unavailable
     except TeecostError:

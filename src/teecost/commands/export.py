@@ -12,5 +12,5 @@ def export(study: Study, config: Config, file: str | None, attestation: bool = F
     path = Path(file or f"{config.campaign}.tar.gz")
     if path.exists():
         raise TeecostError(f"{path} exists. Delete it, or name another file.")
-    print(*write(study, config, path, {}, attestation), f"Archive: {path}", sep="\n")
+    print(*write(study, config, path, attestation), f"Archive: {path}", sep="\n")
     return 0

@@ -100,6 +100,8 @@ class Comparison:
     baseline: TargetSpec
     # Whether it is the small control of `comparisons: auto`, which no paper's figure shows.
     control: bool = False
+    # The differences between its sides that the user accepts.
+    allow_unlike: tuple[str, ...] = ()
 
     @property
     def name(self) -> str:
@@ -145,6 +147,8 @@ class Config:
     # Whether an export has the user's own commands, and the names that it may keep.
     export_commands: bool = False
     export_keep: tuple[str, ...] = ()
+    # Also those that no comparison uses.
+    hosts: tuple[HostSpec, ...] = ()
     # Only with `comparisons: auto`: by experiment, the kinds of target that it is paired with.
     pairings: dict[str, tuple[str, ...]] | None = None
     # The experiments that the user asked for, which are measured whole and in any case.

@@ -16,6 +16,7 @@ class Layers:
     """Documents of which a later one replaces an earlier one's top-level keys."""
 
     def __init__(self, documents: list[Document]) -> None:
+        self.documents = documents
         self.source: dict[str, Document] = {}
         # What `find` has found.
         self.found: list[Path] = []
@@ -28,6 +29,10 @@ class Layers:
         self.values: dict[str, Any] = {
             key: document.values[key] for key, document in self.source.items()
         }
+
+    def rank(self, key: str) -> int:
+        """Give the place of the document that sets a key, or -1."""
+        return next((n for n, one in enumerate(self.documents) if one is self.source.get(key)), -1)
 
     def fail(self, path: KeyPath, message: str) -> NoReturn:
         raise ConfigError(f"{self.source[str(path[0])].place(path)}: {message}")

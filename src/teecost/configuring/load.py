@@ -159,8 +159,7 @@ def _precision(layers: Layers, experiments: Collection[str]) -> dict[str, Precis
     return found
 
 
-def _comparisons(layers: Layers) -> tuple[Comparison, ...]:
-    hosts = {name: _host(name, host or {}) for name, host in layers.values.get("hosts", {}).items()}
+def _comparisons(layers: Layers, hosts: dict[str, HostSpec]) -> tuple[Comparison, ...]:
     launched = guests.comparisons(layers, hosts)
     targets = _targets(layers, hosts, launched)
     plain = [name for name, target in targets.items() if target.kind == "plain"]
@@ -182,7 +181,8 @@ def _comparisons(layers: Layers) -> tuple[Comparison, ...]:
                 f"'{target}' is its own baseline. To compare a machine with itself, "
                 "add a second target of kind plain.",
             )
-        comparison = Comparison(targets[target], targets[baseline])
+        allowed = tuple(_names(entry.get("allow_unlike", [])))
+        comparison = Comparison(targets[target], targets[baseline], allow_unlike=allowed)
         if comparison.name in comparisons:
             layers.fail(path, f"{comparison.name} is listed twice. Remove one.")
         if len({host.guest.size for host in comparison.guests if host.guest}) > 1:
@@ -205,11 +205,24 @@ def _papers(layers: Layers) -> list[catalog.Paper]:
     return [one for one in known.values() if one.name in names or names == ["all"]]
 
 
+@cache
+def _shipped_experiments() -> list[str]:
+    return list(syntax.read(PROJECT / "config/config.yaml").values["experiments"])
+
+
 def _is_wanted(layers: Layers, experiment: str) -> bool:
-    """Whether the chosen papers need it. With `none`, whether no paper does."""
-    if (names := _names(layers.values.get("papers", "all"))) == ["none"]:
+    """Whether `papers` keeps a listed experiment.
+
+    It narrows teecost's own list, and papers narrow that of an earlier file. Any other is kept.
+    """
+    names = _names(layers.values.get("papers", "all"))
+    listing, choosing = (layers.rank(key) for key in ("experiments", "papers"))
+    is_shipped = listing < 0 or layers.values["experiments"] == _shipped_experiments()
+    if names == ["all"] or (not is_shipped and (listing >= choosing or names == ["none"])):
+        return True
+    if names == ["none"]:
         return not any(experiment in one.experiments for one in catalog.papers().values())
-    return names == ["all"] or any(experiment in one.experiments for one in _papers(layers))
+    return any(experiment in one.experiments for one in _papers(layers))
 
 
 def _experiments(
@@ -321,7 +334,8 @@ def load_config(
         )
     values = layers.values
     automatic.keep_named(layers)
-    comparisons = _comparisons(layers)
+    hosts = {name: _host(name, host or {}) for name, host in values.get("hosts", {}).items()}
+    comparisons = _comparisons(layers, hosts)
     experiments, by_size = _experiments(layers, of_papers)
     own_settings = _settings(layers, experiments)
     config = Config(
@@ -338,6 +352,7 @@ def load_config(
         tuple(Path(file).absolute() for file in (base, *files, *layers.found)),
         values.get("export", {}).get("commands") == "true",
         tuple(values.get("export", {}).get("keep", ())),
+        tuple(hosts.values()),
     )
     if values.get("comparisons") != automatic.AUTO:
         return config

@@ -103,6 +103,8 @@ class State:
     limit: int
     # Gives a folder of this machine, which that script finds as input/.
     data: Callable[[], Path] | None = None
+    # For PostgreSQL: the locale of the databases that do not name their own.
+    locale: str = "C"
 
 
 class Cluster(ABC):

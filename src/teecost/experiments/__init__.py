@@ -65,3 +65,5 @@ EXPERIMENTS: dict[str, Experiment] = {
         Ycsb(),
     )
 }
+# Without those that plugins and papers add.
+BUILT_IN = frozenset(EXPERIMENTS)

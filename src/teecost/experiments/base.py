@@ -12,6 +12,7 @@ from typing import Any, Self
 
 from teecost.config.model import Comparison, Scale, TargetSpec
 from teecost.hosts.job import SERVER, Footprint, Job
+from teecost.hosts.setup import Setup
 from teecost.hosts.site import Site
 from teecost.sample import Case, Sample, is_rate
 from teecost.study import Study
@@ -180,6 +181,13 @@ class Experiment(ABC):
     def prepare_for(self, target: Target, site: Callable[[str], Site], case: Case) -> Job:
         """Override this in place of `prepare_roles` if the job depends on the kind of target."""
         return self.prepare_roles(site, case)
+
+    def describe_setup(self, site: Callable[[str], Site], case: Case) -> Setup:
+        """Give what the sides need to have in common, besides their hosts and `Job.tools`.
+
+        `teecost doctor` calls this too, so it loads no data.
+        """
+        return {}
 
     def host_facts(self, stdout: str) -> dict[str, str]:
         """Return the facts of the host that differ for this run, such as its disk's interface."""

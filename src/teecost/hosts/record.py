@@ -6,15 +6,17 @@ from teecost.hosts.base import Host
 
 Record = dict[str, str]
 
-# Twins that differ in one of these are compared with a warning.
-TWIN_FACTS = ("cpu", "cpu_model", "cpus", "kernel", "disk_interface")
+
+def parse(output: bytes) -> Record:
+    facts = (line.partition("=") for line in output.decode(errors="replace").splitlines())
+    return {name: " ".join(value.split()) for name, _, value in facts if value.strip()}
 
 
 def collect(host: Host) -> Record:
-    parts = (Path(__file__).with_name(name) for name in ("disk_interface.sh", "record.sh"))
-    output = host.execute("".join(part.read_text() for part in parts)).stdout
-    facts = (line.partition("=") for line in output.decode(errors="replace").splitlines())
-    return {name: " ".join(value.split()) for name, _, value in facts if value.strip()}
+    names = ("disk_interface.sh", "limits.sh", "record.sh")
+    return parse(
+        host.execute("".join(Path(__file__).with_name(n).read_text() for n in names)).stdout
+    )
 
 
 def hardware(record: Record) -> str:
@@ -24,7 +26,7 @@ def hardware(record: Record) -> str:
     return f"{record['instance_type']}, {machine}" if "instance_type" in record else machine
 
 
-def _size(kib: str) -> str:
+def size_text(kib: str) -> str:
     power = min(2, max(0, int(kib).bit_length() - 1) // 10)
     return f"{int(kib) / 1024**power:.4g} {('KiB', 'MiB', 'GiB')[power]}"
 
@@ -52,7 +54,7 @@ def describe(record: Record) -> dict[str, str]:
         "glibc": "glibc",
     }
     return {
-        heading: _size(record[name]) if name.endswith("_kib") else record[name]
+        heading: size_text(record[name]) if name.endswith("_kib") else record[name]
         for name, heading in headings.items()
         if name in record
     }

@@ -58,3 +58,4 @@ else
 fi
 
 fact disk_interface "$(disk_interface "${HOME:-/}" || disk_interface /)"
+limits $$

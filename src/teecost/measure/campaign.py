@@ -7,11 +7,13 @@ one pair for each case. Only one run executes at a time.
 
 import random
 import time
+from collections import defaultdict
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
+from typing import Any
 
 from teecost.attestation.taking import attest
-from teecost.config.model import LONG_SCALES, MIN_PAIRS, HostSpec
+from teecost.config.model import LONG_SCALES, MIN_PAIRS, Comparison, HostSpec
 from teecost.console import duration, say
 from teecost.engines import ENGINES
 from teecost.errors import (
@@ -25,18 +27,23 @@ from teecost.errors import (
     WrongAnswer,
 )
 from teecost.experiments import EXPERIMENTS
+from teecost.experiments.base import Experiment
 from teecost.experiments.databases.database import venue_of
+from teecost.files import digest
 from teecost.guests.booting import awake
 from teecost.hosts.job import CLIENTS, SERVER
+from teecost.hosts.setup import Setup
 from teecost.hosts.site import Site
-from teecost.measure import journal, pair, precision
+from teecost.measure import journal, pair, precision, twins
 from teecost.measure.fleet import Fleet
 from teecost.measure.notices import Notice
 from teecost.measure.plan import Series, identity
 from teecost.measure.progress import Progress
+from teecost.measure.project import source_digest
 from teecost.measure.side import Side
-from teecost.store import archive, runs
-from teecost.store.pairs import whole_pairs
+from teecost.store import archive, provenance, runs
+from teecost.store.pairs import all_pairs, like_the_last, whole_pairs
+from teecost.store.provenance import Provenance
 from teecost.study import Study
 from teecost.targets import TARGETS
 
@@ -44,6 +51,8 @@ from teecost.targets import TARGETS
 FAILURES = 3
 # With so many pairs a figure has its points, and then its ratios.
 STAGES = (2, MIN_PAIRS)
+# By the key of each series that needs pairs, what produced those that it has.
+Lacking = dict[str, list[Provenance]]
 
 
 @dataclass
@@ -53,10 +62,18 @@ class _Work:
     planned: Series
     series: Series
     sides: dict[str, Side]
-    done: int
+    # What produced each of its pairs, from the first on.
+    made: list[Provenance]
+    # The seconds that went into it, and that no run has recorded yet.
+    unrecorded: float = 0
     failures: int = 0
     # How often its hosts had been renewed when `sides` were prepared.
     renewals: int = 0
+
+    @property
+    def done(self) -> int:
+        """The number of its pairs that count."""
+        return sum(provenance.agree(one, self.made[-1]) for one in self.made)
 
     @property
     def sites(self) -> list[Site]:
@@ -66,11 +83,36 @@ class _Work:
         return sum(site.renewals for site in self.sites)
 
 
+def _require_alike(series: Series, differences: list[twins.Difference]) -> dict[str, Any]:
+    """Raise for a difference that is not accepted. Give the others as a key of the manifest."""
+    judged = twins.judge(series.comparison, differences)
+    if judged["refused"]:
+        raise twins.refusal(series.comparison, judged["refused"])
+    accepted = {why: list(map(asdict, found)) for why, found in judged.items() if found}
+    return {"unlike": accepted} if accepted else {}
+
+
+def _summarise(setup: Setup) -> dict[str, Any]:
+    """Give a setup as a key of the manifest: a hash of each aspect, without its rough amounts."""
+    hashes = {
+        aspect: digest({part: value for part, value in parts.items() if isinstance(value, str)})[
+            :16
+        ]
+        for aspect, parts in setup.items()
+    }
+    return {"setup": hashes} if hashes else {}
+
+
 class _Campaign:
     def __init__(self, study: Study, plan: list[Series], fleet: Fleet) -> None:
         self.study, self.plan, self.fleet = study, plan, fleet
         self.name = plan[0].campaign
         self.notices: dict[str, Notice] = {}
+        # By the key of a series, why it cannot be measured again.
+        self.unrepeatable: dict[str, str] = {}
+        # The seconds that each experiment has taken in each comparison.
+        self.spent: dict[tuple[Experiment, Comparison], float] = defaultdict(float)
+        self._lap = time.monotonic()
 
     def notice(self, planned: Series, reason: str, failed: bool) -> None:
         """Record why a case was not measured as planned, and print each reason once."""
@@ -78,17 +120,33 @@ class _Campaign:
         self.fleet.once(("said", reason), lambda: say(f"{name}: {reason}"))
         self.notices[planned.key] = Notice(planned.key, reason, failed)
 
-    def find_lacking(self, plan: list[Series]) -> dict[str, int]:
-        """Find the series that need more pairs. Return how many each has, by its key."""
+    def lap(self) -> float:
+        """Give the seconds since the last call."""
+        before, self._lap = self._lap, time.monotonic()
+        return self._lap - before
+
+    def find_lacking(self, plan: list[Series]) -> Lacking:
+        """Find the series that need more pairs, or whose code is not that of their last pair."""
         found, _ = runs.scan(self.study, self.name, afresh=True)
-        stored, used = whole_pairs(found), {}
-        lacking = {}
+        stored, lacking = all_pairs(found), {}
+        for run in (run for run in found if run.manifest.get("unrepeatable")):
+            self.unrepeatable[run.manifest["series"]] = run.manifest["error"]
+        spent = {}
         for series in plan:
-            pairs, budget = stored.get(series.key, []), (series.experiment, series.comparison)
-            if series.precision and budget not in used:
-                used[budget] = precision.spent(series, found)
-            if len(pairs) < series.pairs or precision.wanted(series, pairs, used.get(budget, 0)):
-                lacking[series.key] = len(pairs)
+            every = stored.get(series.key, [])
+            pairs, budget = like_the_last(every), (series.experiment, series.comparison)
+            if series.precision and budget not in spent:
+                spent[budget] = precision.spent(series, found)
+            code = source_digest(series.experiment)
+            if (
+                len(pairs) < series.pairs
+                or precision.wanted(series, pairs, spent.get(budget, 0))
+                or pairs[-1][0].manifest.get("source", code) != code
+            ):
+                lacking[series.key] = [
+                    provenance.of_pair([run.manifest for run in pair]) for pair in every
+                ]
+        self.spent |= spent
         return lacking
 
     def take_over(self) -> None:
@@ -143,8 +201,14 @@ class _Campaign:
         return planned
 
     def prepare(self, series: Series) -> dict[str, Side]:
-        """Prepare both sides' jobs, and refuse them if their tools differ."""
-        name = series.experiment.name
+        """Prepare both sides' jobs, and refuse them if they are unlike."""
+        name, setups = series.experiment.name, self.fleet.describe_setups(series)
+        differences = []
+        if not series.alone:
+            differences = self.fleet.compare_hosts(series.comparison) + twins.compare(
+                setups["baseline"], setups["target"]
+            )
+        _require_alike(series, differences)
         self.fleet.once(("preparing", name), lambda: say(f"{name}: preparing"))
         kinds = {side: TARGETS[one.kind].configured(one) for side, one in series.sides.items()}
         # Both sides are asked before either loads any data.
@@ -163,14 +227,15 @@ class _Campaign:
             job = same[0] if same else experiment.prepare_for(kind, sites.__getitem__, series.case)
             ready = kind.prepare(sites[SERVER if job.role in CLIENTS else job.role], job)
             sides[side] = Side(sites, ready, awake(sites[SERVER], job), counting)
-        tools = [side.job.tools for side in sides.values()]
-        for tool in sorted(tools[0].keys() | tools[-1].keys()):
-            if tools[0].get(tool) != tools[-1].get(tool):
-                raise TeecostError(
-                    f"the two sides differ in {tool} ({tools[0].get(tool)} against "
-                    f"{tools[-1].get(tool)}), so a ratio would measure that. Make them the same."
-                )
-        return sides
+        if not series.alone:
+            tools: list[Setup] = [{twins.PROGRAMS: dict(one.job.tools)} for one in sides.values()]
+            differences += twins.compare(tools[0], tools[1])
+        shared_keys = {"source": source_digest(series.experiment)}
+        shared_keys |= _require_alike(series, differences)
+        return {
+            side: replace(one, recorded=shared_keys | _summarise(setups[side]))
+            for side, one in sides.items()
+        }
 
     def plan_stages(self) -> list[list[Series]]:
         """Give the plan with ever more pairs, so that a long campaign draws whenever it stops."""
@@ -198,13 +263,26 @@ class _Campaign:
         # Those with one baseline follow each other, so that it stays up.
         return [parts[key] for key in sorted(parts, key=lambda guests: [g.name for g in guests])]
 
-    def begin(self, planned: Series, series: Series, lacking: dict[str, int]) -> list[_Work]:
+    def begin(self, planned: Series, series: Series, lacking: Lacking) -> list[_Work]:
         """Prepare a series, or its substitute if a host lacks its engine. It may be complete."""
         if series.key not in lacking:
             return []
+        if series.key in self.unrepeatable:
+            raise TeecostError(self.unrepeatable[series.key])
         try:
-            item = _Work(planned, series, self.prepare(series), lacking[series.key])
-            return [replace(item, renewals=item.count_renewals())]
+            self.lap()
+            item = _Work(planned, series, self.prepare(series), lacking[series.key], self.lap())
+            item.renewals, now = item.count_renewals(), pair.foresee(series, item.sides)
+            if item.made and not provenance.agree(item.made[-1], now):
+                changed = {
+                    n.partition(" ")[2] for n in now if item.made[-1].get(n, now[n]) != now[n]
+                }
+                text = f"{series.experiment.name}: {', '.join(sorted(changed))} changed since the "
+                text += "last pair, so the earlier pairs no longer count"
+                self.fleet.once(text, lambda: say(text))
+                # The last pair decides which ones count, so it takes at least one more.
+                item.made = [one for one in item.made if provenance.agree(one, now)][1:]
+            return [item]
         except NotInstalled as error:
             if not (other := series.substitute):
                 raise
@@ -225,11 +303,19 @@ class _Campaign:
 
     def add_pair(self, item: _Work) -> bool:
         """Measure one more pair of a case. Return False if that failed."""
+
+        def lap() -> float:
+            seconds, item.unrecorded = item.unrecorded + self.lap(), 0
+            self.spent[item.series.experiment, item.series.comparison] += seconds
+            return seconds
+
         try:
             expired = any(side.job.expires < time.time() for side in item.sides.values())
             if (renewals := item.count_renewals()) != item.renewals or expired:
                 item.sides, item.renewals = self.prepare(item.series), renewals
-            pair.measure_pair(self.study, item.series, item.sides, item.done + 1)
+            item.made.append(
+                pair.measure_pair(self.study, item.series, item.sides, item.done + 1, lap)
+            )
         except TeecostError as error:
             # A changed file can make a run fail in any way, so another try has its chance.
             renewed = not isinstance(error, ConnectionLost) and self.renew(item)
@@ -240,7 +326,6 @@ class _Campaign:
             else:
                 self.notice(item.planned, str(error), failed=not isinstance(error, NoEffect))
             return False
-        item.done += 1
         return True
 
     def renew(self, item: _Work) -> bool:
@@ -268,8 +353,8 @@ class _Campaign:
         """Measure further rounds of the cases that are not yet as precise as the config asks."""
         said = -float("inf")
         while work := [one for one in work if one.series.precision and one.failures < FAILURES]:
-            lacking = self.find_lacking([one.series for one in work])
-            work = [one for one in work if one.series.key in lacking]
+            stored = whole_pairs(runs.scan(self.study, self.name)[0])
+            work = [one for one in work if self.is_imprecise(one, stored.get(one.series.key, []))]
             if work and (asked := work[0].series.precision) and time.monotonic() - said > 5:
                 said = time.monotonic()
                 say(
@@ -277,7 +362,12 @@ class _Campaign:
                     f"±{asked.percent:g} % yet; the budget is {duration(asked.budget)}"
                 )
             for item in random.SystemRandom().sample(work, len(work)):
-                self.add_pair(item)
+                if self.is_imprecise(item, []):  # the budget may end within a round
+                    self.add_pair(item)
+
+    def is_imprecise(self, item: _Work, pairs: list[list[runs.Run]]) -> bool:
+        spent = self.spent[item.series.experiment, item.series.comparison]
+        return precision.wanted(item.series, pairs, spent)
 
     def attest(self, work: list[_Work]) -> None:
         sites = {
@@ -302,7 +392,7 @@ class _Campaign:
             if any(one.series.precision for one in part):
                 self.refine(part)
                 self.attest(part)
-        return bool(work)
+        return any(one.unrecorded == 0 for one in work)
 
 
 def measure(study: Study, plan: list[Series], group: str = "") -> list[Notice]:

@@ -9,8 +9,11 @@ from teecost.config.model import Comparison, HostSpec, TargetSpec
 from teecost.errors import HostError, TeecostError
 from teecost.guests.metal import Metal
 from teecost.hosts.job import CLIENT, SERVER
+from teecost.hosts.setup import Setup
 from teecost.hosts.site import Memo, Site
+from teecost.measure import twins
 from teecost.measure.pair import objection
+from teecost.measure.plan import Series
 from teecost.measure.side import Sites
 from teecost.study import Study, user_name
 from teecost.targets import TARGETS
@@ -108,6 +111,20 @@ class Fleet(ExitStack):
             return with_usage(done.evidence, done.usage)
 
         return self.once((target, baseline_of), launch)
+
+    def compare_hosts(self, comparison: Comparison) -> list[twins.Difference]:
+        sides = self.sites(comparison.baseline), self.sites(comparison.target)
+        state = tuple((site, site.renewals) for side in sides for site in side.by_role.values())
+        return self.once(("twins", state), lambda: twins.compare_hosts(comparison, *sides))
+
+    def describe_setups(self, series: Series) -> dict[str, Setup]:
+        """Give, by side, what the experiment itself needs to be alike."""
+        return {
+            side: series.experiment.on_target(target).describe_setup(
+                self.sites(target).__getitem__, series.case
+            )
+            for side, target in series.sides.items()
+        }
 
     def find_obstacle(self, comparison: Comparison) -> str | None:
         """Say why the hosts cannot make the two sides differ as the target's kind asks."""

@@ -3,13 +3,14 @@
 import random
 import secrets
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
 from teecost.console import say
-from teecost.errors import BadRun, ConnectionLost, HostError, NoEffect, WrongAnswer
+from teecost.errors import BadRun, ConnectionLost, HostError, NoEffect, Unrepeatable, WrongAnswer
 from teecost.experiments.base import Experiment
 from teecost.hosts.detached import OUTPUT_LIMIT, Execution
 from teecost.hosts.job import CLIENTS, PROCESS, SERVER
@@ -19,7 +20,8 @@ from teecost.measure.journal import Entry
 from teecost.measure.plan import Series, identity
 from teecost.measure.project import project_state
 from teecost.measure.side import Side, Sites
-from teecost.store import runs
+from teecost.store import provenance, runs
+from teecost.store.provenance import Provenance
 from teecost.study import Study
 from teecost.targets import TARGETS
 from teecost.targets.base import Evidence, with_usage
@@ -79,7 +81,7 @@ def _judge(study: Study, experiment: Experiment, entry: Entry, done: Execution) 
         if first != draft and isinstance(twin := runs.read(runs.folder_of(study, first)), runs.Run):
             experiment.compare(draft["parameters"], stdout, twin.stdout)
     except BadRun as error:
-        return WrongAnswer(str(error))
+        return error if isinstance(error, WrongAnswer) else WrongAnswer(str(error))
     return None
 
 
@@ -89,8 +91,8 @@ def _moment(seconds: float) -> str:
 
 def store(
     study: Study, experiment: Experiment, entry: Entry, sites: Sites, done: Execution
-) -> None:
-    """Store the run, and raise `BadRun` if it cannot count for its pair."""
+) -> dict[str, Any]:
+    """Store the run, and give its manifest. Raise `BadRun` if it cannot count for its pair."""
     if altered := sites.alteration(entry):
         fault: BadRun | None = BadRun(altered)
     else:
@@ -112,6 +114,10 @@ def store(
         "usage": done.usage,
         "evidence": done.evidence,
     }
+    if isinstance(fault, Unrepeatable):
+        manifest["unrepeatable"] = True
+    elif not fault and (timed := experiment.parse(_stdout(done))[0].notes.get("timed")):
+        manifest["timed"] = timed
     folder = runs.folder_of(study, manifest)
     if not folder.exists():  # it does if the last controller died between these lines
         runs.write(study, manifest, done.files)
@@ -131,6 +137,7 @@ def store(
             f"the second run of a pair began {began - (entry.follows or 0):.0f} s after the first "
             f"ended, and over {MAX_GAP_SECONDS} s is not back to back"
         )
+    return manifest
 
 
 def _entry(
@@ -169,18 +176,30 @@ def _entry(
             if role != SERVER
         },
         "teecost": project_state(),
+        **side.recorded,
         "identifying": sorted({one for site in sites.by_role.values() for one in site.identifying}),
         **sites[SERVER].host.provenance(),
     }
     return replace(entry, draft=draft)
 
 
-def measure_pair(study: Study, series: Series, sides: dict[str, Side], number: int) -> None:
-    """Run both sides back to back in random order. Raise `BadRun` if a run fails."""
+def foresee(series: Series, sides: dict[str, Side]) -> Provenance:
+    """Give the provenance that a pair would have if it ran now, as far as it is known before."""
+    drafts = [_entry(series, name, side, {}, None).draft for name, side in sides.items()]
+    return {k: v for k, v in provenance.of_pair(drafts).items() if not k.endswith(" timed")}
+
+
+def measure_pair(
+    study: Study, series: Series, sides: dict[str, Side], number: int, lap: Callable[[], float]
+) -> Provenance:
+    """Run both sides back to back in random order. Raise `BadRun` if a run fails.
+
+    `lap` gives the seconds spent since it was last called. Each run records those before its end.
+    """
     order = random.SystemRandom().sample(list(sides), len(sides))
     pair_id = f"{datetime.now(UTC):%Y%m%dT%H%M%S.%fZ}-{secrets.token_hex(2)}"
     pair = {"id": pair_id, "number": number, "sides": order, "alone": series.alone}
-    follows = None
+    follows, manifests = None, []
     for name in order:
         side = sides[name]
         # However long a large database takes to restore, that does not part a pair.
@@ -198,9 +217,11 @@ def measure_pair(study: Study, series: Series, sides: dict[str, Side], number: i
             _cancel(study, series.experiment, entry, side.sites)
             raise
         collected = time.monotonic()
-        store(study, series.experiment, entry, side.sites, done)
+        entry = replace(entry, draft=entry.draft | {"spent_seconds": round(lap(), 3)})
+        manifests.append(store(study, series.experiment, entry, side.sites, done))
         # Nor does the time that we took to check the first run.
         follows = done.finished + time.monotonic() - collected
+    return provenance.of_pair(manifests)
 
 
 def _cancel(study: Study, experiment: Experiment, entry: Entry, sites: Sites) -> None:

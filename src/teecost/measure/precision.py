@@ -49,11 +49,13 @@ def reached(series: Series, pairs: list[list[Run]]) -> bool:
 
 
 def spent(series: Series, runs: Sequence[Run]) -> float:
-    """The seconds of all stored runs that share the series' budget. So a budget lasts across
-    invocations, and one that is used up stays so."""
+    """Give the seconds spent on all stored runs that share the series' budget.
+
+    They include loading and restoring. So a budget lasts across invocations.
+    """
     own = (series.experiment.name, series.scale, series.comparison.name)
     return sum(
-        float(run.manifest["usage"]["wall_seconds"])
+        float(run.manifest.get("spent_seconds", run.manifest["usage"]["wall_seconds"]))
         for run in runs
         if own == tuple(run.manifest[key] for key in ("experiment", "scale", "comparison"))
     )

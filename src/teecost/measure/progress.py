@@ -43,7 +43,7 @@ class Progress:
 
     def finished(self, series: Series, seconds: float) -> None:
         self._done += 1
-        self._left[series.key] -= 1
+        self._left[series.key] = max(0, self._left[series.key] - 1)
         self._guessed[series.experiment.name] += _guess(series)
         self._taken[series.experiment.name] += seconds
 

@@ -6,6 +6,10 @@ from functools import cache
 from importlib.metadata import distribution, version
 from typing import Any
 
+from teecost import native
+from teecost.experiments import BUILT_IN
+from teecost.experiments.base import Experiment
+from teecost.files import tree_digest
 from teecost.study import INSTALLED, PROJECT
 
 
@@ -27,3 +31,18 @@ def project_state() -> dict[str, Any]:
     commit = _git("rev-parse", "HEAD") if (PROJECT / ".git").exists() else None
     modified = bool(_git("--no-optional-locks", "status", "--porcelain")) if commit else None
     return {"version": version("teecost"), "commit": commit, "modified": modified}
+
+
+@cache
+def _kernel_sources() -> str:
+    return tree_digest(native.SOURCES)[:16]
+
+
+def source_digest(experiment: Experiment) -> str:
+    """Hash a plugin's file, or our kernels' sources.
+
+    If it has changed, even a finished case is prepared again to see whether its job has changed.
+    """
+    if experiment.name not in BUILT_IN:
+        return type(experiment).__module__[-16:]  # a plugin's module is named by its file's hash
+    return _kernel_sources() if experiment.needs_kernels else ""

@@ -4,8 +4,9 @@ import re
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from shlex import quote
+from typing import Any
 
 from teecost.errors import HostError, last_lines
 from teecost.hosts import job as jobs
@@ -118,6 +119,8 @@ class Side:
     job: Job
     # Whether its runs read the CPU's counters.
     counting: bool = False
+    # Further keys of its runs' manifests.
+    recorded: dict[str, Any] = field(default_factory=dict)
 
     def _wrap(self, role: str) -> jobs.Wrap:
         return jobs.unwrapped if role in CLIENTS else self.sites[role].wrap(self.target)

@@ -8,11 +8,18 @@ from markupsafe import Markup
 
 from teecost import plugins
 from teecost.analysis import overall
-from teecost.analysis.cautions import cautions, differing_plans, limited_by_generator, unverified
+from teecost.analysis.cautions import (
+    cautions,
+    differing_plans,
+    limited_by_generator,
+    proviso,
+    unverified,
+)
 from teecost.analysis.findings import NOTHING
 from teecost.analysis.guests import without_emulated
 from teecost.analysis.inputs import controls
 from teecost.analysis.overall import Slowdown
+from teecost.analysis.settings import TITLES
 from teecost.analysis.stats import discoveries
 from teecost.analysis.table import at_scale, tabulate
 from teecost.config.model import Config
@@ -99,7 +106,9 @@ def _findings(table: pd.DataFrame, runs: list[Run]) -> tuple[list[Any], dict[Any
     statements, parts = list[dict[str, Any]](), {}
     lead = pd.concat(overall.leading(own) for _, own in table.groupby("experiment"))
     lead = lead.assign(work=lead["experiment"].where(lead["experiment"].isin(WORDS), ""))
-    for (comparison, work), rows in lead.groupby(["comparison", "work"]):
+    engines = lead.reindex(columns=["engine"])["engine"].map(TITLES).fillna("")
+    lead = lead.assign(on=engines.where(lead["work"] != "", ""))
+    for (comparison, work, engine), rows in lead.groupby(["comparison", "work", "on"]):
         if not (found := overall.slowdown(overall.totals(rows))):
             continue
         subject, column, noun = WORDS.get(str(work), OTHER)
@@ -112,7 +121,8 @@ def _findings(table: pd.DataFrame, runs: list[Run]) -> tuple[list[Any], dict[Any
         everything = table[table["comparison"] == comparison]
         statements.append(
             {
-                "subject": f"On {target}{mark}, {subject.lower()}",
+                "subject": f"On {target}{mark}, {subject.lower()}" + f" on {engine}" * bool(engine),
+                "proviso": proviso(own),
                 "found": found,
                 "basis": f"against {sides.loc['baseline', 'target']}, over {found.cases} {noun}"
                 if found.cases > 1
@@ -122,7 +132,12 @@ def _findings(table: pd.DataFrame, runs: list[Run]) -> tuple[list[Any], dict[Any
         )
         for name, part in rows.groupby(column):
             if one := overall.slowdown(part):
-                parts["all transactions" if name == TOTAL else str(name), target, kind] = one
+                label = "all transactions" if name == TOTAL else str(name)
+                parts[
+                    label + f" on {engine}" * (lead["on"].nunique() > 1 and bool(engine)),
+                    target,
+                    kind,
+                ] = one
     resolved = discoveries(pd.Series([one["found"].estimate.p_value() for one in statements]))
     for statement, is_resolved in zip(statements, resolved, strict=True):
         statement["change"] = _change(statement["found"], is_resolved)
@@ -160,4 +175,5 @@ def write(study: Study, config: Config) -> None:
         ),
         hosts={run.manifest["target"]["host"]: hardware(run.manifest["host"]) for run in runs},
         evidence=list(_evidence(runs)),
+        locales=sorted({run.manifest["tools"].get("locale") for run in runs} - {None}),
     )

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from teecost.analysis import findings, usage
-from teecost.analysis.cautions import cautions
+from teecost.analysis.cautions import cautions, proviso
 from teecost.analysis.guests import without_emulated
 from teecost.analysis.imported import joined, tabulate_imports
 from teecost.analysis.inputs import controls
@@ -138,7 +138,11 @@ def derive(study: Study, config: Config, with_suites: bool = True) -> Measuremen
         for _, rows in judged.groupby(["experiment", "comparison", "scale"])
     ]
     causes = {str(name): usage.causes(own) for name, own in counters.groupby("comparison")}
-    found = findings.sentences(judged, controls(shown), causes)
+    provisos = {
+        name: proviso([run for run in shown if run.manifest["comparison"] == name])
+        for name in set(judged["comparison"])
+    }
+    found = findings.sentences(judged, controls(shown), causes, provisos)
     hosts = {run.manifest["target"]["host"]: run.manifest["host"] for run in shown}
     imported = {
         key: overheads(rows, ["case", "metric"]).to_dict("records")

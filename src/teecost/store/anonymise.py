@@ -44,37 +44,51 @@ def _decoded(data: bytes) -> str:
     return data.decode(errors="surrogateescape")
 
 
-def _know_target(scrubber: Scrubber, target: dict[str, Any], legends: set[str]) -> None:
-    hosts = [
-        [target["host"], target.get("ssh"), target.get("address")],
-        [target.get("guest", {}).get("host"), None, None],
-        *target.get("roles", {}).values(),
-    ]
-    for label, ssh, address in hosts:
-        user, _, machine = (ssh or "").removeprefix("ssh://").rpartition("@")
-        scrubber.know("user", user)
-        scrubber.know("host", re.sub(r"^\[(.*)\].*|^([^:]*):\d+$", r"\1\2", machine))
-        scrubber.know("host", address)
-        # What the config calls a host and a target alike is a legend of the figures.
-        scrubber.know("host", None if label in legends else label)
+def _know_login(scrubber: Scrubber, ssh: str | None, address: str | None) -> None:
+    user, _, machine = (ssh or "").removeprefix("ssh://").rpartition("@")
+    scrubber.know("user", user)
+    scrubber.know("host", re.sub(r"^\[(.*)\].*|^([^:]*):\d+$", r"\1\2", machine))
+    scrubber.know("host", address)
 
 
-def _scrubber(study: Study, runs: list[Run], config: Config | None) -> Scrubber:
+def _know_config(scrubber: Scrubber, config: Config) -> None:
+    for host in config.hosts:
+        _know_login(scrubber, host.ssh, host.address)
+        for path in (host.workdir, host.ssh_config, *host.path):
+            scrubber.know("folder", path and path.removeprefix("~").rstrip("/"))
+    for settings in config.settings.values():
+        for connection in settings.get("connections", {}).values():
+            for key, name in re.findall(r"\b(host|user)(?:addr)? *= *'?([^\s',&]+)", connection):
+                scrubber.know("folder" if name[0] == "/" else key, name)
+            if login := re.match(r"\w+://([^/?]+)", connection):
+                _know_login(scrubber, login[1], None)
+
+
+def know_names(study: Study, runs: list[Run], config: Config | None, labels: bool) -> Scrubber:
+    """Give a scrubber that knows the machines, users and folders of a study.
+
+    With `labels`, it also knows what the config calls each host, unless a target has that name too.
+    """
     scrubber = Scrubber(config.export_keep if config else ())
     scrubber.know("host", socket.gethostname())
     scrubber.know("user", user_name())
     for folder in (study.root, study.root.resolve(), PROJECT, sys.prefix, BUILDS.parent, HOME):
         scrubber.know("folder", str(folder))
+    if config:
+        _know_config(scrubber, config)
     legends = {run.manifest["target"]["name"] for run in runs}
-    # Runs of earlier releases do not record their folders.
-    for host in (host for one in config.comparisons for host in one.hosts) if config else ():
-        for path in (host.workdir, host.ssh_config, *host.path):
-            scrubber.know("folder", path and path.removeprefix("~").rstrip("/"))
     # Most runs say the same of their machines.
     facts = ("target", "identifying", "host", "tools")
     own = (run.manifest for run in runs if "anonymised" not in run.manifest)
     for manifest in {tuple(id(one.get(key)) for key in facts): one for one in own}.values():
-        _know_target(scrubber, manifest["target"], legends)
+        target = manifest["target"]
+        for label, ssh, address in [
+            [target["host"], target.get("ssh"), target.get("address")],
+            [target.get("guest", {}).get("host"), None, None],
+            *target.get("roles", {}).values(),
+        ]:
+            _know_login(scrubber, ssh, address)
+            scrubber.know("host", label if labels and label not in legends else None)
         for kind, name in manifest.get("identifying", ()):
             scrubber.know(kind, None if name in legends else name)
         versions = [manifest["host"].get(fact) for fact in ("kernel", "bios", "os")]
@@ -97,6 +111,11 @@ def _without_own_text(run: Run) -> Content | None:
         "error": manifest["error"] and f"the cause is {LEFT_OUT}",
         # An enclave's manifest names the program and its files.
         "evidence": {k: text for k, text in manifest["evidence"].items() if "\n" not in text},
+        # Those of a database name its tables.
+        "unlike": {
+            why: [one | dict.fromkeys(("part", "baseline", "target"), LEFT_OUT) for one in found]
+            for why, found in manifest.get("unlike", {}).items()
+        },
         "tools": {k: LEFT_OUT if "settings" in k else v for k, v in manifest["tools"].items()},
     }
     return manifest | left_out, {"stdout": stdout.encode(), "stderr": b""}
@@ -116,7 +135,7 @@ def _samples(manifest: dict[str, Any], stdout: str) -> Any:
 class Anonymiser:
     def __init__(self, study: Study, runs: list[Run], config: Config | None = None) -> None:
         self._runs, self._commands = runs, bool(config and config.export_commands)
-        self._scrubber = _scrubber(study, runs, config)
+        self._scrubber = know_names(study, runs, config, labels=True)
         for manifest, files in map(self._read, runs):
             if "anonymised" not in manifest:
                 self._scrubber.learn("\n".join([*_texts(manifest), *map(_decoded, files.values())]))
@@ -129,9 +148,6 @@ class Anonymiser:
         if not self._commands and not archived and (bare := _without_own_text(run)):
             return bare
         return run.manifest, {n: run.read(n) for n in run.manifest["checksums"]}
-
-    def names_in(self, data: bytes) -> set[str]:
-        return self._scrubber.left_in(_decoded(data))
 
     def _value(self, value: Any, careful: bool = False) -> Any:
         if isinstance(value, list):

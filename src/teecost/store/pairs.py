@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any, Protocol, TypeVar
 
+from teecost.store import provenance
+
 # Of the series that agree in these, one counts.
 PLACE = ("campaign", "experiment", "scale", "comparison", "parameters")
 
@@ -22,7 +24,7 @@ def place(manifest: dict[str, Any]) -> str:
     return repr([manifest[key] for key in PLACE])
 
 
-def whole_pairs(runs: Iterable[S]) -> dict[str, list[list[S]]]:
+def all_pairs(runs: Iterable[S]) -> dict[str, list[list[S]]]:
     """By series, the pairs whose runs all succeeded. A baseline measured alone is a pair of one.
 
     Runs are joined by the id that they got together, so half a pair never finds another partner.
@@ -37,6 +39,17 @@ def whole_pairs(runs: Iterable[S]) -> dict[str, list[list[S]]]:
         if len(sides) == count:
             whole[series].append([sides[side] for side in sorted(sides)])
     return dict(whole)
+
+
+def like_the_last(pairs: list[list[S]]) -> list[list[S]]:
+    """Keep those that the same programs, inputs, settings and machines produced as the last."""
+    made = [provenance.of_pair([run.manifest for run in pair]) for pair in pairs]
+    return [pair for pair, one in zip(pairs, made, strict=True) if provenance.agree(one, made[-1])]
+
+
+def whole_pairs(runs: Iterable[S]) -> dict[str, list[list[S]]]:
+    """By series, the pairs that count."""
+    return {series: like_the_last(pairs) for series, pairs in all_pairs(runs).items()}
 
 
 def counting(runs: Iterable[S], defined: Mapping[tuple[str, str], object] = {}) -> list[S]:

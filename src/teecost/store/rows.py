@@ -55,6 +55,10 @@ def rows_of(
     }
     if "server" in manifest:
         shared["unverified"] = UNVERIFIED in manifest["server"]
+    if "locale" in manifest["tools"]:
+        shared["locale"] = manifest["tools"]["locale"]
+    if allowed := manifest.get("unlike", {}).get("allowed"):
+        shared["unlike"] = " ".join(dict.fromkeys(one["aspect"] for one in allowed))
     if changed := manifest.get("grid"):
         shared["grid"] = " ".join(changed)
     rows = []

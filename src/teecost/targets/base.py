@@ -4,7 +4,7 @@ A new kind needs a `kind` and two methods: `wrap` and `objection`. All others ha
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -50,6 +50,8 @@ class Target(ABC):
     kind: str
     # For a mechanism, the kinds of TEE whose cost it is a part of.
     part_of: tuple[str, ...] = ()
+    # The aspects in which this kind cannot be like its baseline, each with a phrase that says how.
+    forced: Mapping[str, str] = {}
     # Whether it has no effect on some workloads. A `baseline_objection` then skips the case.
     depends_on_workload = False
     # Whether it has neither the host's network nor its files, only `doors`.

@@ -18,6 +18,9 @@ class ConfidentialVm(Plain):
 
     def __init__(self, kind: str) -> None:
         self.kind = kind
+        self.forced = {"disk_interface": "a cloud may offer it only NVMe disks"}
+        if kind == "tdx":
+            self.forced |= {"processor_name": "TDX hides the processor's name"}
 
     def mismatch(self, tee: dict[str, Any]) -> str | None:
         shown: str = tee["kind"]

@@ -1,6 +1,6 @@
 """A command in AWS Nitro Enclaves, which are started for one run and reached over VSOCK."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -63,6 +63,12 @@ def _with_own_cpus(command: list[str], threads: int) -> list[str]:
 
 class Nitro(Target):
     kind = "nitro"
+    forced: Mapping[str, str] = {
+        "kernel": "an enclave boots a Linux of its own, by default 4.14",
+        **dict.fromkeys(
+            ("cpus", "affinity", "huge_pages"), "it has only its pool's CPUs and pages"
+        ),
+    }
     isolated = True
     storage = TMPFS
     enclave_keys = ("vcpus", "memory", "debug", "blobs", "inner_hop")

@@ -1,5 +1,6 @@
 """A program in an Intel SGX enclave, through Gramine."""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from teecost.hosts.job import Footprint
@@ -68,6 +69,10 @@ class Sgx(Gramine):
     kind = "sgx"
     part_of = ()
     mode = "sgx"
+    forced: Mapping[str, str] = {
+        "page_size": "an enclave has no huge pages",
+        "library_os": "an enclave's system calls go through Gramine",
+    }
     # Far more than the CPU takes to add and clear an enclave's pages.
     seconds_per_gib = 30
 

@@ -27,6 +27,9 @@ DEFAULTS = {
     "max-connections": "20",
     "innodb-buffer-pool-size": "128M",
     "innodb-log-file-size": "32M",
+    # MariaDB writes its log by direct I/O where it can read the disk's block size from /sys, and so
+    # not under Gramine. Versions before 10.8 lack the option, and follow --innodb-flush-method.
+    "loose-innodb-log-file-buffering": "ON",
 }
 # A run's copy is not needed again, so the server stops without writing its buffers.
 DISCARDING = {"innodb-fast-shutdown": "2"}

@@ -6,7 +6,7 @@ from posixpath import basename
 from shlex import quote
 
 from teecost.engines.postgres import install
-from teecost.engines.postgres.home import CLEAN, PORT, SEALING, Home, options
+from teecost.engines.postgres.home import CLEAN, OFFLINE, PORT, SEALING, Home, options
 from teecost.engines.storage import Copy
 from teecost.errors import Unavailable
 from teecost.hosts.job import Data, Footprint, Server
@@ -17,9 +17,10 @@ SETTINGS = {"jit": "off", "huge_pages": "off"}
 SERVER_BYTES, BACKEND_BYTES = 96 << 20, 8 << 20
 # Where max_connections is not set; and the operators of one query that may each fill work_mem.
 USUAL_BACKENDS, OPERATORS = 16, 3
-# Where it is installed, and the modules that its functions and encodings load.
+# Where it is installed, the modules that its functions and encodings load, and its locales.
 PARTS = """select name, setting from pg_config
-union select 'module', probin from pg_proc where probin is not null;
+union select 'module', probin from pg_proc where probin is not null
+union select 'locale', unnest(array[datcollate, datctype]) from pg_database;
 """
 
 
@@ -51,6 +52,9 @@ def files(home: Home, limit: int) -> tuple[tuple[str, ...], tuple[str, ...]]:
     system = re.search(r"--with-system-tzdata=([^']*)", configured)
     zones = quote(system[1] if system else f"{share}/timezone")
     others = [f"{quote(share)}/timezonesets", f"{quote(share)}/tsearch_data", f"{zones}/[A-Z]*"]
+    locales = {name for kind, name in rows if kind == "locale"} - {"C", "POSIX"}
+    others += ["/usr/lib/locale/C.[uU]*"] * bool(locales)
+    others += ["/usr/lib/locale/locale-archive"] * any(name[:2] != "C." for name in locales)
 
     def existing(patterns: list[str]) -> tuple[str, ...]:
         script = (
@@ -69,7 +73,7 @@ def server(home: Home, copy: Copy, settings: dict[str, str], address: str) -> Se
     patience = home.site.patience(install.memory(settings, "shared_buffers"))
 
     def make(inside: str, port: int) -> Server:
-        program = [f"{home.installation.bin}/postgres", "-D", copy.folder]
+        program = [*OFFLINE, f"{home.installation.bin}/postgres", "-D", copy.folder]
         return Server(
             [*CLEAN, *program, *options(settings, inside, port)], ready, patience=patience
         )

@@ -17,6 +17,9 @@ PORT = 25432
 SOCKETS = "/proc/self/cwd"
 # No PGHOST, PGOPTIONS or the like may redirect a client or change a server.
 CLEAN = [*job.CLEAN, "LC_ALL=C", "PATH=/usr/bin:/bin"]
+# libpq refuses to connect while PGSERVICE names no known service. So subscriptions, postgres_fdw
+# and dblink in a user's dump cannot reach the servers that they name.
+OFFLINE = ["PGSERVICE=teecost-connects-to-no-other-server", "PGSERVICEFILE=/dev/null"]
 # The socket is in the data folder, which only its owner can enter.
 ACCESS = """local all all trust
 host all all all scram-sha-256
@@ -81,7 +84,8 @@ class Home(home.Home):
 
         With `discard` it stops without the checkpoint, for a copy that nobody needs again.
         """
-        program = [f"{self.installation.bin}/postgres", "-D", data]
+        offline = [] if "primary_conninfo" in settings else OFFLINE
+        program = ["env", *offline, f"{self.installation.bin}/postgres", "-D", data]
         # A standby logs in with the secret. The default signal would wait for every client.
         script = f"""read -r PGPASSWORD <secret; export PGPASSWORD
 {join([*program, *options(settings, address, port)])} &
@@ -126,9 +130,17 @@ wait $!"""
     def load(self, state: State, settings: dict[str, str], private: bool) -> str:
         """Creates the template unless it is there. Gives a name that no other loading has."""
         initdb = [f"{self.installation.bin}/initdb", f"--pgdata={TEMPLATE}", f"--username={USER}"]
-        initdb += ["--auth=scram-sha-256", "--pwfile=secret", "--locale=C", "--encoding=UTF8"]
+        initdb += ["--auth=scram-sha-256", "--pwfile=secret", "--encoding=UTF8"]
+        initdb.append(f"--locale={state.locale}")
         # initdb fits its config to the host, and twins are to have the same.
-        create = f"""set -e; {join([*initdb, "--no-sync"])}
+        absent = (
+            f"there is no locale {state.locale}. Add it, as with `sudo localedef -i en_US -f UTF-8 "
+            "en_US.UTF-8`, or choose another with `locale:`"
+        )
+        create = f"""set -e
+[ -z "$(LC_ALL={quote(state.locale)} locale 2>&1 >/dev/null | grep LC_ALL)" ] ||
+    {{ echo {quote(absent)} >&2; exit 1; }}
+{join([*initdb, "--no-sync"])}
 : >{TEMPLATE}/postgresql.conf; printf %s {quote(ACCESS)} >{TEMPLATE}/pg_hba.conf"""
         address, what = None if private else LOOPBACK, f"loading {state.name} into PostgreSQL"
 

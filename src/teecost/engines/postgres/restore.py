@@ -8,6 +8,12 @@ from shlex import join, quote
 from teecost.engines.base import Client
 
 PLAIN, GZIPPED, ARCHIVE = "plain", "gzipped", "archive"
+# An archive of one schema creates it even if it is `public`, and --no-tablespaces leaves that of
+# the database in. Both come before any rows.
+ADAPT = """sed -E '1,/^COPY /{
+    s/^CREATE SCHEMA public;$/CREATE SCHEMA IF NOT EXISTS public;/
+    s/^(CREATE DATABASE .*) TABLESPACE = ("[^"]+"|[^ ;]+)/\\1/
+}'"""
 
 
 @dataclass(frozen=True)
@@ -19,8 +25,8 @@ class Source:
     is_dump: bool
 
 
-def script(client: Client, source: Source, database: str) -> str:
-    """Give the script that loads it. `database` chooses among several, or is empty."""
+def script(client: Client, source: Source, database: str, role: str) -> str:
+    """Give the script that loads it. `database` and `role` are the config's, or are empty."""
     path = f"input/{source.path}"
     if source.form == ARCHIVE:
         # With --create, the database keeps its encoding, its collation and its settings.
@@ -37,9 +43,11 @@ def script(client: Client, source: Source, database: str) -> str:
         "file": path if printing == ["true"] else "-",
         "is_dump": "yes" * source.is_dump,
         "database": database,
+        "role": role,
     }
     lines = [f"{name}={quote(value)}" for name, value in variables.items()]
     lines.append(f"print_sql() {{ {join(printing)}; }}")
+    lines.append(f"adapt() {{ {ADAPT if source.form == ARCHIVE else 'cat'}; }}")
     # For \i, which looks in the current folder.
     lines.append(f"ln -s {quote(dirname(path))}/* . 2>/dev/null || true")
     return "\n".join([*lines, Path(__file__).with_suffix(".sh").read_text()])

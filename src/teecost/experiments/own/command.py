@@ -2,49 +2,45 @@
 
 A command with a `pattern` runs once in each run. One without is timed by the method of `pyperf
 command`: the loops double until a value takes 100 ms, which also warms up, and three values follow.
-So it has to bear repeating in one folder. Hosts need no Python, since a shell script takes the
+If it changes its folder, it is timed once. Hosts need no Python, since a shell script takes the
 times. They include the start of a shell for each loop, and of `date` for each value. pyperf judges
 their stability, and they are saved as its suites.
 """
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from shlex import quote
-from typing import Any
+from typing import Any, Self
 
-from teecost.config.model import Scale
+from teecost.config.model import Scale, TargetSpec
 from teecost.config.syntax import amount
-from teecost.errors import BadRun, ConfigError, last_lines
+from teecost.errors import BadRun, ConfigError, Unrepeatable
 from teecost.experiments.base import LEFT_OUT, LIBRARY_OS, Case, Experiment, Find, Sample
-from teecost.experiments.own import inputs, program
+from teecost.experiments.own import called, inputs, pattern, program
 from teecost.files import digest
 from teecost.hosts import programs
-from teecost.hosts.detached import MOST_OUTPUT
-from teecost.hosts.job import Footprint, Job
+from teecost.hosts.job import SERVER, Footprint, Job
+from teecost.hosts.setup import Setup
 from teecost.hosts.site import Site
 from teecost.study import Study
 
 TIMER = (Path(__file__).parent / "timer.sh").read_text()
 VALUES = 3
-# Many tools report on stderr.
-# Through a pipe, which ends a command once it has printed more than a run may.
-ONCE = f"""exec 4>&1
-status=$({{ {{ /bin/sh -ec "$1" </dev/null 2>&1 3>&- 4>&-; echo $? >&3; }} | head -c {MOST_OUTPUT} >&4; }} 3>&1)
-[ "$status" -eq 0 ] || tail -n +2 /proc/$$/fd/4 | tail -n 2 >&2
-(exit "$status")"""  # noqa: E501
+# Many tools report on stderr. The output goes through a file, since a process in the background
+# would keep a pipe open. The supervisor ends a run whose files grow too large.
+ONCE = """(printed=$(readlink /proc/$$/fd/2).command
+/bin/sh -ec "$1" </dev/null >"$printed" 2>&1; status=$?
+[ $status -eq 0 ] || tail -n 2 "$printed" >&2
+exec <"$printed"; rm "$printed"; cat; exit $status)"""
+# A first execution that is slower than the next by this factor and these seconds did more work,
+# unless it had to read these bytes from the disk.
+MORE_WORK, MORE_SECONDS, COLD_BYTES = 10, 0.25, 1 << 20
 # Linux takes no argument of over 128 KiB.
 MOST_BYTES = 120_000
 END = "\nend of output\n"
-NUMBER = re.compile(r"\+?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?", re.ASCII)
-# Ends with a digit, a separator, a minus sign, an exponent, or hours or minutes as in 1m30.5s.
-PART_BEFORE = re.compile(
-    r"(\d[,']?|\.|(?<!\w)[-\u2212]|\de[-+]?|(?<![\w.])0*[1-9]\d*( ?(d|h|m|min) ?|:)(0+[m:] ?)?)\Z"
-)
-# Such as `.*` right before the number's group, which may take the number's start.
-WILDCARD = re.compile(r"((?<!\\)\.|\\[DSW]|\[\^[^]]*\])[*+]\??\((?!\?)")
 # For these it is plain whether more is better.
 KNOWN_UNIT = re.compile(r".*/(s|min)|[mµμun]?s")
 SHELL = {"description": "a shell command", "type": "string", "pattern": r"^[^\x00]*[^\s\x00]\s*$"}
@@ -88,26 +84,12 @@ def _reading(name: str, given: Mapping[str, str]) -> dict[str, str]:
     return {"pattern": given["pattern"], "metric": given.get("metric", "result"), "unit": unit}
 
 
-def number(pattern: str, output: str) -> float:
-    matches = list(re.finditer(pattern, output, re.MULTILINE))
-    if not matches:
-        raise BadRun(f"the pattern '{pattern}' is not in the output: {last_lines(output.encode())}")
-    if len(matches) > 1:
-        raise BadRun(f"the pattern '{pattern}' matches {len(matches)} times. Make it match once")
-    (found,) = matches
-    start, end = found.span(1)
-    # Where the pattern says nothing of a number's surroundings, it may have caught just a part.
-    loose = start == found.start() or WILDCARD.search(pattern)
-    before = loose and PART_BEFORE.search(output[max(0, start - 40) : start])
-    after = end == found.end() and re.match(r"[.,']?\d|[eE][-+]?\d", output[end : end + 40])
-    after = after or re.match(r"(h|m|min) ?\d+(\.\d+)? ?(s|m|min)\b", output[end : end + 40])
-    if before or after or not NUMBER.fullmatch((found[1] or "").strip()):
-        around = output[max(0, found.start() - 20) : found.end() + 20].strip()
-        raise BadRun(
-            f"the pattern '{pattern}' takes {found[1]!r} from {around!r}. It has to take all of a "
-            "positive number such as 1234.5, which has no commas"
-        )
-    return float(found[1])
+def _split(stdout: str) -> tuple[dict[str, Any], str]:
+    """Give the command's settings, with which a run's output begins, and the rest."""
+    header, _, output = stdout.partition("\n")
+    if not output.endswith(END):
+        raise BadRun("the command's output was cut short")
+    return json.loads(header), re.sub(r"\r\n?", "\n", output.removesuffix(END).rstrip("\n"))
 
 
 class Command(Experiment):
@@ -132,6 +114,7 @@ class Command(Experiment):
             "items": inputs.PATH,
         },
         "time_limit": inputs.TIME,
+        "ignore_roles": {"description": "true or false", "enum": ["true", "false"]},
     }
 
     def read_settings(self, given: Mapping[str, Any], find: Find) -> dict[str, Any]:
@@ -178,6 +161,20 @@ class Command(Experiment):
     def time_limit(self, case: Case) -> int:
         return max(1, round(amount(self.settings.get("time_limit", inputs.DEFAULT_LIMIT))))
 
+    def on_target(self, target: TargetSpec) -> Self:
+        if target.roles and self.settings.get("ignore_roles") != "true":
+            role, host = target.roles[0]
+            raise ConfigError(
+                f"a command runs on the host of {target.name}, and nothing of it on the {role} "
+                f"{host.name}. Remove the target's `roles`. If they are for other experiments, "
+                "give `command` the key `ignore_roles: true`."
+            )
+        return self
+
+    def describe_setup(self, site: Callable[[str], Site], case: Case) -> Setup:
+        command = self.settings["commands"][case["command"]]["run"]
+        return {"programs": {**called.programs(site(SERVER), command, self.settings["files"])}}
+
     def prepare(self, site: Site, case: Case) -> Job:
         own, content = self.settings["commands"][case["command"]], self.settings["content"]
         kept, work = (f"{site.host.workdir}/command-{one}" for one in (content, "work"))
@@ -211,13 +208,11 @@ cp -a --reflink=auto {quote(kept)} {quote(work)}; find {quote(work)} -type f -ex
         )
 
     def parse(self, stdout: str) -> list[Sample]:
-        header, _, output = stdout.partition("\n")
-        if not output.endswith(END):
-            raise BadRun("the command's output was cut short")
-        own, output = json.loads(header), output.removesuffix(END)
+        own, output = _split(stdout)
         if "pattern" in own:
-            value = number(own["pattern"], re.sub(r"\r\n?", "\n", output.rstrip("\n")))
-            return [Sample(own["metric"], own["unit"], [value])]
+            return [Sample(own["metric"], own["unit"], [pattern.number(own["pattern"], output)])]
+        if once := re.search(r"^once (\d+)$", output, re.MULTILINE):
+            return [Sample("time", "s", [int(once[1]) / 1e9], notes={"timed": "once"})]
         values = re.findall(r"^(\d+) (\d+)$", output, re.MULTILINE)
         if len(values) != VALUES:
             raise BadRun(f"there are {len(values)} of {VALUES} times")
@@ -226,15 +221,32 @@ cp -a --reflink=auto {quote(kept)} {quote(work)}; find {quote(work)} -type f -ex
     def count_work(self, case: Case, stdout: str) -> float:
         """The timer doubles its loops from 1, and then takes its values with as many."""
         header, _, output = stdout.partition("\n")
-        return 1 if "pattern" in json.loads(header) else (2 + VALUES) * int(output.split()[0]) - 1
+        loops = "pattern" not in json.loads(header) and re.search(r"^(\d+) \d+$", output, re.M)
+        return (2 + VALUES) * int(loops[1]) - 1 if loops else 1
 
     def check(self, study: Study, case: Case, stdout: str) -> None:
-        """Only the command knows its answer, and says so by its exit status."""
+        """Only the command knows its answer. What can be seen is that it had no work left."""
+        own, output = _split(stdout)
+        if "pattern" in own:
+            return pattern.require_whole(own["pattern"], output, own["unit"])
+        if "\nnothing to build\n" in stdout:
+            raise BadRun(
+                f"the command '{case['command']}' has nothing left to build. Remove the results of "
+                "an earlier build from its files, or let it clean first"
+            )
+        if first := re.search(r"^first (\d+) read (\d+)$", stdout, re.MULTILINE):
+            seconds, later = int(first[1]) / 1e9, max(self.parse(stdout)[0].values)
+            if seconds > MORE_WORK * later + MORE_SECONDS and int(first[2]) < COLD_BYTES:
+                raise Unrepeatable(
+                    f"the command '{case['command']}' took {seconds:.2g} s once and then "
+                    f"{later:.2g} s, so it keeps its work outside its folder. Let it work in its "
+                    "folder, which is fresh for each run, or let it clean up first"
+                )
 
     def redact(self, stdout: str) -> str:
         header, _, output = stdout.partition("\n")
         if "pattern" not in json.loads(header):
-            times = "".join(re.findall(r"^\d+ \d+\n", output, re.MULTILINE))
+            times = "".join(re.findall(r"^(?:\d+|once) \d+\n", output, re.MULTILINE))
             return f"{json.dumps({'run': LEFT_OUT})}\n{times}{END}"
         (sample,) = self.parse(stdout)
         own = {"run": LEFT_OUT, "pattern": "(.+)", "metric": sample.metric, "unit": sample.unit}

@@ -1,24 +1,29 @@
 """What `sql` and `transactions` share: a database that teecost loads, or running servers."""
 
 import copy
+import csv
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from shlex import quote
+from textwrap import shorten
 from typing import Any, Self
 
 from teecost.config.model import Comparison, Scale, TargetSpec
 from teecost.config.syntax import amount
 from teecost.engines import ENGINES
-from teecost.engines.base import Client, Cluster, Roles, State
+from teecost.engines.base import PRIVATE, Client, Cluster, Roles, State
 from teecost.engines.postgres import running
+from teecost.engines.postgres.home import USER
 from teecost.engines.storage import ORDINARY, Venue
-from teecost.errors import ConfigError
+from teecost.errors import ConfigError, TeecostError
 from teecost.experiments.base import Case, Find
 from teecost.experiments.databases.database import DatabaseExperiment
 from teecost.experiments.databases.tpch.session import DRIVERS
 from teecost.experiments.own import inputs, schema
 from teecost.files import digest
-from teecost.hosts.job import CLIENT, SERVER
+from teecost.hosts.job import CLIENT, SERVER, Job
+from teecost.hosts.setup import Setup
 from teecost.study import Study
 from teecost.targets.confidential import KINDS
 
@@ -33,6 +38,8 @@ SCHEMAS = {
     "schema": inputs.PATH | {"description": "a file of SQL, or a dump of pg_dump"},
     "data": inputs.PATH,
     "database": inputs.text_schema("the name of one of the dump's databases"),
+    "role": inputs.text_schema("the role as which the SQL runs"),
+    "locale": inputs.text_schema("a locale that the hosts have, such as en_US.UTF-8"),
     "search_path": inputs.text_schema("schemas with commas between them, as in `shop, public`"),
     "connections": {
         "description": "by target, what psql takes as a database, as in `{plain: service=shop}`",
@@ -46,8 +53,17 @@ SCHEMAS = {
 }
 READ_ONLY = (
     "teecost keeps a server that already runs read-only. If it may change that database, add "
-    "`allow_writes: true`"
+    "`allow_writes: true`."
 )
+# The locale of a database for which neither the config nor the dump names one.
+LOCALE = "C.UTF-8"
+# Its locale; whether it has a row; and the tables and roles that row-level security is about.
+DESCRIBE = """select (select datcollate from pg_database where datname = current_database()),
+    coalesce(sum(pg_relation_size(oid)), 0) > 0,
+    string_agg(relname::text, ', ') filter (where relrowsecurity),
+    (select string_agg(rolname::text, ', ' order by rolname) from pg_roles where oid >= 16384)
+from pg_class where relkind in ('r', 'p', 'm') and oid >= 16384;
+"""
 # With :'name', PostgreSQL says in which schemas it has a table, a function or a type.
 SCHEMAS_WITH = """select string_agg(distinct nspname, ', ') from pg_namespace where oid in (
     select relnamespace from pg_class where relname = :'name'
@@ -55,6 +71,11 @@ SCHEMAS_WITH = """select string_agg(distinct nspname, ', ') from pg_namespace wh
     union select typnamespace from pg_type where typname = :'name'
 ) and nspname <> all (current_schemas(true)) and nspname <> 'information_schema';
 """
+
+
+def is_guarded(settings: Mapping[str, Any]) -> bool:
+    """Whether the servers are the user's, and must not be written to."""
+    return "connections" in settings and settings.get("allow_writes") != "true"
 
 
 def advising(client: Client, log: str) -> str:
@@ -80,16 +101,13 @@ class OwnDatabase(DatabaseExperiment):
         return "connections" in self.settings
 
     @property
-    def allows_writes(self) -> bool:
-        return not self.is_running or self.settings.get("allow_writes") == "true"
+    def is_guarded(self) -> bool:
+        return is_guarded(self.settings)
 
     @property
     def named(self) -> list[str]:
-        """Whoever gives an engine's settings, or what only PostgreSQL takes, has asked for it."""
-        if named := super().named or [name for name in DRIVERS if name in self.settings]:
-            return named
-        loaded = self.settings.get("schema")
-        return [POSTGRES] if self.is_running or (loaded and loaded.text is None) else []
+        """The user's SQL is written for an engine, so no other ever runs it in that one's place."""
+        return super().named or [name for name in DRIVERS if name in self.settings] or [POSTGRES]
 
     def read_settings(self, given: Mapping[str, Any], find: Find) -> dict[str, Any]:
         given = super().read_settings(given, find)
@@ -109,13 +127,19 @@ class OwnDatabase(DatabaseExperiment):
         for name in {*given.get("engines", ()), *(DRIVERS.keys() & given.keys())} - {POSTGRES}:
             texts[name] = schema.as_text(loaded, name, DRIVERS[name])
         chosen = [given["database"]] if "database" in given else []
+        chosen += [{key: given[key]} for key in ("role", "locale") if key in given]
+        for key in given.keys() & {"database", "role", "locale", "search_path"}:
+            if set(given.get("engines") or DRIVERS.keys() & given.keys()) - {POSTGRES}:
+                raise ConfigError(
+                    f"only PostgreSQL takes `{key}`. Remove it, or the other engines."
+                )
         recipes = {name: [text, inputs.content(data), *chosen] for name, text in texts.items()}
         return {**given, "schema": loaded, "data": data, "recipes": recipes}
 
     def _read_connections(self, given: dict[str, Any]) -> dict[str, Any]:
         for target, connection in given["connections"].items():
             running.require_no_password(target, connection)
-        for key in given.keys() & {"data", "database", *DRIVERS}:
+        for key in given.keys() & {"data", "database", "role", "locale", *DRIVERS}:
             raise ConfigError(f"`{key}` is for a database that teecost loads. Remove it.")
         if given.get("engines", [POSTGRES]) != [POSTGRES]:
             raise ConfigError("`connections` lead to PostgreSQL. Remove `engines`.")
@@ -161,6 +185,8 @@ class OwnDatabase(DatabaseExperiment):
     def session_settings(self) -> str:
         """The first lines of a script whose client is PostgreSQL's."""
         lines = "export PGCLIENTENCODING=UTF8\n"
+        if role := self.settings.get("role"):
+            lines += f"export PGUSER={quote(role)}\n"
         if path := self.settings.get("search_path"):
             escaped = path.replace("\\", "\\\\").replace(" ", "\\ ")
             lines += f'export PGOPTIONS="${{PGOPTIONS:-}}"{quote(f" -c search_path={escaped}")}\n'
@@ -180,10 +206,55 @@ class OwnDatabase(DatabaseExperiment):
             return before + script + driver.after_own_schema(client)
 
         def folder() -> Path:
-            return inputs.staged(study, files, inputs.content(files))
+            return schema.staged(study, loaded, files, self.settings.get("database", ""))
 
-        limit = max(self.time_limit(case), 3600)
-        return State("sql", recipe, load, limit, folder if files else None)
+        limit, locale = max(self.time_limit(case), 3600), self.settings.get("locale", LOCALE)
+        return State("sql", [*recipe, locale], load, limit, folder if files else None, locale)
+
+    def require_here(self, study: Study, architectures: set[str]) -> None:
+        """Read a dump to its end, which shows whether it is whole."""
+        if not self.is_running and POSTGRES in self.named:
+            (self._state(study, {"engine": POSTGRES}).data or str)()
+
+    def describe_setup(self, site: Roles, case: Case) -> Setup:
+        return self._running(site).setup if self.is_running else {}
+
+    def _running(self, site: Roles) -> running.RunningServer:
+        name, connection = self._target, self.settings["connections"][self._target]
+        return site(SERVER).once(
+            (name, connection, self.is_guarded),
+            lambda: running.connect(site, name, connection, not self.is_guarded),
+        )
+
+    def completed(self, job: Job, site: Roles, case: Case, needs_rows: bool) -> Job:
+        """Add the database's locale to a job. Refuse one that cannot be what the user meant."""
+        if self.is_running or case["engine"] != POSTGRES:
+            return job
+        nodes = self.cluster(site, case, PRIVATE, {})
+        client = nodes.client
+
+        def describe() -> list[str]:
+            asking = nodes.job(client.sql(client.file(DESCRIBE)), {}, writes=False)
+            if (done := client.site.execute(asking, None, self.time_limit(case))).error:
+                raise TeecostError(f"the loaded database does not answer: {done.error}")
+            return list(csv.reader(done.files["stdout"].decode(errors="replace").splitlines()))[1]
+
+        key = ("described", digest(self.settings["recipes"][POSTGRES]))
+        locale, has_rows, secured, roles = client.site.once(key, describe)
+        if secured and "role" not in self.settings:
+            raise TeecostError(
+                f"row-level security decides who sees which rows of {shorten(secured, 100)}. Add "
+                f"`role:` with your application's role ({shorten(roles, 200) or 'none is known'}), "
+                f"or `role: {USER}` for a superuser, who sees all."
+            )
+        if needs_rows and has_rows != "t" and self.settings["schema"].source.is_dump:
+            raise TeecostError(
+                f"{self.settings['schema'].path.name} has no rows. Dump the database with its "
+                "data, or write a schema that includes the dump by \\ir and then adds rows."
+            )
+        # Runs from before a locale was recorded had C, and go on with those that still have it.
+        settings = job.tools["postgres settings"] + f" locale={locale}" * (locale != "C")
+        return replace(job, tools=job.tools | {"postgres settings": settings, "locale": locale})
 
     def cluster(
         self,
@@ -194,10 +265,6 @@ class OwnDatabase(DatabaseExperiment):
         venue: Venue = ORDINARY,
     ) -> Cluster:
         if self.is_running:
-            name, connection = self._target, self.settings["connections"][self._target]
-            return site(SERVER).once(
-                (name, connection, self.allows_writes),
-                lambda: running.connect(site, name, connection, self.allows_writes),
-            )
+            return self._running(site)
         state = self._state(site(SERVER).study, case)
         return ENGINES[case["engine"]].cluster(site, layout, state, settings, venue)

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from teecost.study import Study
 PATH = {"$ref": "#/$defs/path"}
 TIME = {"$ref": "#/$defs/time"}
 DEFAULT_LIMIT = "1h"
+SAME_TIME = 1_700_000_000
 # By the name that each has on a host, its path here.
 Files = Mapping[str, str]
 
@@ -60,14 +61,26 @@ def content(files: Files) -> str:
     return digest(found)[:16]
 
 
-def staged(study: Study, files: Files, expected: str) -> Path:
-    """A folder that holds just these files, as they were when the config was read."""
+def staged(
+    study: Study,
+    files: Files,
+    expected: str,
+    adapt: Callable[[Path], None] = lambda folder: None,
+    variant: str = "",
+) -> Path:
+    """Give a folder that holds just these files, as they were when the config was read.
+
+    `adapt` may change them. `variant` names all else that decides what it does.
+    """
 
     def fill(folder: Path) -> None:
         for name, path in files.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(path, folder / name)
+            # Their age is no part of `content`, so it must not decide what `make` builds.
+            os.utime(folder / name, (SAME_TIME, SAME_TIME))
         if content({name: str(folder / name) for name in files}) != expected:
             raise TeecostError("its files changed after the config was read. Start again.")
+        adapt(folder)
 
-    return make_once(study.derived / "datasets" / f"own-{expected}", fill)
+    return make_once(study.derived / "datasets" / f"own-{digest([expected, variant])[:16]}", fill)

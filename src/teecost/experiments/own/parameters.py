@@ -9,6 +9,7 @@ from typing import Any
 
 from teecost.errors import ConfigError
 from teecost.experiments.base import Find
+from teecost.experiments.own import sql_files
 from teecost.files import decode
 
 # One execution's value for each name, as an SQL literal.
@@ -39,25 +40,35 @@ def _literal(value: object) -> str:
 
 
 def _from_file(path: Path, query_text: str) -> list[list[Any]]:
-    """Give the names, and then each row, of the columns that the query uses. Empty is NULL."""
+    """Give the names, and then each row, of the columns that the query mentions. Empty is NULL."""
     if not path.is_file() or path.stat().st_size > MOST_BYTES:
         raise ConfigError(f"{path} has to be a CSV file of at most {MOST_BYTES >> 20} MiB.")
     text = decode(path.read_bytes())[0]
     separator = max(",;\t", key=text.lstrip().partition("\n")[0].count)
+    lines = io.StringIO(text, newline="")
     try:
-        rows = [
-            row for row in csv.reader(io.StringIO(text, newline=""), delimiter=separator) if row
-        ]
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+        rows = [[cell.strip() for cell in row] for row in reader]
     except csv.Error as error:
         raise ConfigError(f"{path} is no CSV file: {error}. Save it as one.") from None
-    header, *rest = [row for row in rows if row[1:] or not row[0].isspace()] or [[]]
-    used = {name.lower(): name for name in re.findall(rf":'?({NAME.pattern})", query_text)}
-    names = [used.get(name.strip().lower(), name) for name in header]
-    # If it uses none, or a row has another length, `read` says so.
-    unused = {place for place, name in enumerate(names) if name not in used.values()}
-    unused = unused if len(unused) < len(names) else set()
-    table = [names, *([cell or None for cell in row] for row in rest)]
-    return [[cell for place, cell in enumerate(row) if place not in unused] for row in table]
+    # Spreadsheets save the empty rows below a table as rows of separators.
+    header, *rest = [row for row in rows if any(row)] or [[]]
+    mentioned = {name.lower(): name for name in re.findall(rf":'?({NAME.pattern})", query_text)}
+    names = [mentioned.get(name.lower(), name) for name in header]
+    for number, row in enumerate(rest, 1):
+        if row == header:
+            raise ConfigError(f"row {number} of {path} repeats the names. Remove it.")
+        if any(row[len(names) :]) or any(names[len(row) :]):
+            raise ConfigError(
+                f"row {number} of {path} has {len(row)} cells for {len(names)} names. Give the "
+                f"names in the first line, and put a value that holds '{separator}' in quotes."
+            )
+    # If the query mentions none, `read` says so.
+    places = [place for place, name in enumerate(names) if name in mentioned.values()]
+    places = places or list(range(len(names)))
+    return [[names[place] for place in places]] + [
+        [row[place] or None for place in places] for row in rest
+    ]
 
 
 def _from_lists(query: str, given: Mapping[str, Any]) -> list[list[Any]]:
@@ -78,12 +89,14 @@ def read(query: str, text: str, given: str | Mapping[str, Any], find: Find) -> l
         _from_file(find(given), text) if isinstance(given, str) else _from_lists(query, given)
     )
     what = f"the parameters of '{query}'"
+    used = sql_files.parameter_names(text)
     for name in names:
-        if (
-            not NAME.fullmatch(name)
-            or not re.search(rf":'?{name}\b", text)
-            or names.count(name) > 1
-        ):
+        if name not in used and re.search(rf":{re.escape(name)}\b", text):
+            raise ConfigError(
+                f"'{query}' has :{name} only inside a string or a comment, where it is not "
+                f"replaced. Move it out, as in '%' || :{name} || '%'."
+            )
+        if name not in used or names.count(name) > 1:
             raise ConfigError(
                 f"{what} have the name '{name[:40]}'. Give each name once, and use it in the query "
                 "as :NAME. A CSV file has the names in its first line."
@@ -98,6 +111,4 @@ def read(query: str, text: str, given: str | Mapping[str, Any], find: Find) -> l
 
 def with_plain_names(text: str, values: Values) -> str:
     """Take psql's :'name' for :name, since the values are quoted already."""
-    for name in values:
-        text = text.replace(f":'{name}'", f":{name}")
-    return text
+    return sql_files.bind(text, {name: f":{name}" for name in values})

@@ -8,7 +8,8 @@ from contextlib import suppress
 from shlex import quote
 
 from teecost.engines.base import Client
-from teecost.errors import BadRun, TeecostError
+from teecost.errors import BadRun, ConfigError, TeecostError
+from teecost.experiments.own import read_only, sql_files
 from teecost.experiments.own.database import advising
 from teecost.experiments.own.parameters import Values
 from teecost.experiments.own.schema import naming
@@ -21,8 +22,34 @@ READ_ONLY_TRANSACTION, NO_ERROR = "25006", "00000"
 # A larger answer is kept only as the checksum of its sorted lines, and one beyond the limit fails.
 MOST_KEPT, MOST_WRITTEN = 1 << 20, 1 << 30
 NEXT_ID = "txid_snapshot_xmax(txid_current_snapshot())"
-# Ends what one execution leaves in the session, and would trip up the next.
-TIDY = "set client_min_messages = error; rollback; deallocate all; close all;\n"
+# Ends what one execution leaves in the session, so that the next begins as the first did.
+TIDY = """set client_min_messages = error; rollback; deallocate all; close all;
+reset role; reset all;
+"""
+# Commands of psql that only change what it shows. teecost decides that, so they are dropped.
+DISPLAYING = re.compile(r"\\(timing|x|pset|echo|qecho|set +ON_ERROR_STOP)\b[^\\]*")
+# The others that a query may have. Any further one could leave a statement untimed or unchecked.
+KEPT = re.compile(
+    r"\\(g|;|gexec|else|endif|(gset|if|elif|(un)?set +[a-z]\w*)\b([^\\`']|'[^']*')*|copy\b.*)\s*"
+)
+
+
+def without_display_commands(text: str) -> str:
+    """Raise `ConfigError` for a command of psql that cannot be in a timed query."""
+    kept = []
+    for token in sql_files.tokens(text):
+        if token.kind != "command" or KEPT.fullmatch(token.text):
+            kept.append(token.text)
+        elif not DISPLAYING.fullmatch(token.text):
+            raise ConfigError(f"remove this command of psql, which cannot be timed: {token.text}")
+    return "".join(kept)
+
+
+def _timed(query: Query) -> str:
+    """Give the script that executes the query once, and prints a time for each statement."""
+    if not query.guarded:
+        return f"\\timing on\n{query.text}"
+    return read_only.for_psql(query.text, lambda part: f"\\timing on\n{part.text};\n\\timing off")
 
 
 def _assign(values: Values) -> str:
@@ -31,7 +58,7 @@ def _assign(values: Values) -> str:
 
 
 def _execution(values: Values) -> str:
-    return f"{_assign(values)}\\timing on\n\\i query.sql\n\\timing off\n{TIDY}"
+    return f"{_assign(values)}\\i query.sql\n\\timing off\n{TIDY}"
 
 
 def _writing(name: str, text: str) -> str:
@@ -45,7 +72,7 @@ def _copying(client: Client, name: str, text: str) -> str:
 
 def trial_script(client: Client, query: Query) -> str:
     """Execute the query twice in a read-only session, and go on after errors."""
-    once = "\\timing on\n\\i query.sql\n\\timing off\n\\set ECHO none\n"
+    once = "\\i query.sql\n\\timing off\n\\set ECHO none\n"
     once += f"\\echo {query.mark} :LAST_ERROR_SQLSTATE\n{TIDY}"
     session = f"""\\set ON_ERROR_STOP off
 \\set VERBOSITY verbose
@@ -56,7 +83,7 @@ select {NEXT_ID} as teecost_before \\gset
 \\echo :teecost_wrote
 """
     return (
-        _copying(client, "query.sql", query.text)
+        _copying(client, "query.sql", _timed(query))
         + _writing("trial.sql", session)
         + f"{client.sql('trial.sql')} 2>output/errors"
         + " || { tail -n 2 output/errors >&2; exit 1; }\n"
@@ -71,7 +98,8 @@ def read_trial(query: Query, files: dict[str, str], is_alone: bool) -> Trial:
         raise TeecostError(f"the query '{query.name}' ends psql. Remove its \\q.")
     first, first_state, second, state, wrote = parts
     error = ERROR.search(files["errors"])
-    if error and first_state != NO_ERROR and error[1] != READ_ONLY_TRANSACTION:
+    refused = error and (error[1] == READ_ONLY_TRANSACTION or read_only.REFUSED in error[2])
+    if error and first_state != NO_ERROR and not refused:
         advice = f". {files['advice'].strip()}" if files["advice"] else ""
         raise TeecostError(f"the query '{query.name}' failed: ERROR:  {error[2]}{advice}")
     if not (statements := [one.strip() for one in TIME.split(first)[:-1:2]]):
@@ -87,6 +115,15 @@ def _explaining(query: Query, trial: Trial) -> str:
     """
     lines = ["\\set ON_ERROR_STOP off", "\\set ON_ERROR_ROLLBACK on", "\\pset format unaligned"]
     lines += ["\\pset tuples_only on", *["begin;"] * trial.writes]
+
+    def explain_or_run(part: sql_files.Part) -> str:
+        if part.words[0] in ("select", "with", "values", "table", "execute"):
+            return f"\\echo {query.mark} plan\n{explain.PREFIX}\n{part.text};"
+        return f"\\o /dev/null\n{part.text};\n\\o"
+
+    if query.guarded:
+        guarded = read_only.for_psql(sql_files.bind(query.text, query.sets[0]), explain_or_run)
+        return "\n".join([*lines[2:], guarded])
     for statement in (f"{one.rstrip(';')}\n;" for one in trial.statements):
         lines += [f"\\echo {query.mark} plan", f"{explain.PREFIX}\n{statement}"]
         if not trial.writes:
@@ -107,7 +144,7 @@ def run_script(client: Client, query: Query, trial: Trial) -> str:
     passing = "".join(map(_execution, query.sets))
     too_long = f"the answer to '{query.name}' is over {MOST_WRITTEN >> 30} GiB. Return fewer rows"
     return f"""printf '%s\\n' {quote(json.dumps(header))}
-{_copying(client, "query.sql", query.text)}{_writing("session.sql", session)}
+{_copying(client, "query.sql", _timed(query))}{_writing("session.sql", session)}
 {_copying(client, "pass.sql", passing) if query.sets[0] else _writing("pass.sql", passing)}
 (trap '' XFSZ; ulimit -f {MOST_WRITTEN // 512}
 {naming(client, "session.sql", f"the query '{query.name}'")})

@@ -24,6 +24,8 @@ class Query:
     compared: bool
     # No result holds this word, as it may hold any other.
     mark: str
+    # Whether it runs on the user's server, and has to be kept from writing.
+    guarded: bool = False
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ between the sides.
 import hashlib
 import json
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -29,6 +30,7 @@ from teecost.experiments.own import (
     inputs,
     parameters,
     psql_session,
+    read_only,
     sql_files,
     statement_session,
 )
@@ -58,7 +60,11 @@ def _queries(folder: Path, besides: list[Path]) -> dict[str, str]:
         ):
             if name[:-4] in found or not name.isprintable():
                 raise ConfigError(f"{file!r} needs a printable name of its own. Rename it.")
-            found[name[:-4]] = sql_files.read(Path(file))
+            text = sql_files.read(Path(file))
+            try:
+                found[name[:-4]] = psql_session.without_display_commands(text)
+            except ConfigError as error:
+                raise ConfigError(f"{file}: {error}") from None
             if not sql_files.gist(found[name[:-4]]):
                 raise ConfigError(f"{file} holds no statement. Write one, or remove the file.")
     if not found:
@@ -97,6 +103,9 @@ class Sql(database.OwnDatabase):
             name: parameters.read(name, queries[name], values, find)
             for name, values in given.get("parameters", {}).items()
         }
+        for name, text in queries.items() if database.is_guarded(given) else ():
+            if found := read_only.find_write(text):
+                raise ConfigError(f"the query '{name}' may write by {found}. {database.READ_ONLY}")
         return given | {"queries": queries, "parameters": sets}
 
     def workloads_on(self, engine: Engine, scale: Scale) -> list[Case]:
@@ -125,13 +134,20 @@ class Sql(database.OwnDatabase):
         sets = self.settings["parameters"].get(name, [{}])
         text = parameters.with_plain_names(self.settings["queries"][name], sets[0])
         compared = name not in self.settings.get("varying", ())
-        return Query(name, text, sets, compared, digest([name, case["content"]])[:24])
+        return Query(
+            name, text, sets, compared, digest([name, case["content"]])[:24], self.is_guarded
+        )
 
     def _try(self, site: Roles, case: Case, query: Query) -> Trial:
         """Let the engine say whether the query writes. A wrong one fails here, before any pair."""
         engine = case["engine"]
         nodes = self.cluster(site, case, PRIVATE, self._server(engine))
         client = nodes.client
+        if self.is_running:
+            # Nothing restores the user's server, so the trial is guarded even with `allow_writes`.
+            if read_only.find_write(query.text):
+                return Trial(writes=True)
+            query = replace(query, guarded=True)
 
         def execute() -> Trial:
             if engine == POSTGRES:
@@ -143,7 +159,7 @@ class Sql(database.OwnDatabase):
                 raise TeecostError(f"the query '{query.name}' failed: {done.error}")
             files = {name: data.decode(errors="replace") for name, data in done.files.items()}
             if engine != POSTGRES:
-                return statement_session.read_trial(files)
+                return statement_session.read_trial(query, files)
             trial = psql_session.read_trial(query, files, is_alone=not self.is_running)
             if trial.writes:
                 nodes.job("", {}).reset()  # it may have found a way to write to this copy
@@ -156,14 +172,16 @@ class Sql(database.OwnDatabase):
         trial = self._try(site, case, query)
         if query.name in self.settings.get("writing", ()):
             trial = Trial(True, statements=trial.statements)
-        if trial.writes and not self.allows_writes:
-            raise TeecostError(f"the query '{query.name}' writes, and {database.READ_ONLY}.")
+        if trial.writes and self.is_guarded:
+            raise TeecostError(f"the query '{query.name}' writes. {database.READ_ONLY}")
         nodes = self.cluster(site, case, PRIVATE, self._server(engine), venue_of(target, case))
         if engine == POSTGRES:
             script = self.session_settings + psql_session.run_script(nodes.client, query, trial)
         else:
             script = statement_session.run_script(nodes.client, engine, query, trial)
-        return nodes.job(script, {"buffers": "cold" if trial.writes else "warm"}, trial.writes)
+        tools = {"buffers": "cold" if trial.writes else "warm"}
+        job = nodes.job(script, tools, trial.writes)
+        return self.completed(job, site, case, needs_rows=not trial.writes)
 
     def parse(self, stdout: str) -> list[Sample]:
         found = _reader(stdout).outcome(stdout)

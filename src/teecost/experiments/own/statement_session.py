@@ -5,6 +5,7 @@ It also reads what earlier releases stored for PostgreSQL.
 
 import csv
 import re
+from itertools import dropwhile
 
 from teecost.engines.base import Client
 from teecost.engines.drivers.queries import Statement, Table
@@ -45,8 +46,17 @@ def trial_script(client: Client, engine: str, query: Query) -> str:
     return f"{_header(engine, query, 2, len(parts), 1)}{client.sql(path)} || true\n"
 
 
-def read_trial(files: dict[str, str]) -> Trial:
+def _leaves_state(query: Query) -> bool:
+    """Whether an execution may change the session for the next, as by a temporary table."""
+    firsts = [(part.words or [""])[0] for part in sql_files.parts(query.text)]
+    after_settings = set(dropwhile({"set", "use", "pragma", "load"}.__contains__, firsts))
+    return not after_settings.isdisjoint({"set", "use", "create", "insert", "attach"})
+
+
+def read_trial(query: Query, files: dict[str, str]) -> Trial:
     """A query that fails here counts as writing. If it is wrong, its first run says so."""
+    if _leaves_state(query):
+        return Trial(writes=True)
     try:
         (seconds,) = outcome(files["stdout"]).times
     except BadRun:

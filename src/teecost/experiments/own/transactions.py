@@ -9,6 +9,7 @@ sides have some, their `error rate` gets a ratio. Any other error fails the run.
 
 import json
 import math
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from shlex import join, quote
@@ -22,7 +23,7 @@ from teecost.engines.postgres.ycsb import threads
 from teecost.errors import BadRun, ConfigError, TeecostError
 from teecost.experiments.base import Case, Find, Sample
 from teecost.experiments.databases.database import venue_of
-from teecost.experiments.own import database, inputs, sql_files
+from teecost.experiments.own import database, inputs, read_only, sql_files
 from teecost.experiments.own.database import POSTGRES
 from teecost.files import digest
 from teecost.hosts import load_generator
@@ -38,12 +39,28 @@ PERCENTILES = (50, 95, 99)
 LEAST_BEYOND = 10
 # pgbench takes no more scripts. Its log is stored with the run up to this size.
 MOST_SCRIPTS, MOST_LOG = 128, 2 << 20
+READ_ONLY_SESSION = 'PGOPTIONS="${PGOPTIONS:-} -c default_transaction_read_only=on"'
+# Reads the smallest tables, as far as the server's buffers hold them.
+READ_TABLES = """do $$ declare name regclass; begin
+    for name in select oid from (
+        select oid, sum(pg_relation_size(oid)) over (order by pg_relation_size(oid), oid) as bytes
+        from pg_class where relkind = 'r' and oid >= 16384 and has_table_privilege(oid, 'select')
+            and has_schema_privilege(relnamespace, 'usage') and not relrowsecurity
+    ) as tables where bytes <= pg_size_bytes(current_setting('shared_buffers'))
+    loop execute format('select count(*) from only %s', name); end loop;
+end $$;
+"""
 BEGIN, END = "\n== latencies\n", "== end\n"
 NUMBER = {
     "description": "a whole number from 1 to 9999999",
     "type": "string",
     "pattern": r"^[1-9][0-9]{0,6}$(?!\n)",
 }
+
+
+def _find_write(script: str, settings: Mapping[str, Any]) -> str | None:
+    protocol = settings.get("protocol", "simple")
+    return read_only.find_write_in_script(script, settings.get("variables", {}), protocol)
 
 
 def _samples(name: str, own: pgbench_log.Latencies, per_second: float) -> list[Sample]:
@@ -104,6 +121,11 @@ class Transactions(database.OwnDatabase):
             if (name := Path(file).stem) in (*scripts, TOTAL) or not name.isprintable():
                 raise ConfigError(f"the script {file!r} needs a printable name of its own.")
             scripts[name] = sql_files.read(find(file)), int(weight)
+            if (found := _find_write(scripts[name][0], given)) and database.is_guarded(given):
+                raise ConfigError(f"the script '{name}' may write by {found}. {database.READ_ONLY}")
+        used = {name for text, _ in scripts.values() for name in re.findall(r":(\w+)", text)}
+        for name in given.get("variables", {}).keys() - used:
+            raise ConfigError(f"no script has the variable :{name}. Use it, or remove it.")
         return given | {"scripts": scripts}
 
     def workloads(self, scale: Scale) -> list[Case]:
@@ -127,68 +149,99 @@ class Transactions(database.OwnDatabase):
         return super().time_limit(case) + round(self.rough_seconds(case))
 
     def _start(self, client: Client) -> tuple[str, list[str]]:
-        """Give the lines that fetch the scripts as files named by number, and pgbench's command."""
-        texts = (client.file(text) for text, _ in self.settings["scripts"].values())
-        copies = "".join(f"cp {quote(path)} {number}.sql\n" for number, path in enumerate(texts))
-        command = [client.program("pgbench"), "--no-vacuum"]
-        command += [f"--protocol={self.settings.get('protocol', 'simple')}"]
+        """Give the lines that fetch the scripts, and pgbench's command.
+
+        Each script is the file NUMBER.sql. If it may only read, NUMBER.guarded keeps it to that.
+        """
+        protocol, files = self.settings.get("protocol", "simple"), {}
+        for number, (text, _) in enumerate(self.settings["scripts"].values()):
+            if not _find_write(text, self.settings):
+                files[f"{number}.guarded"] = read_only.for_pgbench(text, protocol)
+            files[f"{number}.sql"] = files[f"{number}.guarded"] if self.is_guarded else text
+        copies = "".join(f"cp {quote(client.file(text))} {name}\n" for name, text in files.items())
+        command = [client.program("pgbench"), "--no-vacuum", f"--protocol={protocol}"]
         command += [f"--define={k}={v}" for k, v in self.settings.get("variables", {}).items()]
         return self.session_settings + copies, command
 
-    def _try(self, site: Roles, case: Case) -> None:
-        """Run each script once, so that a wrong one fails before any pair."""
+    def _try(self, site: Roles, case: Case) -> list[int]:
+        """Run each script once, so that a wrong one fails before any pair.
+
+        Give the numbers of those that only read. The others are not tried on the user's server.
+        """
         nodes = self.cluster(site, case, PRIVATE, dict(self.settings.get(POSTGRES, {})))
         client, names = nodes.client, list(self.settings["scripts"])
+        script, command = self._start(client)
+        once = f"{join(command)} --transactions=1 --file=$file -- {quote(client.database)}"
+        once += " >/dev/null 2>output/errors"
+        if self.is_guarded:
+            as_writer = "false"
+        elif self.is_running:
+            as_writer = f"[ ! -e $file ] || grep -q {quote(read_only.REFUSED)} output/errors"
+        else:
+            as_writer = f"{{ file=$number.sql; {once}; }}"
+        script += f"""for number in $(seq 0 {len(names) - 1}); do
+    file=$number.guarded
+    if [ -e $file ] && {READ_ONLY_SESSION} {once}; then echo $number
+    elif ! {{ {as_writer}; }}; then
+        {{ echo $number\n{database.advising(client, "output/errors")}}} >output/failed; exit
+    fi
+done
+"""
 
-        def execute() -> None:
-            script, command = self._start(client)
-            for number in range(len(names)):
-                once = join(
-                    [*command, "--transactions=1", f"--file={number}.sql", "--", client.database]
-                )
-                script += (
-                    f"{once} >/dev/null 2>output/errors || {{ echo {number}; advise; exit; }}\n"
-                )
-            advise = f"advise() {{\n{database.advising(client, 'output/errors')}}}\n"
-            done = client.site.execute(nodes.job(advise + script, {}), None, self.time_limit(case))
+        def execute() -> list[int]:
+            done = client.site.execute(nodes.job(script, {}), None, self.time_limit(case))
             if done.error:
                 raise TeecostError(f"trying the scripts failed: {done.error}")
-            if failed := done.files["stdout"].decode(errors="replace").splitlines():
+            if failed := done.files.get("failed", b"").decode(errors="replace").splitlines():
                 cause = pgbench.first_error(done.files["errors"].decode(errors="replace"))
-                refused = "read-only transaction" in cause and not self.allows_writes
+                refused = read_only.REFUSED in cause and self.is_guarded
                 parts = [cause, *failed[1:], *[database.READ_ONLY] * refused]
                 raise TeecostError(
                     f"the script '{names[int(failed[0])]}' failed: {'. '.join(parts)}"
                 )
+            return list(map(int, done.files["stdout"].split()))
 
-        client.site.once(("trial", case["content"], client.database), execute)
+        return client.site.once(("trial", case["content"], client.database), execute)
 
     def prepare_for(self, target: Target, site: Roles, case: Case) -> Job:
-        self._try(site, case)
+        readers = self._try(site, case)
         settings = {"max_connections": str(max(100, case["clients"] + 10))}
         settings |= self.settings.get(POSTGRES, {})
         nodes = self.cluster(site, case, SINGLE, settings, venue_of(target, case))
-        (start, command), scripts = self._start(nodes.client), self.settings["scripts"]
+        client, scripts = nodes.client, self.settings["scripts"]
+        start, command = self._start(client)
         command += [f"--client={case['clients']}", f"--jobs={threads(case)}"]
-        command += [f"--file={n}.sql@{weight}" for n, (_, weight) in enumerate(scripts.values())]
         command += [f"--rate={case['rate']}"] if "rate" in case else []
+        weights = [weight for _, weight in scripts.values()]
 
-        def lasting(seconds: int, seed: int, *options: str) -> list[str]:
+        def lasting(seconds: int, seed: int, options: list[str]) -> list[str]:
             # Twins get the same requests, unless the database keeps the keys that they insert.
-            fresh = self.is_running and self.allows_writes
-            seeding = f"--random-seed={'rand' if fresh else seed}"
-            return [*command, f"--time={seconds}", seeding, *options, "--", nodes.client.database]
+            seeding = f"--random-seed={'rand' if self.is_running and not self.is_guarded else seed}"
+            return [*command, f"--time={seconds}", seeding, *options, "--", client.database]
 
-        counted = lasting(case["seconds"], 2, "--log", "--log-prefix=latency")
+        # The warm-up only reads, so that the counted run begins with the rows as they were loaded.
+        warm_up, tools = [], {"pgbench": client.installation.version}
+        if len(readers) < len(scripts):
+            tools["pgbench"] += ", warmed up by reading"
+            warm_up += [] if self.is_running else [client.sql(client.file(READ_TABLES))]
+        if readers:
+            files = [f"--file={number}.guarded@{weights[number]}" for number in readers]
+            # A script that writes only now and then fails here, which just ends the warm-up.
+            reading = join(lasting(self._warm_up(case), 1, files))
+            warm_up.append(f"{READ_ONLY_SESSION} {reading} >output/warm-up.log 2>&1 || true")
+        if self.is_guarded:
+            tools["pgbench"] += ", guarded"
+        files = [f"--file={number}.sql@{weight}" for number, weight in enumerate(weights)]
+        counted = lasting(case["seconds"], 2, [*files, "--log", "--log-prefix=latency"])
         # `parse` sees no settings, so the output begins with the scripts' names.
         script = f"""{start}printf '%s\\n' {quote(json.dumps(list(scripts)))}
 [ "$(ulimit -n)" -gt {case["clients"] + 100} ] || ulimit -S -n {case["clients"] + 100}
-{join(lasting(self._warm_up(case), 1))} >output/warm-up.log
+{"; ".join(warm_up)}
 {join(load_generator.watched(counted, threads(case)))}
 printf %s {quote(BEGIN)}; awk {quote(pgbench_log.COUNT)} latency.*; printf %s {quote(END)}
 [ "$(cat latency.* | wc -c)" -gt {MOST_LOG} ] || cat latency.* >output/pgbench.log
 """
-        return nodes.job(script, {"pgbench": nodes.client.installation.version})
+        return self.completed(nodes.job(script, tools), site, case, len(readers) == len(scripts))
 
     def parse(self, stdout: str) -> list[Sample]:
         header, _, rest = stdout.partition("\n")

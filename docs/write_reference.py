@@ -25,7 +25,7 @@ SHARED = ("--help", "--config", "--configfile")
 
 def list_keys(schema: dict[str, Any], depth: int = 0) -> Iterator[str]:
     """Give a line for each key that has a title, with the keys below it indented."""
-    below = schema.get("additionalProperties") or {}
+    below = schema.get("additionalProperties") or schema.get("items") or {}
     for name, key in (schema.get("properties") or below.get("properties", {})).items():
         if "title" in key:
             values = f" ({' or '.join(f'`{one}`' for one in key['enum'])})" if "enum" in key else ""

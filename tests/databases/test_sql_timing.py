@@ -24,7 +24,7 @@ def test_a_querys_own_timing_command_hides_no_statement(study):
     assert len(table := results(study)) == 2 and table["value"].min() >= 0.03
 
 
-@pytest.mark.parametrize("line", ["\\set AUTOCOMMIT off", "\\c other", "\\watch 1", "\\o x"])
+@pytest.mark.parametrize("line", ["\\set AUTOCOMMIT off", "\\c other", "\\watch c=2", "\\o x"])
 def test_a_command_that_could_hide_a_time_or_an_error_is_named(study, line):
     assert line in refusal(study, TWINS, sql=write_shop(study.root, one=f"select 1;\n{line}\n"))
 

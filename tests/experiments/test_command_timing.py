@@ -36,6 +36,12 @@ def taken(pattern, output, unit="ms"):
         (r"([\d.]+) [MG]B/s", "1.2 GB/s"),
         (r"took ([\d.]+)", "took 1.2s"),
         (r"took (\d+)", "took 12.5"),
+        (r"([0-9]+)", "t=-5"),
+        (r"([0-9]+)", "delta:\u22125"),
+        (r"t\D*(\d+)", "t=-5"),
+        (r"(\d+) s", "took 2 min 30 s"),
+        (r"took (\d+)m", "took 1m30.5s"),
+        (r"took.*(\d+) ms", "took 125 ms"),
         *((r"([\d.]+) ops", text) for text in ("1,234 ops", "-3 ops", "1e-3 ops", "1.2.3 ops")),
         *((r"([\d.]+) ops", text) for text in ("1 ops 2 ops", "none")),
     ],
@@ -47,6 +53,7 @@ def test_a_part_of_a_quantity_is_refused(pattern, output):
 
 def test_a_whole_quantity_is_taken():
     assert taken(r"(\S+) ops", "did 1.5e3 ops") == 1500
+    assert [taken(r"(\d+)$", text) for text in ("run-5", "Q1:5")] == [5, 5]
     assert taken(r"^a,(\d+),", "a,12,345") == 12
     assert taken(r"\d+m([\d.]+)s", "real 0m30.5s", "s") == 30.5
     assert taken(r"took ([\d.]+)", "took 12ms") == 12

@@ -37,7 +37,7 @@ def test_a_failure_keeps_its_status():
 def test_cautions(busy, quota, threads, client, bottleneck, shares):
     line = f"ticks={round(1000 * busy)} from=5.00 to=15.00 cpus=4 quota={quota} threads={threads}"
     manifest = {
-        "experiment": "tpcc",
+        **{"experiment": "tpcc", "comparison": "c", "side": "target"},
         "target": {"name": "plain", "kind": "plain"},
         "host": {"boot_id": "same"},
         "roles": {"client": {"host": {"boot_id": client}}} if client else {},

@@ -207,7 +207,7 @@ def test_doctor_compares_twins(study, tmp_path, capsys):
     script(tmp_path / "uname", f'[ "$1" = -r ] && echo 1.0-odd || echo {platform.machine()}')
     listed = json.dumps({"one": {}, "two": {"path": [str(tmp_path)]}})
     main(["doctor", "--config", f"hosts={listed}", *TWINS])
-    assert "kernel differs: 1.0-odd against" in capsys.readouterr().out
+    assert "against 1.0-odd)" in capsys.readouterr().out
 
 
 def test_each_role_gets_what_the_experiments_need_there(system, monkeypatch, capsys):
@@ -231,7 +231,7 @@ def test_doctor_misses_a_driver_only_where_it_is_needed(study, tmp_path, capsys)
     assert re.findall(r"FAIL +tools +(.*)", out) == [
         "host two has no pgbench. Run: teecost provision two"
     ]
-    assert "PostgreSQL differs: 12.0 against" in out
+    assert "programs (PostgreSQL: " in out
     assert main(["doctor", "--config", listed, *TWINS]) == 0
 
 

@@ -24,8 +24,7 @@ from teecost import files
 from teecost.analysis.table import holdings
 from teecost.config.model import HostSpec
 from teecost.configuring.load import load_config
-from teecost.errors import BadRun, ConfigError, HostError
-from teecost.experiments.own import command
+from teecost.errors import ConfigError, HostError
 from teecost.hosts import lock
 from teecost.hosts.job import Job, Server
 from teecost.measure import journal, notices, pair
@@ -58,42 +57,12 @@ def between_pairs(monkeypatch, action):
     measure_pair = pair.measure_pair
 
     def then(*arguments):
-        measure_pair(*arguments)
+        made = measure_pair(*arguments)
         monkeypatch.setattr(pair, "measure_pair", measure_pair)
         action()
+        return made
 
     monkeypatch.setattr(pair, "measure_pair", then)
-
-
-@pytest.mark.parametrize(
-    ("pattern", "output"),
-    [
-        (r"([0-9]+)", "t=-5"),
-        (r"([0-9]+)", "delta:\u22125"),
-        (r"t\D*(\d+)", "t=-5"),
-        (r"([0-9.]+)s", "took 1m30.5s"),
-        (r"(\d+) s", "took 2 min 30 s"),
-        (r"([0-9.]+)elapsed", "1:30.50elapsed"),
-        (r"took (\d+)m", "took 1m30.5s"),
-        (r"took.*(\d+) ms", "took 125 ms"),
-    ],
-)
-def test_part_of_a_number_is_refused(pattern, output):
-    with pytest.raises(BadRun, match="has to take all"):
-        command.number(pattern, output)
-
-
-@pytest.mark.parametrize(
-    ("pattern", "output"),
-    [
-        (r"([\d.]+)s", "real 0m5.0s"),
-        (r"(\d+)$", "run-5"),
-        (r"^\d+,\s*(\d+)", "12,5"),
-        (r"(\d+)$", "Q1:5"),
-    ],
-)
-def test_a_whole_number_is_taken(pattern, output):
-    assert command.number(pattern, output) == 5
 
 
 @pytest.mark.parametrize(

@@ -98,8 +98,8 @@ def test_a_later_experiment_does_not_hide_that_the_disks_differ():
         run("target", disk_interface="scsi", file_system="ext4"),
     ]
     later = [run(side, "stream", disk_interface="nvme") for side in ("baseline", "target")]
-    interface, system = cautions(disks + later)
-    assert "(nvme against scsi)" in interface and "file_system (xfs against ext4)" in system
+    (caution,) = cautions(disks + later)
+    assert "(nvme against scsi)" in caution and "file_system (xfs against ext4)" in caution
 
 
 def test_an_unwatched_swiotlb_reaches_the_figures():

@@ -116,7 +116,7 @@ def test_sides_with_different_tools_are_refused_before_any_run(study):
             return replace(super().prepare(site, case), tools={"tool": site.name})
 
     (notice,) = measure(study, on_two_hosts(study, experiment=Drifted()))
-    assert notice.failed and "differ in tool (local against b)" in notice.reason
+    assert notice.failed and "differ in programs (tool: local against b)" in notice.reason
     assert not study.raw.exists()
 
 
@@ -128,26 +128,15 @@ def unloaded(runs):
     return runs
 
 
-def test_unlike_twins_and_changed_tools_get_a_caution(study):
+def test_stored_runs_of_unlike_twins_get_a_caution(study):
     measure(study, twin_case())
     runs = unloaded(holdings(study).counted)
     assert cautions(runs) == []
     for run in runs[1::2]:
         run.manifest["host"]["kernel"] = "4.14"
         run.manifest["target"]["ssh"] = "other"
-    runs[0].manifest["tools"]["teecost-kernel"] = "another build"
-    first, second, third = cautions(runs)
-    assert "differ in kernel" in first and "one pair of hosts" in second
-    assert "teecost-kernel changed between the pairs of histogram" in third
-
-
-def test_cases_with_settings_of_their_own_get_no_caution(study):
-    measure(study, twin_case())
-    runs = unloaded(holdings(study).counted)
-    for run in runs[:6]:
-        run.manifest["series"] = "another case"
-        run.manifest["tools"]["teecost-kernel"] = "its own"
-    assert cautions(runs) == []
+    machines, kernel = cautions(runs)
+    assert "differ in kernel" in kernel and "cannot tell the TEE from the machine" in machines
 
 
 def test_time_remaining_follows_the_pairs_that_ran(study):

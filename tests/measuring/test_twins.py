@@ -10,6 +10,7 @@ from support.campaigns import TWINS
 from support.databases import planned, reasons, refusal, results
 from teecost.cli import main
 from teecost.configuring.load import load_config
+from teecost.experiments import EXPERIMENTS
 from teecost.hosts import record
 from teecost.measure.plan import plan
 from teecost.report import decision
@@ -119,3 +120,9 @@ def test_an_enclaves_forced_differences_are_stated(study):
         for run in scan(study)[0]
     ]
     assert any("that nitro forces: an enclave boots a Linux" in one for one in cautions(runs))
+
+
+def test_a_difference_that_only_the_runs_show_is_refused_too(study, monkeypatch):
+    monkeypatch.setattr(type(EXPERIMENTS["command"]), "host_facts", lambda _, out: {"disk": out})
+    assert "`allow_unlike: [disk]`" in refusal(study, two_hosts({}, {}), command=NAP)
+    assert reasons(study, planned(two_hosts({}, {}, allow_unlike="disk"), command=NAP)) == []

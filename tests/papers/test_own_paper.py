@@ -115,7 +115,7 @@ def test_papers_chooses_what_is_measured_and_drawn(study):
     )
     assert chosen("papers=nitro, sgx")[0] == ("sgx", "nitro")
     own = "experiments={tpch: {}, command: {commands: {a: 'true'}}}"
-    assert chosen("papers=none", own) == ((), {"command"})
+    assert chosen("papers=none", own) == ((), {"tpch", "command"})
     assert load_config([], ["papers=duckdb-sgx"]).settings["tpch"]["engines"] == ["duckdb"]
     assert "engines" not in load_config([], []).settings.get("tpch", {})
     with pytest.raises(ConfigError, match=r"no paper 'sgxx'. Did you mean 'sgx'"):

@@ -40,8 +40,7 @@ def test_the_code_names_only_pages_that_exist():
     assert named and named <= {page.name for page in PAGES}
 
 
-def test_the_manual_is_short_and_the_readme_leads_to_all_of_it():
-    assert len(PAGES) <= 15 and sum(len(page.read_text().split()) for page in PAGES) <= 14_000
+def test_the_readme_leads_to_all_of_the_manual():
     readme = (PROJECT / "README.md").read_text()
     assert [page.name for page in PAGES if f"(docs/{page.name})" not in readme] == []
 

@@ -278,9 +278,9 @@ def test_no_edit_and_no_force_touches_the_raw_data(built):
         os.utime(path, follow_symlinks=False)
     shutil.rmtree(built.root / "figures")
     shutil.rmtree(built.root / "data/derived")
-    # Nor does it need the edited kernel, which would take minutes to compile.
+    # The edited kernel would be measured anew, if there were a compiler.
     done = built.snakemake("measure", "figures/sgx/fig07.pdf", "--forceall", *SMOKE, CXX="none")
-    assert "nothing to measure" in succeeds(done)
+    assert "there is no C++20 compiler" in succeeds(done)
     assert built.raw() == raw
     assert "is a bad case" in (built.root / "figures/notebooks/sgx/histogram.ipynb").read_text()
 

@@ -68,6 +68,7 @@ def _run(study, experiment, scale, case, side, targets):
         "target": targets[side],
         "host": {"cpu": "Constructed", "cpus": "8"},
         "parameters": case,
+        "tools": {},
         "pair": {"sides": list(targets)},
         "usage": {"cpu_seconds": 1, "wall_seconds": 1},
         "started": "2025-01-01T00:00:00+00:00",

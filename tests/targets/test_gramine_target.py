@@ -63,7 +63,10 @@ def test_both_engines_work_on_an_encrypted_mount_and_the_result_says_so(study, e
     require_mariadb()
     settings = against_plain("gramine", [either_gramine], enclave={"files": "encrypted"})
     shop = write_shop(study.root, count="select count(*) from item", change="delete from item")
-    for run in measured(study, planned(settings, sql=shop, tpcc={})):
+    for run in measured(study, planned(settings, sql=shop | {"engines": ["duckdb"]}, tpcc={})):
+        if "mariadb" in run.manifest["tools"]:
+            assert b"innodb_log_file_buffering,ON" in run.read("settings.csv")
+            assert "log-file-buffering=ON" in run.manifest["tools"]["mariadb settings"]
         manifest = tomllib.loads(run.manifest["evidence"]["enclave_manifest"])
         (mount,) = (one for one in manifest["fs"]["mounts"] if one.get("type") == "encrypted")
         assert mount["path"] == manifest["fs"]["start_dir"]

@@ -30,7 +30,7 @@ properties:
     title: "Adds pairs until each interval is this narrow."
     $ref: "#/$defs/precision"
   budget:
-    title: "Stops adding pairs once an experiment has taken this long in a comparison."
+    title: "Stops adding pairs once an experiment has taken this long in a comparison, with its loading and restoring."
     $ref: "#/$defs/time"
   plugins:
     title: "Files that add experiments or kinds of target."

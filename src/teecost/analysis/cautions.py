@@ -113,7 +113,7 @@ def _forced(runs: list[Run]) -> list[str]:
 def two_machines(runs: list[Run]) -> str:
     """If the sides of one comparison are two machines, give the clause that each finding needs."""
     sides = {run.manifest["side"]: run.manifest["target"] for run in runs}
-    if len(sides) < 2 or sides["baseline"]["ssh"] == sides["target"]["ssh"]:
+    if len(sides) < 2 or sides["baseline"].get("ssh") == sides["target"].get("ssh"):
         return ""
     return (
         f"this compares the machines {sides['target']['host']} and {sides['baseline']['host']}, "
@@ -351,4 +351,8 @@ def proviso(runs: list[Run]) -> str:
     """Give the end of the sentence that states a finding from these runs of one comparison."""
     aspects = dict.fromkeys(one["aspect"] for r in runs for one in _accepted(r).get("allowed", ()))
     clauses = [two_machines(runs), aspects and f"the sides are unlike in {', '.join(aspects)}"]
+    if _work_elsewhere(runs):
+        clauses.append(
+            "a command mostly waited for another process, which may be outside the target"
+        )
     return "".join(f"; {clause}" for clause in clauses if clause)

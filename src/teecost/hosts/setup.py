@@ -57,12 +57,13 @@ def host_setup(record: Record) -> Setup:
 
     limits = process_setup(record)
     reserved = int(record.get("huge_pages_reserved", 0)) * int(record.get("huge_page_kib", 0))
+    memory = int(record.get("memory_kib", 0)) + int(record.get("swiotlb_kib", 0))
     return {
         "processor": part(architecture="architecture", family="cpu_family", model="cpu_model"),
         "processor_name": part(_="cpu"),
         "cpus": part(_="cpus", SMT="smt", nodes="numa_nodes") | limits["cpus"],
         "affinity": limits["affinity"],
-        "memory": {"": _memory(int(record.get("memory_kib", 0)))} | limits["memory"],
+        "memory": {"": _memory(memory)} | limits["memory"],
         "huge_pages": part(_="huge_pages") | {"reserved": _memory(reserved)},
         "kernel": part(_="kernel"),
         "governor": part(_="governor"),

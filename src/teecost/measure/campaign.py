@@ -230,8 +230,11 @@ class _Campaign:
         if not series.alone:
             tools: list[Setup] = [{twins.PROGRAMS: dict(one.job.tools)} for one in sides.values()]
             differences += twins.compare(tools[0], tools[1])
-        shared_keys = {"source": source_digest(series.experiment)}
+        shared_keys: dict[str, Any] = {"source": source_digest(series.experiment)}
         shared_keys |= _require_alike(series, differences)
+        target = series.comparison.target
+        if accepts := [*TARGETS[target.kind].forced, *series.comparison.allow_unlike]:
+            shared_keys["accepts"] = accepts
         return {
             side: replace(one, recorded=shared_keys | _summarise(setups[side]))
             for side, one in sides.items()

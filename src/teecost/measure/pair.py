@@ -47,6 +47,17 @@ def _stdout(done: Execution) -> str:
     return done.files["stdout"].decode(errors="replace")
 
 
+def _require_same_facts(experiment: Experiment, draft: dict[str, Any], *outputs: str) -> None:
+    """Refuse a difference that only the runs themselves show, such as that of fio's disks."""
+    ours, theirs = map(experiment.host_facts, outputs)
+    for fact in sorted(ours.keys() & theirs.keys() - set(draft.get("accepts", ()))):
+        if ours[fact] != theirs[fact]:
+            raise BadRun(
+                f"the sides differ in {fact} ({ours[fact]} against {theirs[fact]}). Make them the "
+                f"same, or accept it with `allow_unlike: [{fact}]` on the comparison"
+            )
+
+
 def _judge(study: Study, experiment: Experiment, entry: Entry, done: Execution) -> BadRun | None:
     """Return the reason why a finished run does not count, or None if it counts."""
     if done.usage["ended"] == OUTPUT_LIMIT:
@@ -80,6 +91,7 @@ def _judge(study: Study, experiment: Experiment, entry: Entry, done: Execution) 
         first = draft | {"side": draft["pair"]["sides"][0]}
         if first != draft and isinstance(twin := runs.read(runs.folder_of(study, first)), runs.Run):
             experiment.compare(draft["parameters"], stdout, twin.stdout)
+            _require_same_facts(experiment, draft, stdout, twin.stdout)
     except BadRun as error:
         return error if isinstance(error, WrongAnswer) else WrongAnswer(str(error))
     return None

@@ -75,7 +75,9 @@ def compare_hosts(comparison: Comparison, baseline: Sites, target: Sites) -> lis
             found.append(Difference("roles", role, *placed))
         elif sites[0] is not sites[1]:
             found += compare(host_setup(sites[0].record), host_setup(sites[1].record), label)
-    # Guests that teecost launches share one machine.
+    # Guests that teecost launches get the same memory, whatever their kernels then set aside.
+    if all(side.host.guest for side in (comparison.baseline, comparison.target)):
+        return [one for one in found if one.role or one.aspect != "memory"]
     if comparison.baseline.host.ssh != comparison.target.host.ssh:
         found += _compare_speed(baseline[SERVER], target[SERVER])
     return found

@@ -105,7 +105,7 @@ def _without_own_text(run: Run) -> Content | None:
     if experiment and stdout:
         with suppress(BadRun):
             stdout = experiment.redact(stdout)
-    left_out = {
+    left_out: dict[str, Any] = {
         "command": LEFT_OUT,
         "services": dict.fromkeys(manifest.get("services", ()), LEFT_OUT),
         "error": manifest["error"] and f"the cause is {LEFT_OUT}",
@@ -116,6 +116,7 @@ def _without_own_text(run: Run) -> Content | None:
             why: [one | dict.fromkeys(("part", "baseline", "target"), LEFT_OUT) for one in found]
             for why, found in manifest.get("unlike", {}).items()
         },
+        "accepts": [],
         "tools": {k: LEFT_OUT if "settings" in k else v for k, v in manifest["tools"].items()},
     }
     return manifest | left_out, {"stdout": stdout.encode(), "stderr": b""}

@@ -26,12 +26,13 @@ SQL
     done <missing
 }
 
+# The seed gives every host the same random rows.
 # Its arguments are a filter for the SQL. The last line of `printed` is the database that it ended in.
 load() {
     rm -f broken
     { print_sql || : >broken; } | adapt | "$@" |
-        "$psql" --no-psqlrc --quiet --set=ON_ERROR_STOP=1 --dbname="$first" --file="$file" \
-            --command='\echo :DBNAME' >printed && [ ! -e broken ]
+        "$psql" --no-psqlrc --quiet --set=ON_ERROR_STOP=1 --dbname="$first" \
+            --command='select setseed(0)' --file="$file" --command='\echo :DBNAME' >printed && [ ! -e broken ]
 }
 
 fail() {

@@ -98,6 +98,7 @@ def campaign(types, kind="nitro", names=STUDY, scale="quick", client=True, noise
                 "parameters": case,
                 "pair": {"sides": ["baseline", "target"]},
                 "usage": {"cpu_seconds": 1, "wall_seconds": 1},
+                "tools": {},
                 "started": "2025-01-01T00:00:00+00:00",
             }
             manifest["target"]["host"] = instance

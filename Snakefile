@@ -1,8 +1,8 @@
 # config -> runs on hosts -> data/raw -> tables -> notebooks -> figures/ -> report
 from snakemake.utils import min_version
 
-from teecost import catalog
-from teecost.workflow import Invocation
+from teecost.papers import catalog
+from teecost.commands.workflow import Invocation
 
 min_version("9.0")
 

@@ -9,9 +9,10 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from teecost import native, overhead
+from teecost import overhead
 from teecost.analysis.stats import Overhead
 from teecost.files import make_once
+from teecost.hosts import native
 from teecost.study import BUILDS, PROJECT
 
 T = TypeVar("T")

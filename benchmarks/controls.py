@@ -13,7 +13,7 @@ from pathlib import Path
 
 from teecost.analysis import findings, usage
 from teecost.analysis.table import holdings, tabulate
-from teecost.configuring.load import load_config
+from teecost.config.load import load_config
 from teecost.measure.campaign import measure
 from teecost.measure.plan import plan
 from teecost.study import Study

@@ -20,11 +20,12 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import geometric_mean
 
-from teecost import go, overhead
+from teecost import overhead
 from teecost.analysis.table import holdings
-from teecost.configuring.load import load_config
+from teecost.config.load import load_config
 from teecost.engines.postgres import ycsb_scripts as scripts
 from teecost.experiments.base import Case
+from teecost.hosts import go
 from teecost.measure.campaign import measure
 from teecost.measure.plan import plan
 from teecost.store.runs import Run

@@ -15,7 +15,7 @@ from pathlib import Path
 from scipy import stats
 
 import teecost
-from teecost.configuring.load import load_config
+from teecost.config.load import load_config
 from teecost.measure.campaign import measure
 from teecost.measure.plan import plan
 from teecost.study import Study

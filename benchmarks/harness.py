@@ -18,7 +18,7 @@ from support import controller
 from support.checkout import Checkout
 from support.experiments import Sleep
 from support.network import Machine, Network
-from teecost import native
+from teecost.hosts import native
 from teecost.measure.campaign import measure
 from teecost.study import Study
 

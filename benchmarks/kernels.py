@@ -22,10 +22,11 @@ from typing import Any
 import duckdb
 
 from contest import EARLIER, build_earlier_kernel, judge, run_parts, run_rounds
-from teecost import native, overhead
+from teecost import overhead
 from teecost.experiments import EXPERIMENTS
 from teecost.experiments.kernels.query import columns, reference
 from teecost.experiments.kernels.scan import scan_case
+from teecost.hosts import native
 from teecost.study import Study
 
 THREADS, ROUNDS = 2, int(os.environ.get("ROUNDS", 8))

@@ -22,8 +22,8 @@ from pathlib import Path
 from statistics import geometric_mean
 
 from contest import judge, run_rounds
-from teecost import native
 from teecost.experiments.network import proxies
+from teecost.hosts import native
 from teecost.hosts.accepting import LIBRARY
 from teecost.hosts.job import listening
 from teecost.hosts.packages import Tool

@@ -18,10 +18,10 @@ from support.checkout import Checkout
 from support.experiments import Held
 from support.network import Network, leave_network
 from support.sshd import Sshd
-from teecost import go, hosts, native
+from teecost import hosts
 from teecost.config.model import HostSpec
 from teecost.errors import Unavailable
-from teecost.hosts import record, tee
+from teecost.hosts import go, native, record, tee
 from teecost.hosts.site import Site
 from teecost.measure import journal
 from teecost.study import PROJECT, Study

@@ -1,6 +1,6 @@
 """The points of this paper that stand for a kind of work in the overview."""
 
-from teecost.overview.kinds_of_work import OVERHEADS, Benchmark
+from teecost.papers.kinds_of_work import OVERHEADS, Benchmark
 
 from .names import JEMALLOC, MALLOC
 

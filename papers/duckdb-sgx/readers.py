@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from teecost.catalog import OVERHEAD
+from teecost.papers.catalog import OVERHEAD
 from teecost.published.summarise import Place, Row, point, ratio
 
 from .names import BASELINE, FILES, PLAIN, STYLES, USUAL

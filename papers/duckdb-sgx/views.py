@@ -4,7 +4,7 @@ import pandas as pd
 
 from teecost.analysis.marking import View, as_ratio, named, with_setting
 from teecost.analysis.settings import newest_storage, storage_phrase, traits_phrase, with_total
-from teecost.catalog import OVERHEAD
+from teecost.papers.catalog import OVERHEAD
 
 from .names import JEMALLOC, MALLOC, STYLES, USUAL
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import pandas as pd
 from scipy.stats import binomtest
 
-from teecost import catalog
 from teecost.analysis.points import Results
 from teecost.analysis.stats import MIN_PAIRS, Overhead, overhead
+from teecost.papers import catalog
 from teecost.study import RUN
 
 from .views import POLLING, SLEEPING

@@ -1,6 +1,6 @@
 """The panels and series that the figures and the claims share."""
 
-from teecost import catalog
+from teecost.papers import catalog
 
 LL, LLP, LNE = "LL: local", "LLP: local, proxied", "LNE: local, enclave"
 N, NNE = "N: network", "NNE: network, enclave"

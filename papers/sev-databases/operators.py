@@ -3,7 +3,7 @@
 import pandas as pd
 
 from teecost.analysis.points import Results
-from teecost.catalog import OVERHEAD
+from teecost.papers.catalog import OVERHEAD
 
 ITEM = "sev-databases/fig06"
 BY_MEMORY = "Overhead by memory"

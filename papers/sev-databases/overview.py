@@ -1,6 +1,6 @@
 """The points of this paper that stand for each kind of work in the overview."""
 
-from teecost.overview.kinds_of_work import LINKED, OVERHEADS, RATE, Benchmark, overheads_at
+from teecost.papers.kinds_of_work import LINKED, OVERHEADS, RATE, Benchmark, overheads_at
 
 from .views.microbenchmarks import LOCAL_DISKS
 

@@ -24,7 +24,7 @@ from scipy.special import stdtrit
 
 from teecost.analysis.points import COLUMNS, Results, by_pair
 from teecost.analysis.stats import MIN_PAIRS, geometric_interval
-from teecost.catalog import OVERHEAD
+from teecost.papers.catalog import OVERHEAD
 from teecost.targets.confidential import KINDS
 
 PANEL = "Split of the overhead"

@@ -4,8 +4,8 @@ from functools import partial
 
 from teecost.config.model import Scale
 from teecost.experiments.kernels import join, scan
+from teecost.experiments.sample import Case
 from teecost.measure.rehearsal import Draws
-from teecost.sample import Case
 
 
 def _is_join_of(figure: str, case: Case, scale: Scale) -> bool:

@@ -1,6 +1,6 @@
 """The points of this paper that stand for each kind of work in the overview."""
 
-from teecost.overview.kinds_of_work import RATE, Benchmark
+from teecost.papers.kinds_of_work import RATE, Benchmark
 
 from .setup import CACHES, INSIDE, PLAIN
 

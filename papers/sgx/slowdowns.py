@@ -13,11 +13,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from teecost import catalog
 from teecost.analysis.evidence import TRACE, trace
 from teecost.analysis.points import COLUMNS, Results, by_pair
 from teecost.analysis.stats import MIN_PAIRS
 from teecost.claims.claim import Data, NoData
+from teecost.papers import catalog
 
 from .readers.summary import STATISTICS, Cell, cells
 from .setup import INSIDE, MIB, PLAIN

@@ -4,7 +4,7 @@ import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from teecost.finder import Finder
+from teecost.papers.finder import Finder
 
 if TYPE_CHECKING:
     from teecost.analysis.load import load

@@ -7,11 +7,12 @@ import sys
 from dataclasses import replace
 from importlib.metadata import version
 
-from teecost import lifeline, native
 from teecost.commands import init, parse, proxy
 from teecost.errors import TeecostError
+from teecost.experiments.tools.reading import TOOLS
+from teecost.hosts import native
+from teecost.measure import lifeline
 from teecost.study import RUN, activate
-from teecost.tools.reading import TOOLS
 
 
 def run_kernel(arguments: argparse.Namespace) -> None:
@@ -22,7 +23,7 @@ def run_kernel(arguments: argparse.Namespace) -> None:
 def run_with_config(arguments: argparse.Namespace) -> int:
     # Slow to import, and `kernel` needs none of them.
     from teecost.commands import doctor, provision, status
-    from teecost.configuring.load import load_config
+    from teecost.config.load import load_config
     from teecost.study import Study
 
     study, config = Study.find(), load_config(arguments.configfile, arguments.config)

@@ -1,7 +1,9 @@
-"""Errors that a user can act on. Each is shown as its message alone, with no traceback."""
+"""What teecost tells its user: errors, which are shown without a traceback, and progress."""
 
 import difflib
-from collections.abc import Iterable
+import sys
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
 
 class TeecostError(Exception):
@@ -60,3 +62,22 @@ def last_lines(output: bytes, count: int = 3) -> str:
     """The end of a program's output, on one line."""
     lines = [line.strip() for line in output.decode(errors="replace").splitlines() if line.strip()]
     return " | ".join(lines[-count:])[-600:] or "it printed nothing"
+
+
+def say(text: str) -> None:
+    with suppress(OSError):  # a closed terminal must not stop the cleaning up
+        print(f"[teecost] {text}", file=sys.stderr, flush=True)
+
+
+def columns(rows: Sequence[Sequence[object]]) -> list[str]:
+    """A line for each row, with its cells aligned."""
+    cells = [[str(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{seconds:.0f} s"
+    minutes = round(seconds / 60)
+    return f"{minutes} min" if minutes < 90 else f"{minutes // 60} h {minutes % 60} min"

@@ -16,8 +16,7 @@ from typing import Any
 
 from bs4 import UnicodeDammit
 
-from teecost.console import duration, say
-from teecost.errors import TeecostError
+from teecost.errors import TeecostError, duration, say
 
 # Of a larger file in a cache, the size and the time stand for the content.
 MOST_HASHED = 128 << 20

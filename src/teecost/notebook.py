@@ -9,8 +9,10 @@ from teecost.analysis.points import Results, fact_points
 from teecost.analysis.stats import overheads, reading
 from teecost.claims.claim import gain, loss, share
 from teecost.claims.ledger import printed_data
-from teecost.drawing.diagram import Diagram
-from teecost.drawing.marks import (
+from teecost.hosts.cpu_list import ranges
+from teecost.papers.finder import present_path
+from teecost.report.drawing.diagram import Diagram
+from teecost.report.drawing.marks import (
     BARS,
     LINES,
     bars,
@@ -27,12 +29,10 @@ from teecost.drawing.marks import (
     mark_absent,
     slots,
 )
-from teecost.drawing.overheads import bar_panel, finish_panel, packed
-from teecost.drawing.sheet import Sheet
-from teecost.drawing.stated import spell
-from teecost.drawing.tables import markdown_text, publish_table
-from teecost.finder import present_path
-from teecost.hosts.cpu_list import ranges
+from teecost.report.drawing.overheads import bar_panel, finish_panel, packed
+from teecost.report.drawing.sheet import Sheet
+from teecost.report.drawing.stated import spell
+from teecost.report.drawing.tables import markdown_text, publish_table
 
 # Of the points' columns, those that a figure shows.
 PLOTTED = ["origin", "panel", "series", "x", "value", "unit", "n", "low", "high"]

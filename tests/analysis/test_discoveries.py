@@ -12,8 +12,8 @@ from support.constructed import constructed
 from teecost.analysis import causes, findings
 from teecost.analysis.stats import Estimate, discoveries
 from teecost.analysis.table import frame
-from teecost.drawing.causes import state_origin
-from teecost.sample import Sample
+from teecost.experiments.sample import Sample
+from teecost.report.drawing.causes import state_origin
 
 
 def campaign(seed, effects=(), comparison="b-vs-a", cases=120):

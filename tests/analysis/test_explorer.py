@@ -17,8 +17,8 @@ from support.lab import children, lab
 from teecost.analysis import index
 from teecost.analysis.table import holdings
 from teecost.errors import TeecostError
-from teecost.explorer import Explorer, Selection, raw
-from teecost.explorer.selection import PAGE, short_names
+from teecost.report.explorer import Explorer, Selection, raw
+from teecost.report.explorer.selection import PAGE, short_names
 from teecost.store import imports, runs
 from teecost.study import PROJECT
 

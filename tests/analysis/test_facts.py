@@ -7,8 +7,8 @@ from support import controller
 from support.experiments import Sleep
 from teecost.analysis import points
 from teecost.analysis.table import tabulate
+from teecost.config.load import load_config
 from teecost.config.model import HostSpec, Precision
-from teecost.configuring.load import load_config
 from teecost.experiments import EXPERIMENTS
 from teecost.experiments.base import Sample
 from teecost.measure import precision

@@ -7,16 +7,17 @@ import pandas as pd
 import pytest
 
 from support import sysfs
-from teecost import catalog, notebook
+from teecost import notebook
 from teecost.analysis import inputs, points
 from teecost.analysis.table import Holdings
 from teecost.claims.ledger import ledger
-from teecost.configuring.load import load_config
-from teecost.drawing import canvas, output
+from teecost.config.load import load_config
 from teecost.errors import BadRun
 from teecost.experiments import EXPERIMENTS
-from teecost.guests.topology import parse, pin
+from teecost.hosts.guests.topology import parse, pin
 from teecost.measure.plan import plan
+from teecost.papers import catalog
+from teecost.report.drawing import canvas, output
 from teecost.store.runs import Run
 
 BOOT = EXPERIMENTS["boot"]

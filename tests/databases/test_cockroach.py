@@ -17,8 +17,8 @@ from support.campaigns import eventually
 from support.mitigation import KIND, state_of
 from teecost import hosts
 from teecost.commands.provision import provision
+from teecost.config.load import load_config
 from teecost.config.model import Comparison, HostSpec, TargetSpec
-from teecost.configuring.load import load_config
 from teecost.engines import ENGINES
 from teecost.engines.base import DISTRIBUTED, LOCAL, SINGLE, State
 from teecost.engines.cockroach import loading, nodes

@@ -16,8 +16,8 @@ import pytest
 from support.campaigns import snapshot
 from support.mitigation import KIND, state_of
 from teecost import hosts
+from teecost.config.load import load_config
 from teecost.config.model import Comparison, HostSpec, TargetSpec
-from teecost.configuring.load import load_config
 from teecost.engines import ENGINES
 from teecost.engines.base import DISTRIBUTED, LOCAL, PRIVATE, SINGLE, State, place
 from teecost.errors import ConfigError, HostError, Unavailable

@@ -19,11 +19,11 @@ from teecost.engines.postgres import queries as postgres
 from teecost.errors import BadRun
 from teecost.experiments.databases.plans import Plans
 from teecost.experiments.databases.tpch import Tpch, session
+from teecost.experiments.tools import explain
 from teecost.hosts.site import Site
 from teecost.measure.campaign import measure
 from teecost.study import Study
 from teecost.targets import TARGETS
-from teecost.tools import explain
 
 pytestmark = pytest.mark.slow
 

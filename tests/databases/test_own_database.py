@@ -31,18 +31,18 @@ from support.databases import (
 )
 from support.server import PASSWORD, Postgres
 from teecost.analysis.cautions import cautions
-from teecost.configuring.load import load_config
+from teecost.config.load import load_config
 from teecost.engines.postgres import running
 from teecost.errors import BadRun, ConfigError
 from teecost.experiments import EXPERIMENTS
 from teecost.experiments.own import parameters
+from teecost.experiments.tools import pgbench_log
 from teecost.measure.plan import plan
 from teecost.report import decision
 from teecost.store.runs import scan
 from teecost.study import PROJECT
 from teecost.targets import TARGETS
 from teecost.targets.plain import Plain
-from teecost.tools import pgbench_log
 
 pytestmark = pytest.mark.slow
 

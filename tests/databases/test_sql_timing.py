@@ -7,7 +7,7 @@ import pytest
 
 from support.campaigns import TWINS
 from support.databases import alone, measured, planned, reasons, refusal, results, write_shop
-from teecost.configuring.load import load_config
+from teecost.config.load import load_config
 from teecost.experiments.own import parameters
 from teecost.measure.plan import plan
 from teecost.store.runs import scan

@@ -11,19 +11,21 @@ from support import TESTS
 from support.campaigns import TWINS
 from support.constructed import constructed
 from support.databases import require_mariadb
-from teecost import catalog, go, load
+from teecost import load
 from teecost.claims import measured
 from teecost.claims.ledger import claims
-from teecost.configuring.load import load_config
+from teecost.config.load import load_config
 from teecost.errors import BadRun, ConfigError, TeecostError, Unavailable
 from teecost.experiments import EXPERIMENTS
 from teecost.experiments.base import Sample
 from teecost.experiments.databases.tpcc import DRIVERS, Tpcc, consistency, rules
+from teecost.experiments.tools import go_tpc
+from teecost.hosts import go
 from teecost.measure.campaign import measure
 from teecost.measure.plan import plan
+from teecost.papers import catalog
 from teecost.store.runs import scan
 from teecost.study import Study
-from teecost.tools import go_tpc
 
 pytestmark = pytest.mark.slow
 

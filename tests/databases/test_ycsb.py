@@ -10,11 +10,10 @@ from teecost.papers.sev_databases.split import HOW, PANEL, added_loss, with_spli
 
 from support import TESTS, cockroach
 from support.constructed import constructed
-from teecost import catalog, hosts
+from teecost import hosts
 from teecost.claims import measured
 from teecost.claims.ledger import claims
 from teecost.config.model import HostSpec
-from teecost.drawing.output import facts_of
 from teecost.engines import ENGINES
 from teecost.engines.postgres import ycsb as postgres
 from teecost.engines.postgres import ycsb_scripts as scripts
@@ -22,6 +21,8 @@ from teecost.errors import BadRun
 from teecost.experiments.base import Sample
 from teecost.experiments.databases.ycsb import DRIVERS, HEADING, Ycsb
 from teecost.hosts.site import Site
+from teecost.papers import catalog
+from teecost.report.drawing.output import facts_of
 from teecost.study import Study
 
 pytestmark = pytest.mark.slow

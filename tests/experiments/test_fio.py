@@ -15,8 +15,8 @@ from support.campaigns import TWINS, editable, eventually
 from teecost import hosts
 from teecost.analysis.cautions import cautions
 from teecost.analysis.table import holdings, tabulate
+from teecost.config.load import load_config
 from teecost.config.model import HostSpec
-from teecost.configuring.load import load_config
 from teecost.errors import ConfigError, HostError, Unavailable
 from teecost.experiments.system.fio import MIB, Fio, options
 from teecost.experiments.system.fio.disks import Disk

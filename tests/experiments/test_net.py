@@ -11,8 +11,8 @@ import teecost
 from support.campaigns import TWINS, eventually
 from support.network import ip
 from teecost.analysis.table import holdings
+from teecost.config.load import load_config
 from teecost.config.model import Comparison, HostSpec, TargetSpec
-from teecost.configuring.load import load_config
 from teecost.errors import BadRun, ConfigError, Unavailable
 from teecost.experiments import EXPERIMENTS
 from teecost.experiments.network import iperf3, links, redis

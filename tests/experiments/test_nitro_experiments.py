@@ -16,8 +16,8 @@ import teecost
 from support.campaigns import eventually
 from teecost.analysis.table import holdings
 from teecost.commands.provision import needed
+from teecost.config.load import load_config
 from teecost.config.model import Comparison, HostSpec, Precision, TargetSpec
-from teecost.configuring.load import load_config
 from teecost.errors import BadRun
 from teecost.experiments import EXPERIMENTS
 from teecost.experiments.network import proxies

@@ -10,15 +10,15 @@ from hypothesis import strategies as st
 
 from support.npb import ROOT, write_tarball
 from teecost import hosts
+from teecost.config.load import load_config
 from teecost.config.model import HostSpec
-from teecost.configuring.load import load_config
 from teecost.errors import BadRun, ConfigError, HostError, Unavailable, WrongAnswer
 from teecost.experiments.machine import machine
 from teecost.experiments.system.npb import Npb, sources
+from teecost.experiments.tools import npb
 from teecost.hosts.site import Site
 from teecost.measure.plan import plan
 from teecost.study import PROJECT
-from teecost.tools import npb
 
 TARBALL = "the $(NPB) isn't.tar.gz"
 # Constructed from the documented fields.

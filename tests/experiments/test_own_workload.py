@@ -14,10 +14,11 @@ from hypothesis import strategies as st
 
 import teecost
 from support import cockroach
-from teecost import hosts, plugins
+from teecost import hosts
 from teecost.analysis.stats import is_rate
+from teecost.config import plugins
+from teecost.config.load import load_config
 from teecost.config.model import HostSpec
-from teecost.configuring.load import load_config
 from teecost.errors import BadRun, ConfigError
 from teecost.experiments import EXPERIMENTS
 from teecost.experiments.own import answers, sql_files

@@ -9,12 +9,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from teecost import native
 from teecost.errors import BadRun, Unavailable
 from teecost.experiments import machine
 from teecost.experiments.system.stream import Stream
+from teecost.experiments.tools import stream
+from teecost.hosts import native
 from teecost.study import PROJECT
-from teecost.tools import stream
 
 MIB = 1 << 20
 STREAM = Stream()

@@ -14,12 +14,12 @@ from cryptography.hazmat.primitives.asymmetric import ec, padding, rsa, utils
 from cryptography.hazmat.primitives.serialization import Encoding
 
 from support.campaigns import TWINS, twin_case
-from teecost.attestation import snp, taking
 from teecost.cli import main
 from teecost.errors import HostError
 from teecost.hosts import tee
 from teecost.measure.campaign import measure
 from teecost.store import archive, batches, runs
+from teecost.store.attestation import snp, taking
 from teecost.study import PROJECT, Study
 
 SHARED = PROJECT.parent / "shared" / "attestation"

@@ -16,13 +16,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from support import sysfs
+from teecost.config.load import load_config
 from teecost.config.model import GuestSpec, HostSpec
-from teecost.configuring.load import load_config
 from teecost.errors import ConfigError, HostError
-from teecost.guests import checks, qemu, qmp
-from teecost.guests.placement import place
-from teecost.guests.topology import parse
 from teecost.hosts.cpu_list import ranges
+from teecost.hosts.guests import checks, qemu, qmp
+from teecost.hosts.guests.placement import place
+from teecost.hosts.guests.topology import parse
 from teecost.measure.plan import host_groups, plan
 from teecost.study import PROJECT
 

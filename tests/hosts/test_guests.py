@@ -17,10 +17,10 @@ from support import controller, guest, initramfs
 from support.campaigns import alive, eventually
 from teecost.analysis.points import Results
 from teecost.cli import main
-from teecost.configuring.load import load_config
+from teecost.config.load import load_config
 from teecost.errors import HostError
 from teecost.files import digest
-from teecost.guests import guest as launcher
+from teecost.hosts.guests import guest as launcher
 from teecost.measure.campaign import measure
 from teecost.measure.plan import plan
 from teecost.report.measurements import derive

@@ -10,8 +10,8 @@ import teecost
 from support.campaigns import TWINS, alive
 from support.sshd import keygen
 from teecost import hosts
+from teecost.config.load import load_config
 from teecost.config.model import HostSpec
-from teecost.configuring.load import load_config
 from teecost.errors import HostError
 from teecost.hosts.job import Job, Server
 from teecost.measure.campaign import measure

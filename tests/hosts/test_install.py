@@ -14,7 +14,9 @@ from importlib.metadata import packages_distributions, version
 
 import pytest
 
-from teecost import catalog, cli, native
+from teecost import cli
+from teecost.hosts import native
+from teecost.papers import catalog
 from teecost.study import PROJECT, Study
 
 pytestmark = pytest.mark.slow

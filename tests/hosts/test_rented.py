@@ -15,15 +15,15 @@ from support.experiments import Sleep
 from teecost.analysis import cautions
 from teecost.analysis.stats import overheads
 from teecost.commands.provision import upgrade_warning
+from teecost.config.load import load_config
 from teecost.config.model import GuestSpec, HostSpec
-from teecost.configuring.load import load_config
 from teecost.errors import Unavailable
 from teecost.experiments import machine
 from teecost.experiments.network.redis import fit_io_threads
 from teecost.experiments.system.fio import disks
-from teecost.guests import checks, qemu
 from teecost.hosts import record
 from teecost.hosts import site as sites
+from teecost.hosts.guests import checks, qemu
 from teecost.hosts.job import Job
 from teecost.hosts.site import Memo
 from teecost.hosts.tee import swiotlb

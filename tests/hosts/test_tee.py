@@ -9,18 +9,19 @@ from types import SimpleNamespace
 
 import pytest
 
-from teecost import catalog, hosts
+from teecost import hosts
 from teecost.analysis.cautions import cautions
 from teecost.analysis.points import Results
 from teecost.analysis.table import holdings
 from teecost.config import options
+from teecost.config.load import load_config
 from teecost.config.model import HostSpec
-from teecost.configuring.load import load_config
-from teecost.drawing.output import facts_of
 from teecost.hosts import record, tee
 from teecost.hosts.tee.readings import parse
 from teecost.measure.campaign import measure
 from teecost.measure.plan import plan
+from teecost.papers import catalog
+from teecost.report.drawing.output import facts_of
 from teecost.targets.refusal import refusal
 
 

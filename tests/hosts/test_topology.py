@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from support import sysfs
 from teecost.errors import Unavailable
-from teecost.guests.topology import Domain, parse, pin, topology
 from teecost.hosts.cpu_list import numbers, ranges
+from teecost.hosts.guests.topology import Domain, parse, pin, topology
 
 GIB = 1 << 30
 

@@ -8,10 +8,10 @@ from contextlib import closing
 
 import pytest
 
-from teecost import hosts, native
+from teecost import hosts
 from teecost.config.model import HostSpec
 from teecost.errors import Unavailable
-from teecost.hosts import accepting
+from teecost.hosts import accepting, native
 from teecost.hosts.site import Site
 
 # It binds as servers do, answers one client, and prints what it has learnt of its sockets.

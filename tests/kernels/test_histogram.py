@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from support.mitigation import KIND, state_of
-from teecost import native
 from teecost.errors import BadRun
 from teecost.experiments.kernels.histogram import Histogram, expected_checksum
+from teecost.hosts import native
 
 CASE = {"variant": "plain", "unroll": 1, "bins": 32, "rows": 100_000}
 

@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from teecost.config.load import load_config
 from teecost.config.model import SCALES
-from teecost.configuring.load import load_config
 from teecost.errors import BadRun, Unavailable
 from teecost.experiments.kernels import join
 from teecost.experiments.kernels.histogram import scramble

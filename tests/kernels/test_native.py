@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from teecost import native
+from teecost.hosts import native
 from teecost.study import PROJECT
 
 pytestmark = pytest.mark.slow

@@ -16,7 +16,7 @@ from pathlib import Path
 
 import pytest
 
-from teecost import native
+from teecost.hosts import native
 
 PATIENCE = 30
 TEECOST = [sys.executable, "-c", "import sys, teecost.cli; sys.exit(teecost.cli.main())"]

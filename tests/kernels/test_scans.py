@@ -8,13 +8,13 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from teecost.papers.sgx.views import VIEWS
 
-from teecost import native
 from teecost.analysis.marking import completed
 from teecost.config.model import SCALES
 from teecost.errors import BadRun
 from teecost.experiments.kernels.random_access import ROUND, RandomAccess, expected_checksum
 from teecost.experiments.kernels.scan import PERIOD, Scan, expected_answer, scan_case
 from teecost.experiments.machine import machine
+from teecost.hosts import native
 from teecost.hosts.job import Footprint
 from teecost.published import shipped
 

@@ -14,14 +14,14 @@ from types import SimpleNamespace
 import pytest
 
 from support.campaigns import one_case
-from teecost import go, hosts, native
+from teecost import hosts
 from teecost.cli import main
 from teecost.commands import doctor
+from teecost.config.load import load_config
 from teecost.config.model import HostSpec
-from teecost.configuring.load import load_config
 from teecost.errors import HostError, Unavailable
 from teecost.files import digest, tree_digest
-from teecost.hosts import programs
+from teecost.hosts import go, native, programs
 from teecost.hosts.lock import HostLock
 from teecost.measure import journal
 from teecost.measure.campaign import measure

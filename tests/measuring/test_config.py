@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from support import TESTS
-from teecost.configuring.load import load_config
+from teecost.config.load import load_config
 from teecost.errors import ConfigError
 from teecost.measure.plan import host_groups, plan
 from teecost.study import PROJECT

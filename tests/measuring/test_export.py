@@ -18,15 +18,16 @@ from hypothesis import strategies as st
 
 import teecost
 from support import TESTS
-from teecost import catalog, deposit
 from teecost.analysis.points import Results
 from teecost.cli import main
-from teecost.configuring.load import load_config
+from teecost.commands import deposit
+from teecost.config.load import load_config
 from teecost.errors import TeecostError
 from teecost.files import digest, tree_digest
 from teecost.measure import estimate
 from teecost.measure.campaign import measure
 from teecost.measure.plan import identity, plan
+from teecost.papers import catalog
 from teecost.report.measurements import derive
 from teecost.store import archive, runs, tarball
 from teecost.store.anonymise import Anonymiser

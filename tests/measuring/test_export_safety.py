@@ -14,9 +14,9 @@ from hypothesis import strategies as st
 import teecost
 from support import TESTS
 from support.campaigns import TWINS
-from teecost import exporting
 from teecost.cli import main
-from teecost.configuring.load import load_config
+from teecost.commands import exporting
+from teecost.config.load import load_config
 from teecost.measure.campaign import measure
 from teecost.measure.plan import plan
 from teecost.store import archive, runs, tarball

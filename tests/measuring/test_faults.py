@@ -22,8 +22,8 @@ from support.campaigns import TWINS, alive, eventually, snapshot, twin_case
 from support.experiments import Sleep
 from teecost import files
 from teecost.analysis.table import holdings
+from teecost.config.load import load_config
 from teecost.config.model import HostSpec
-from teecost.configuring.load import load_config
 from teecost.errors import ConfigError, HostError
 from teecost.hosts import lock
 from teecost.hosts.job import Job, Server

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from support import TESTS
-from teecost.tools.reading import TOOLS
+from teecost.experiments.tools.reading import TOOLS
 
 ONE_CASE = ["--config", "scale=smoke", "only=histogram"]
 

@@ -21,11 +21,11 @@ from teecost.analysis.points import Results
 from teecost.analysis.stats import Estimate
 from teecost.analysis.table import holdings
 from teecost.cli import main
-from teecost.configuring.load import load_config
+from teecost.config.load import load_config
 from teecost.errors import TeecostError
-from teecost.importing import formats, spreadsheet
 from teecost.report import measurements, templates
 from teecost.store import imports
+from teecost.store.importing import formats, spreadsheet
 
 FIXTURES = TESTS / "fixtures"
 MS = formats.Options(unit="ms")

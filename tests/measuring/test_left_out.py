@@ -9,7 +9,7 @@ import pytest
 from teecost.analysis.cautions import cautions, stamps
 from teecost.cli import main
 from teecost.commands import provision
-from teecost.configuring.load import load_config
+from teecost.config.load import load_config
 from teecost.hosts import packages
 from teecost.measure import notices
 from teecost.measure.campaign import measure

@@ -19,8 +19,8 @@ from hypothesis import strategies as st
 import teecost
 from support import TESTS
 from teecost.cli import main
-from teecost.importing import formats, likeness
 from teecost.store import archive, imports
+from teecost.store.importing import formats, likeness
 from teecost.study import PROJECT
 
 INPUTS = PROJECT.parent / "shared/inputs"

@@ -13,8 +13,8 @@ from support.mitigation import FORCED, KIND, state_of
 from teecost.analysis.cautions import cautions
 from teecost.analysis.points import Results
 from teecost.analysis.table import holdings
+from teecost.config.load import load_config
 from teecost.config.model import HostSpec
-from teecost.configuring.load import load_config
 from teecost.experiments.kernels.histogram import Histogram
 from teecost.hosts.job import Job
 from teecost.measure import notices

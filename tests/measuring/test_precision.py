@@ -3,8 +3,8 @@ import pytest
 
 import teecost
 from support.campaigns import snapshot, twin_case
+from teecost.config.load import load_config
 from teecost.config.model import Precision
-from teecost.configuring.load import load_config
 from teecost.errors import ConfigError
 from teecost.measure.campaign import measure
 from teecost.measure.precision import settled

@@ -11,15 +11,15 @@ from support import enclaves, generations, rented
 from support.campaigns import TWINS, twin_case
 from support.constructed import constructed, halved
 from support.experiments import Sleep
-from teecost import catalog
 from teecost.analysis.cautions import SHORTENED, stamps
 from teecost.cli import main
-from teecost.configuring.load import load_config
+from teecost.config.load import load_config
 from teecost.experiments import EXPERIMENTS
 from teecost.hosts.site import Site
 from teecost.measure import estimate, rehearsal
 from teecost.measure.campaign import measure
 from teecost.measure.plan import plan
+from teecost.papers import catalog
 from teecost.store import runs
 from teecost.store.rows import case_name
 from teecost.study import PROJECT

@@ -8,8 +8,9 @@ import pytest
 
 from support.campaigns import TWINS, twin_case
 from support.databases import against_plain, planned, reasons, results
-from teecost import exporting, plugins
-from teecost.configuring.load import load_config
+from teecost.commands import exporting
+from teecost.config import plugins
+from teecost.config.load import load_config
 from teecost.experiments import EXPERIMENTS
 from teecost.hosts.site import Site
 from teecost.measure.plan import plan

@@ -9,7 +9,7 @@ import pytest
 from support.campaigns import TWINS
 from support.databases import planned, reasons, refusal, results
 from teecost.cli import main
-from teecost.configuring.load import load_config
+from teecost.config.load import load_config
 from teecost.experiments import EXPERIMENTS
 from teecost.hosts import record
 from teecost.measure.plan import plan

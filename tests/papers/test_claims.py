@@ -6,12 +6,12 @@ import pytest
 
 import teecost
 from support.constructed import put
-from teecost import catalog
 from teecost.analysis.points import Results
 from teecost.claims import measured
 from teecost.claims.claim import Claim, Data, NoData, evaluate, gain
 from teecost.claims.ledger import check, claims, ledger, printed_data
 from teecost.claims.stated import about, at_least, at_most, between, exactly, spans, up_to
+from teecost.papers import catalog
 from teecost.published import shipped
 
 

@@ -6,9 +6,9 @@ import pytest
 from teecost.papers.sgx.slowdowns import slowdowns
 
 from support.constructed import constructed, halved
-from teecost import catalog
 from teecost.claims import measured
 from teecost.claims.ledger import claims
+from teecost.papers import catalog
 
 PAPER = catalog.paper("sgx")
 EXPERIMENTS = {name for item in PAPER.items for name in item.experiments}

@@ -9,16 +9,17 @@ import pytest
 
 from support import TESTS
 from support.constructed import constructed, halved
-from teecost import catalog, load
+from teecost import load
 from teecost.claims.ledger import ledger
 from teecost.cli import main
-from teecost.configuring.load import load_config
+from teecost.config.load import load_config
 from teecost.errors import ConfigError, TeecostError
-from teecost.lifeline import interrupting
+from teecost.measure.lifeline import interrupting
+from teecost.papers import catalog
+from teecost.papers.strays import strays
 from teecost.published import shipped
 from teecost.report.measurements import derive
 from teecost.store import runs
-from teecost.strays import strays
 from teecost.study import PROJECT
 
 pytestmark = pytest.mark.slow
@@ -32,7 +33,7 @@ def paper(study):
 
 def step(*words):
     """In a process of its own, since Python keeps a paper's modules."""
-    command = [sys.executable, "-m", "teecost.steps", *words]
+    command = [sys.executable, "-m", "teecost.commands.steps", *words]
     return subprocess.run(command, capture_output=True, text=True).stderr
 
 

@@ -6,11 +6,11 @@ import pandas as pd
 import pytest
 from teecost.papers.sev_databases.views.olap import tpch_by_query
 
-from teecost import catalog
 from teecost.analysis.views import placed
 from teecost.claims import measured
 from teecost.claims.claim import Data, evaluate
 from teecost.claims.ledger import check, claims, printed_data
+from teecost.papers import catalog
 from teecost.published import shipped
 
 PAPER = "sev-databases"

@@ -4,9 +4,9 @@ import pytest
 from teecost.papers.sgx import readers as sgx
 from teecost.papers.sgx.views.histogram import histogram_by_bins, histogram_by_factor
 
-from teecost import catalog
 from teecost.claims.claim import Data
 from teecost.claims.ledger import check, claims, printed_data
+from teecost.papers import catalog
 from teecost.published import shipped
 from teecost.study import PROJECT
 

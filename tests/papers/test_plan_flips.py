@@ -11,10 +11,10 @@ from teecost.papers.sev_databases.operators import BY_MEMORY, with_operator_memo
 from teecost.papers.sev_databases.plan_flips import LEAD, LOSS, flips, sentences, sweep
 
 from support.constructed import constructed
-from teecost import catalog
 from teecost.claims import measured
 from teecost.experiments import EXPERIMENTS
 from teecost.experiments.base import Sample
+from teecost.papers import catalog
 
 BOUNDS = (2, 6, 21, 51)
 

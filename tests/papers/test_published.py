@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 import teecost
-from teecost import catalog
 from teecost.errors import TeecostError
+from teecost.papers import catalog
 from teecost.published import authors, shipped
 from teecost.published.summarise import Place, ratio
 from teecost.published.verify import differences, verify

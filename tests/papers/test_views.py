@@ -9,12 +9,12 @@ from teecost.papers.sgx import slowdowns
 
 import teecost
 from support.constructed import constructed, halved, put
-from teecost import catalog
 from teecost.analysis import findings
 from teecost.analysis.stats import overheads
-from teecost.drawing.output import provenance
-from teecost.drawing.theme import look
+from teecost.papers import catalog
 from teecost.published import shipped
+from teecost.report.drawing.output import provenance
+from teecost.report.drawing.theme import look
 
 JOINS = [name for name, item in catalog.items().items() if item.experiment == "join"]
 

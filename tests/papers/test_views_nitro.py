@@ -7,10 +7,10 @@ from teecost.papers.nitro import findings as nitro
 from teecost.papers.nitro import names
 
 from support.enclaves import TYPES, campaign
-from teecost import catalog
 from teecost.claims import measured
 from teecost.claims.claim import Data, evaluate
 from teecost.claims.ledger import claims
+from teecost.papers import catalog
 from teecost.published import shipped
 
 PAPER = catalog.paper("nitro")

@@ -10,18 +10,19 @@ import pytest
 
 from support.constructed import put
 from support.generations import GENERATIONS, LOSSES, campaign, campaign_of, guests
-from teecost import catalog, notebook
+from teecost import notebook
 from teecost.analysis.guests import without_emulated
 from teecost.analysis.points import Results
 from teecost.analysis.stats import overheads
 from teecost.claims import measured
 from teecost.claims.ledger import claims
-from teecost.configuring.load import load_config
-from teecost.drawing import canvas
-from teecost.drawing.output import facts_of
-from teecost.drawing.theme import look
+from teecost.config.load import load_config
 from teecost.measure import notices
 from teecost.measure.plan import plan
+from teecost.papers import catalog
+from teecost.report.drawing import canvas
+from teecost.report.drawing.output import facts_of
+from teecost.report.drawing.theme import look
 from teecost.study import PROJECT
 
 pytestmark = pytest.mark.slow

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from support import TESTS
-from teecost import catalog
+from teecost.papers import catalog
 
 pytestmark = pytest.mark.slow
 
@@ -21,7 +21,7 @@ from teecost.analysis import nitro
 from teecost.analysis.kinds_of_work import FURTHER, TEES, WORK
 from teecost.analysis.overview import entries, frame
 from teecost.experiments.tpch import session
-from teecost.explorer import Explorer
+from teecost.report.explorer import Explorer
 from teecost.published.nitro import names
 from teecost.experiments.databases.tpch import session as present
 assert session is present and names.MEDIAN == "Median" and WORK["OLAP"] and not hasattr(nb, "x")

@@ -6,10 +6,10 @@ import pandas as pd
 import pytest
 
 from support.browser import read_offline
-from teecost import catalog
 from teecost.analysis.points import Results
-from teecost.drawing.sheet import Sheet
-from teecost.drawing.tables import publish_table
+from teecost.papers import catalog
+from teecost.report.drawing.sheet import Sheet
+from teecost.report.drawing.tables import publish_table
 
 pytestmark = pytest.mark.slow
 

@@ -11,7 +11,7 @@ from matplotlib.container import BarContainer, ErrorbarContainer
 from matplotlib.figure import Figure
 
 from teecost import notebook as nb
-from teecost.drawing.theme import LOOKS, look
+from teecost.report.drawing.theme import LOOKS, look
 
 POINTS = pd.DataFrame(
     {"x": x, "series": kind, "style": kind, "value": n + 1.0, "low": n + 0.9, "high": n + 1.0 + x}

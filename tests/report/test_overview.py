@@ -7,10 +7,10 @@ import pandas as pd
 import pytest
 
 from support.constructed import constructed, halved
-from teecost.drawing.overview import arranged, publish
 from teecost.experiments.base import Sample
-from teecost.overview.entries import entries
+from teecost.papers.overview import entries
 from teecost.report import chart, macros
+from teecost.report.drawing.overview import arranged, publish
 from teecost.report.measurements import Section
 from teecost.report.templates import environment
 

@@ -6,12 +6,12 @@ from types import SimpleNamespace
 import pytest
 
 from support.browser import overflows, screen
-from teecost import catalog
 from teecost.claims.ledger import VERDICTS
-from teecost.configuring.load import load_config
-from teecost.drawing.overview import arranged
+from teecost.config.load import load_config
 from teecost.experiments import EXPERIMENTS
 from teecost.measure.gaps import Gap
+from teecost.papers import catalog
+from teecost.report.drawing.overview import arranged
 from teecost.report.measurements import Measurements, Section
 from teecost.report.templates import environment
 

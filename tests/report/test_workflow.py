@@ -16,8 +16,8 @@ import yaml
 from support.browser import find_barriers, overflows, read_offline, screen
 from support.campaigns import TWINS, eventually
 from support.mitigation import FORCED, SWITCHES
-from teecost import catalog
 from teecost.errors import TeecostError
+from teecost.papers import catalog
 from teecost.report.execute import execute
 from teecost.store.rows import case_name
 from teecost.study import PROJECT
@@ -249,7 +249,7 @@ def test_a_lone_baseline_and_a_failed_host_reach_the_report(built, new_checkout,
     done = checkout.snakemake(*targets, "--configfile", "two.yaml", prefix=FORCED)
     assert done.returncode == 1
     as_a_job = {"TEECOST_STUDY": str(checkout.root), "TEECOST_OPTIONS": '[["two.yaml"], []]'}
-    succeeds(checkout.run("teecost.steps", "write_report", **as_a_job))
+    succeeds(checkout.run("teecost.commands.steps", "write_report", **as_a_job))
     report = (checkout.root / "figures/report.html").read_text()
     for text in (done.stdout.partition("\nFailed:\n")[2], report):
         assert "histogram, tpch, far-vs-twin: host box: the host key" in text

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import pytest
 from playwright.sync_api import sync_playwright
 
-from teecost import catalog
+from teecost.papers import catalog
 from teecost.study import PROJECT
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]

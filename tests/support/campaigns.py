@@ -5,7 +5,7 @@ from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
 
-from teecost.configuring.load import load_config
+from teecost.config.load import load_config
 from teecost.measure.plan import plan
 
 # Settings for two plain targets, which every machine can measure.

@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import sys
 
-from teecost import native
+from teecost.hosts import native
 from teecost.study import PROJECT
 
 

@@ -6,10 +6,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-from teecost import lifeline
 from teecost.config.model import Comparison, TargetSpec
 from teecost.errors import TeecostError
-from teecost.measure import notices
+from teecost.measure import lifeline, notices
 from teecost.measure.campaign import measure
 from teecost.measure.plan import Series
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 import teecost
-from teecost.configuring.load import load_config
+from teecost.config.load import load_config
 from teecost.errors import ConfigError
 from teecost.measure.campaign import measure
 from teecost.measure.plan import plan

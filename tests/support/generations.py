@@ -13,7 +13,7 @@ import numpy as np
 from teecost.analysis.inputs import Table
 from teecost.analysis.points import Results
 from teecost.analysis.table import frame
-from teecost.configuring.load import load_config
+from teecost.config.load import load_config
 from teecost.experiments import EXPERIMENTS
 from teecost.experiments.system.fio import JOBS
 from teecost.measure.plan import identity, plan

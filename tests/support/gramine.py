@@ -59,7 +59,7 @@ def install(home):
     """Gives the folder of the commands. Each call of one adds its name to `home`/calls."""
     import subprocess
 
-    from teecost import native
+    from teecost.hosts import native
 
     for name in ("bin", "runtime", "root"):
         (home / name).mkdir()

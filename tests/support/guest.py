@@ -7,8 +7,8 @@ import subprocess
 from pathlib import Path
 
 from support import initramfs
-from teecost import native
 from teecost.files import tree_digest
+from teecost.hosts import native
 
 MODULES = ("virtio_pci", "virtio_scsi", "sd_mod", "virtio_net", "vfat", "nls_cp437", "nls_ascii")
 # What teecost needs of a host, where busybox has none or one that behaves otherwise.

@@ -9,8 +9,8 @@ import pytest
 from support import TESTS
 from support.campaigns import eventually
 from support.databases import against_plain, planned
-from teecost import native
 from teecost.experiments.base import Experiment, Sample
+from teecost.hosts import native
 from teecost.hosts.job import CLIENT, SERVER, Footprint, Job, Server
 from teecost.measure.campaign import measure
 from teecost.store.runs import scan

@@ -16,10 +16,10 @@ from support.campaigns import TWINS, editable, twin_case
 from support.databases import against_plain, measured, planned
 from support.experiments import Sleep, timed
 from support.mitigation import FORCED
-from teecost import closing
 from teecost.analysis.cautions import cautions
 from teecost.analysis.usage import COUNTERS, of_server
-from teecost.configuring.load import load_config
+from teecost.commands import closing
+from teecost.config.load import load_config
 from teecost.errors import ConfigError
 from teecost.experiments import EXPERIMENTS
 from teecost.hosts.job import Job

@@ -17,8 +17,8 @@ from support.campaigns import eventually
 from teecost import hosts
 from teecost.cli import main
 from teecost.commands import allocator
+from teecost.config.load import load_config
 from teecost.config.model import EnclaveSpec, HostSpec
-from teecost.configuring.load import load_config
 from teecost.errors import ConfigError, HostError, Unavailable
 from teecost.hosts import job as jobs
 from teecost.hosts import linking, record

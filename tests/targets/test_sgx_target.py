@@ -19,8 +19,8 @@ from teecost import hosts
 from teecost.analysis.cautions import cautions
 from teecost.analysis.table import holdings
 from teecost.cli import main
+from teecost.config.load import load_config
 from teecost.config.model import HostSpec
-from teecost.configuring.load import load_config
 from teecost.errors import HostError, Unavailable
 from teecost.hosts import tee
 from teecost.hosts.job import Footprint, Job

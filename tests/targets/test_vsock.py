@@ -13,8 +13,8 @@ from shlex import join
 import pytest
 
 from support import initramfs
-from teecost import native
 from teecost.experiments.network import proxies, redis
+from teecost.hosts import native
 from teecost.hosts.accepting import LIBRARY
 from teecost.hosts.job import listening
 from teecost.hosts.packages import Tool

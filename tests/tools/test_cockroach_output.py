@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from support import TESTS
 from support.cockroach import SLOTS, SUMMARY, histogram, totals, tpcc_report
 from teecost.errors import BadRun
+from teecost.experiments.tools import cockroach, cockroach_explain, cockroach_histograms
+from teecost.experiments.tools.explain import Plan
 from teecost.study import PROJECT
-from teecost.tools import cockroach, cockroach_explain, cockroach_histograms
-from teecost.tools.explain import Plan
 
 FIXTURES = TESTS / "fixtures/cockroach"
 REAL = PROJECT.parent / "shared/tool-output/cockroach/tpcc-summary.txt"

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from support import TESTS
 from teecost.errors import BadRun
-from teecost.tools import cachegrind, sevenzip, sysbench
+from teecost.experiments.tools import cachegrind, sevenzip, sysbench
 
 FIXTURES = TESTS / "fixtures"
 PARSERS = {"sysbench": sysbench.parse, "sevenzip": sevenzip.parse, "cachegrind": cachegrind.parse}

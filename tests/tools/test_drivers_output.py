@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from support import TESTS
 from teecost.commands.parse import numbers
 from teecost.errors import BadRun, NotRead
-from teecost.tools import reading
+from teecost.experiments.tools import reading
 
 
 def fixture(name):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from support import TESTS
 from teecost.errors import BadRun, NotRead
 from teecost.experiments.system.fio import Fio
-from teecost.tools.fio import parse
+from teecost.experiments.tools.fio import parse
 
 
 def fixture(name):

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from teecost.commands.parse import decode, numbers, read_bytes
 from teecost.errors import BadRun
+from teecost.experiments.tools import redis_benchmark
+from teecost.experiments.tools.reading import identify
 from teecost.study import PROJECT
-from teecost.tools import redis_benchmark
-from teecost.tools.reading import identify
 
 SET, GET = 444444.44, 551724.12
 

@@ -9,8 +9,8 @@ import pytest
 from teecost.cli import main
 from teecost.commands.parse import numbers
 from teecost.errors import BadRun
+from teecost.experiments.tools.reading import TOOLS, identify, recognise
 from teecost.study import PROJECT
-from teecost.tools.reading import TOOLS, identify, recognise
 
 SHARED, FIXTURES = PROJECT.parent / "shared/tool-output", PROJECT / "tests/fixtures"
 INDEX = SHARED / "index.csv"

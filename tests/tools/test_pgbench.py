@@ -6,7 +6,7 @@ import pytest
 
 from support import TESTS
 from teecost.errors import BadRun
-from teecost.tools import pgbench
+from teecost.experiments.tools import pgbench
 
 OUTPUTS = {path.stem: path.read_text() for path in (TESTS / "fixtures/pgbench").iterdir()}
 

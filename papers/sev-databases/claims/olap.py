@@ -1,8 +1,8 @@
 """Section 6.2: TPC-H and a single join on one node."""
 
-from teecost.catalog import OVERHEAD
 from teecost.claims.claim import Claim, Computation, Data, gain
 from teecost.claims.stated import at_least, at_most, exactly, spans, up_to
+from teecost.papers.catalog import OVERHEAD
 
 from .places import CONFIDENTIAL, REGULAR, both_sides, overheads
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from teecost.catalog import OVERHEAD
 from teecost.claims.claim import Claim, Computation, Data, loss
 from teecost.claims.stated import about, at_most, between, exactly, spans, up_to
+from teecost.papers.catalog import OVERHEAD
 
 from .places import CONFIDENTIAL, REGULAR, both_sides, overheads
 

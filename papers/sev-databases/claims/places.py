@@ -1,7 +1,7 @@
 """The paper's series, and the computations that its sections share."""
 
-from teecost.catalog import OVERHEAD
 from teecost.claims.claim import Computation, X
+from teecost.papers.catalog import OVERHEAD
 
 REGULAR = "Regular VM"
 CONFIDENTIAL = "Confidential VM"

@@ -4,7 +4,7 @@ import pandas as pd
 
 from teecost.analysis.marking import View, in_order, newest
 from teecost.analysis.settings import with_fio_sizes
-from teecost.catalog import OVERHEAD
+from teecost.papers.catalog import OVERHEAD
 
 ACCESS = {"seq": "seq.", "rnd": "random"}
 MISSES = {

@@ -10,9 +10,9 @@ from teecost.analysis.settings import (
     traits_phrase,
     with_total,
 )
-from teecost.catalog import OVERHEAD
 from teecost.engines.drivers.queries import HASH, MERGE, PLANNER
 from teecost.experiments.databases.plans import PAPERS_BOUND
+from teecost.papers.catalog import OVERHEAD
 
 # Of those measured, the first takes the paper's places.
 RANKED = list(dict.fromkeys(["cockroach", *TITLES]))

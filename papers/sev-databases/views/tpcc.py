@@ -7,7 +7,7 @@ import pandas as pd
 
 from teecost.analysis.marking import View, with_setting
 from teecost.analysis.settings import newest_storage, storage_phrase
-from teecost.catalog import OVERHEAD
+from teecost.papers.catalog import OVERHEAD
 
 from .kinds import longest
 

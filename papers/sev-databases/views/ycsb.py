@@ -4,7 +4,7 @@ import pandas as pd
 
 from teecost.analysis.marking import View, with_setting
 from teecost.analysis.settings import TITLES, storage_phrase
-from teecost.catalog import OVERHEAD
+from teecost.papers.catalog import OVERHEAD
 
 # The paper's names, by which its claims find the runs.
 PLACES = {"single": "one node", "local": "one VM", "distributed": "three VMs"}

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 
 import pandas as pd
 
-from teecost.catalog import OVERHEAD
 from teecost.claims.claim import Claim, Computation, Data
 from teecost.claims.stated import about, at_least, at_most, between, exactly, up_to
+from teecost.papers.catalog import OVERHEAD
 
 from ..views.benchmarks import BRIDGE, KERNELS
 

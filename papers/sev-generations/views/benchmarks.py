@@ -8,8 +8,8 @@ import pandas as pd
 
 from teecost.analysis.marking import View, for_claims, in_order, newest, with_setting
 from teecost.analysis.settings import with_fio_sizes
-from teecost.catalog import OVERHEAD
 from teecost.experiments.system.stream import PAPER_ELEMENTS
+from teecost.papers.catalog import OVERHEAD
 
 KERNELS = ("Copy", "Scale", "Add", "Triad")
 # The part of x that marks arrays of another size than the paper's. A small scale caps both sizes.

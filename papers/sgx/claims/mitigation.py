@@ -5,9 +5,9 @@ from contextlib import nullcontext, suppress
 
 import pandas as pd
 
-from teecost import catalog
 from teecost.claims.claim import Claim, Data, NoData, gain, loss, share
 from teecost.claims.stated import about, at_least, at_most, exactly, spans, up_to
+from teecost.papers import catalog
 
 from ..setup import INSIDE, INSIDE_O, LOOP_NAMES, MITIGATED, MITIGATED_O, PLAIN, PLAIN_O
 

@@ -7,13 +7,13 @@ from typing import Any
 
 import pandas as pd
 
-from teecost import catalog
 from teecost.analysis import findings
 from teecost.analysis.cautions import overrides, unverified
 from teecost.analysis.points import OVERRIDDEN, Results
 from teecost.analysis.stats import Estimate, is_rate
 from teecost.experiments import EXPERIMENTS
 from teecost.hosts.record import hardware
+from teecost.papers import catalog
 from teecost.targets import TARGETS
 
 COLUMNS = [

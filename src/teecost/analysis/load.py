@@ -6,13 +6,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from teecost import catalog, plugins
 from teecost.analysis.imported import joined, tabulate_imports
 from teecost.analysis.index import measured
 from teecost.analysis.table import frame
+from teecost.config import plugins
 from teecost.config.model import CAMPAIGN_SCALES
 from teecost.errors import TeecostError, suggest
 from teecost.experiments import EXPERIMENTS
+from teecost.papers import catalog
 from teecost.published import authors, shipped
 from teecost.store import imports
 from teecost.store.runs import campaigns, experiment_folders

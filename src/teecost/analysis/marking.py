@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 import pandas as pd
 
-from teecost.catalog import OVERHEAD
+from teecost.papers.catalog import OVERHEAD
 
 View = Callable[[pd.DataFrame], pd.DataFrame]
 

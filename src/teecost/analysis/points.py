@@ -10,7 +10,6 @@ from typing import Any
 
 import pandas as pd
 
-from teecost import catalog
 from teecost.analysis import inputs, side_by_side, testbed
 from teecost.analysis.cautions import overrides, stamps
 from teecost.analysis.evidence import TRACE, trace
@@ -25,13 +24,14 @@ from teecost.analysis.stats import (
     percent,
 )
 from teecost.analysis.views import placed, views_of
-from teecost.catalog import OVERHEAD
 from teecost.config import options
+from teecost.config.load import load_config
 from teecost.config.model import sizes_of
-from teecost.configuring.load import load_config
 from teecost.errors import TeecostError
 from teecost.experiments import EXPERIMENTS
 from teecost.hosts.record import describe, hardware
+from teecost.papers import catalog
+from teecost.papers.catalog import OVERHEAD
 from teecost.published import shipped
 from teecost.store.runs import Run, experiment_folders
 from teecost.study import Study

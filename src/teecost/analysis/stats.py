@@ -10,7 +10,7 @@ from scipy.special import stdtr, stdtrit
 
 from teecost.analysis import shapes
 from teecost.config.model import MIN_PAIRS as MIN_PAIRS
-from teecost.sample import is_rate as is_rate
+from teecost.experiments.sample import is_rate as is_rate
 
 UNVERIFIED = "imported, unverified"
 SIDES = ("baseline", "target")

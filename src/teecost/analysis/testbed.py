@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from teecost.guests.topology import Topology, parse
 from teecost.hosts.cpu_list import ranges
+from teecost.hosts.guests.topology import Topology, parse
 from teecost.hosts.record import Record
 
 Manifest = dict[str, Any]

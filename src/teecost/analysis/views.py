@@ -30,8 +30,8 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from teecost import catalog
 from teecost.analysis.marking import View, changed_by_grid, completed
+from teecost.papers import catalog
 from teecost.published.shipped import x_text
 
 

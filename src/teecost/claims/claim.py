@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from teecost.catalog import Paper
 from teecost.claims.stated import Stated
+from teecost.papers.catalog import Paper
 from teecost.published.shipped import KEY, x_text
 
 X = str | float

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from teecost import catalog
 from teecost.analysis.points import Results
 from teecost.claims import measured
 from teecost.claims.claim import Claim, Data, X, evaluate
+from teecost.papers import catalog
 from teecost.published import shipped
 
 COLUMNS = [

@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from teecost import catalog
 from teecost.analysis import side_by_side
 from teecost.analysis.marking import changed_by_grid
 from teecost.analysis.points import OVERRIDDEN, Results, by_pair
 from teecost.analysis.stats import MIN_PAIRS, is_rate
-from teecost.catalog import OVERHEAD
 from teecost.claims.claim import Claim, Data, evaluate
 from teecost.claims.stated import ROUGH
+from teecost.papers import catalog
+from teecost.papers.catalog import OVERHEAD
 from teecost.published import shipped
 from teecost.published.shipped import KEY
 

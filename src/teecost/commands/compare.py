@@ -14,9 +14,8 @@ from teecost.analysis.compare import side_by_side
 from teecost.analysis.guests import without_emulated
 from teecost.analysis.imported import joined, tabulate_imports
 from teecost.analysis.table import holdings, tabulate
-from teecost.console import columns, say
-from teecost.drawing.output import csv_text, write_csv
-from teecost.errors import TeecostError, suggest
+from teecost.errors import TeecostError, columns, say, suggest
+from teecost.report.drawing.output import csv_text, write_csv
 from teecost.store import imports, runs
 from teecost.study import Study
 

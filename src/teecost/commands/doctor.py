@@ -6,7 +6,6 @@ It takes no lock, but for that of a host on which it has to boot guests.
 from collections import Counter, defaultdict
 from dataclasses import replace
 
-from teecost.attestation import taking
 from teecost.commands import allocator
 from teecost.commands.provision import lacking, needed, service_warning, upgrade_warning
 from teecost.config.model import Comparison, Config, HostSpec, TargetSpec, sizes_of
@@ -20,6 +19,7 @@ from teecost.hosts.site import Site
 from teecost.measure import choice, pair, rehearsal, twins
 from teecost.measure.fleet import Fleet
 from teecost.measure.plan import needs_kernels, plan
+from teecost.store.attestation import taking
 from teecost.study import Study
 from teecost.targets import TARGETS
 from teecost.targets.refusal import refusal

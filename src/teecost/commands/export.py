@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
+from teecost.commands.exporting import write
 from teecost.config.model import Config
 from teecost.errors import TeecostError
-from teecost.exporting import write
 from teecost.study import Study
 
 

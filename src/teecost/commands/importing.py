@@ -6,20 +6,19 @@ from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
-from teecost import plugins
 from teecost.analysis.imported import tabulate_imports
 from teecost.analysis.index import measured
 from teecost.analysis.stats import overheads
-from teecost.configuring.load import load_config
-from teecost.console import columns
-from teecost.errors import ConfigError, TeecostError, suggest
-from teecost.importing import formats, likeness
-from teecost.importing.options import ROLES, Options
-from teecost.importing.spreadsheet import plain
+from teecost.config import plugins
+from teecost.config.load import load_config
+from teecost.errors import ConfigError, TeecostError, columns, suggest
+from teecost.experiments.tools import reading
 from teecost.store import archive, imports
+from teecost.store.importing import formats, likeness
+from teecost.store.importing.options import ROLES, Options
+from teecost.store.importing.spreadsheet import plain
 from teecost.store.imports import SIDES, Source
 from teecost.study import Study
-from teecost.tools import reading
 
 MOST_BYTES = 256 << 20
 

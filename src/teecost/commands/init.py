@@ -4,9 +4,9 @@ import os
 import shlex
 from pathlib import Path
 
-from teecost import catalog
 from teecost.errors import TeecostError
 from teecost.files import appearing, files_below
+from teecost.papers import catalog
 from teecost.study import INSTALLED, PROJECT, RUN, has_workflow
 
 SNAKEFILE = """\

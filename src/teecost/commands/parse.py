@@ -5,7 +5,7 @@ import statistics
 from typing import Any
 
 from teecost.errors import BadRun, NotRead, TeecostError, suggest
-from teecost.tools.reading import TOOLS, decode, identify, read_bytes, samples
+from teecost.experiments.tools.reading import TOOLS, decode, identify, read_bytes, samples
 
 
 def numbers(tool: str, text: str) -> list[dict[str, Any]]:

@@ -13,8 +13,8 @@ import os
 import re
 import socket
 
-from teecost import native
 from teecost.errors import TeecostError
+from teecost.hosts import native
 
 
 def _resolved(word: str) -> str:

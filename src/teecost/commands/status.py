@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from teecost.config.model import LONG_SCALES, Config
-from teecost.console import duration
+from teecost.errors import duration
 from teecost.measure import choice, estimate, journal, notices, precision, rehearsal
 from teecost.measure.plan import Series, plan
 from teecost.store import archive, runs

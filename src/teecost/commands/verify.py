@@ -6,10 +6,10 @@ from typing import Any
 
 from cryptography import x509
 
-from teecost.attestation import snp
-from teecost.attestation.snp import Check
 from teecost.errors import TeecostError, suggest
 from teecost.store import archive, batches, imports, runs
+from teecost.store.attestation import snp
+from teecost.store.attestation.snp import Check
 from teecost.store.runs import Run
 from teecost.study import Study
 

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from shlex import join, quote
 
-from teecost.console import say
 from teecost.engines.base import Installation, State
 from teecost.engines.storage import TEMPLATE
+from teecost.errors import say
 from teecost.files import digest
 from teecost.hosts.site import Site
 

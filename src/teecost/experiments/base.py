@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import Any, Self
 
 from teecost.config.model import Comparison, Scale, TargetSpec
+from teecost.experiments.sample import Case, Sample, is_rate
 from teecost.hosts.job import SERVER, Footprint, Job
 from teecost.hosts.setup import Setup
 from teecost.hosts.site import Site
-from teecost.sample import Case, Sample, is_rate
 from teecost.study import Study
 from teecost.targets.base import Target
 from teecost.targets.proxied import PROXIED

@@ -14,8 +14,7 @@ from shlex import quote
 from typing import IO, Any, TypeVar
 
 from teecost.config.model import HostSpec
-from teecost.console import duration, say
-from teecost.errors import ConnectionLost, HostError, last_lines
+from teecost.errors import ConnectionLost, HostError, duration, last_lines, say
 from teecost.hosts.watching import Watched
 
 T = TypeVar("T")

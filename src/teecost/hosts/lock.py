@@ -3,8 +3,7 @@
 import threading
 from shlex import join
 
-from teecost.console import duration, say
-from teecost.errors import ConnectionLost, HostError
+from teecost.errors import ConnectionLost, HostError, duration, say
 from teecost.hosts.base import Host, Stream
 
 BEAT = 5

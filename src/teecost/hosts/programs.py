@@ -15,10 +15,9 @@ import tarfile
 from pathlib import Path
 from shlex import quote
 
-from teecost import native
-from teecost.console import say
-from teecost.errors import HostError, Unavailable, last_lines
+from teecost.errors import HostError, Unavailable, last_lines, say
 from teecost.files import file_digest, make_once, tree_digest
+from teecost.hosts import native
 from teecost.hosts.base import Host
 from teecost.hosts.record import Record
 from teecost.study import BUILDS

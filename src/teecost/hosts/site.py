@@ -5,8 +5,7 @@ from contextlib import suppress
 from shlex import join, quote
 from typing import Any, TypeVar, cast
 
-from teecost.console import say
-from teecost.errors import HostError, TeecostError
+from teecost.errors import HostError, TeecostError, say
 from teecost.files import digest
 from teecost.hosts import job, programs, record, tee
 from teecost.hosts.base import Host

@@ -12,9 +12,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from teecost.attestation.taking import attest
 from teecost.config.model import LONG_SCALES, MIN_PAIRS, Comparison, HostSpec
-from teecost.console import duration, say
 from teecost.engines import ENGINES
 from teecost.errors import (
     BadRun,
@@ -25,12 +23,14 @@ from teecost.errors import (
     TeecostError,
     Unavailable,
     WrongAnswer,
+    duration,
+    say,
 )
 from teecost.experiments import EXPERIMENTS
 from teecost.experiments.base import Experiment
 from teecost.experiments.databases.database import venue_of
 from teecost.files import digest
-from teecost.guests.booting import awake
+from teecost.hosts.guests.booting import awake
 from teecost.hosts.job import CLIENTS, SERVER
 from teecost.hosts.setup import Setup
 from teecost.hosts.site import Site
@@ -42,6 +42,7 @@ from teecost.measure.progress import Progress
 from teecost.measure.project import source_digest
 from teecost.measure.side import Side
 from teecost.store import archive, provenance, runs
+from teecost.store.attestation.taking import attest
 from teecost.store.pairs import all_pairs, like_the_last, whole_pairs
 from teecost.store.provenance import Provenance
 from teecost.study import Study

@@ -7,10 +7,10 @@ images and pairs added for precision, and assumes that independent hosts run in 
 from collections import defaultdict
 from statistics import fmean
 
-from teecost import catalog
 from teecost.config.model import Config
 from teecost.experiments import EXPERIMENTS
 from teecost.measure.plan import Series, host_groups
+from teecost.papers import catalog
 from teecost.store.runs import Run
 from teecost.study import Study
 

@@ -7,7 +7,7 @@ from contextlib import ExitStack, suppress
 from teecost import hosts
 from teecost.config.model import Comparison, HostSpec, TargetSpec
 from teecost.errors import HostError, TeecostError
-from teecost.guests.metal import Metal
+from teecost.hosts.guests.metal import Metal
 from teecost.hosts.job import CLIENT, SERVER
 from teecost.hosts.setup import Setup
 from teecost.hosts.site import Memo, Site

@@ -9,14 +9,21 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
-from teecost.console import say
-from teecost.errors import BadRun, ConnectionLost, HostError, NoEffect, Unrepeatable, WrongAnswer
+from teecost.errors import (
+    BadRun,
+    ConnectionLost,
+    HostError,
+    NoEffect,
+    Unrepeatable,
+    WrongAnswer,
+    say,
+)
 from teecost.experiments.base import Experiment
 from teecost.hosts.detached import OUTPUT_LIMIT, Execution
 from teecost.hosts.job import CLIENTS, PROCESS, SERVER
 from teecost.hosts.tee import swiotlb
-from teecost.lifeline import interrupting
 from teecost.measure.journal import Entry
+from teecost.measure.lifeline import interrupting
 from teecost.measure.plan import Series, identity
 from teecost.measure.project import project_state
 from teecost.measure.side import Side, Sites

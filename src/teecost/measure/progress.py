@@ -3,7 +3,7 @@
 import time
 from collections import defaultdict
 
-from teecost.console import duration, say
+from teecost.errors import duration, say
 from teecost.measure.plan import Series
 
 INTERVAL = 5

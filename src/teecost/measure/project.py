@@ -6,10 +6,10 @@ from functools import cache
 from importlib.metadata import distribution, version
 from typing import Any
 
-from teecost import native
 from teecost.experiments import BUILT_IN
 from teecost.experiments.base import Experiment
 from teecost.files import tree_digest
+from teecost.hosts import native
 from teecost.study import INSTALLED, PROJECT
 
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterable
 
-from teecost import catalog
 from teecost.config.model import Config, Scale, TargetSpec, sizes_of
 from teecost.errors import Unavailable
 from teecost.experiments.databases.database import venue_of
+from teecost.experiments.sample import Case
 from teecost.hosts.site import Site
 from teecost.measure.plan import Series
-from teecost.sample import Case
+from teecost.papers import catalog
 from teecost.targets import TARGETS
 
 # In a paper's module `cases`, by item: whether it draws a case of its experiments at a scale.

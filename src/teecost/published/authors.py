@@ -9,9 +9,9 @@ from urllib.parse import quote
 import pandas as pd
 import yaml
 
-from teecost import catalog
 from teecost.errors import TeecostError
 from teecost.files import digest
+from teecost.papers import catalog
 
 GITHUB = "https://raw.githubusercontent.com"
 MAX_BYTES = 64 << 20

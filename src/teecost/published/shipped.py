@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from teecost import catalog
 from teecost.errors import TeecostError
+from teecost.papers import catalog
 from teecost.study import Study
 
 BOX = "quartiles (box) and range (whiskers)"

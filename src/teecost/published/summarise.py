@@ -21,7 +21,7 @@ class Place:
     key: str
     series: str
     x: str | float
-    # See teecost.drawing.theme.look.
+    # See teecost.report.drawing.theme.look.
     style: str
 
 

@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from teecost import catalog
 from teecost.errors import TeecostError
 from teecost.files import digest
+from teecost.papers import catalog
 from teecost.published import authors, shipped
 from teecost.published.authors import Source
 from teecost.published.shipped import KEY, NUMBERS, STATISTICS

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-from teecost import catalog
 from teecost.claims.ledger import claims as claims_of
+from teecost.config.load import load_config
 from teecost.config.model import Config
-from teecost.configuring.load import load_config
-from teecost.console import duration
-from teecost.drawing.tables import latex_text, markdown_table, markdown_text
+from teecost.errors import duration
 from teecost.measure.estimate import measuring
 from teecost.measure.plan import Series, plan
+from teecost.papers import catalog
+from teecost.report.drawing.tables import latex_text, markdown_table, markdown_text
 from teecost.study import PROJECT, RUN, Study
 
 SNAKEMAKE = f"{RUN}snakemake --cores 4"

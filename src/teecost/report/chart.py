@@ -3,9 +3,9 @@
 import math
 from dataclasses import dataclass
 
-from teecost.drawing.theme import look
-from teecost.overview.entries import Entry, number, span
-from teecost.overview.kinds_of_work import FURTHER, KINDS_OF_WORK, TEES
+from teecost.papers.kinds_of_work import FURTHER, KINDS_OF_WORK, TEES
+from teecost.papers.overview import Entry, number, span
+from teecost.report.drawing.theme import look
 
 # The axis is logarithmic in the time for the same work. Anything beyond its ends is drawn there.
 LEAST_PERCENT, MOST_PERCENT = -30, 3000

@@ -6,7 +6,6 @@ from typing import Any
 import pandas as pd
 from markupsafe import Markup
 
-from teecost import plugins
 from teecost.analysis import overall
 from teecost.analysis.cautions import (
     cautions,
@@ -22,14 +21,15 @@ from teecost.analysis.overall import Slowdown
 from teecost.analysis.settings import TITLES
 from teecost.analysis.stats import discoveries
 from teecost.analysis.table import at_scale, tabulate
+from teecost.config import plugins
 from teecost.config.model import Config
-from teecost.drawing import decision as charts
 from teecost.experiments import EXPERIMENTS
 from teecost.experiments.own.transactions import TOTAL
 from teecost.hosts.record import hardware
 from teecost.measure.gaps import by_cause, gaps, unplanned
 from teecost.measure.plan import plan
 from teecost.report import measurements, templates
+from teecost.report.drawing import decision as charts
 from teecost.store.runs import Run
 from teecost.study import Study
 from teecost.targets import TARGETS

@@ -4,9 +4,9 @@ import json
 from typing import Any
 
 from teecost.analysis.evidence import TRACE
-from teecost.catalog import Item
-from teecost.drawing.output import Facts
+from teecost.papers.catalog import Item
 from teecost.published import authors
+from teecost.report.drawing.output import Facts
 from teecost.report.measurements import Section
 
 

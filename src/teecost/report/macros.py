@@ -4,8 +4,8 @@ import math
 import re
 from collections.abc import Iterator
 
-from teecost.drawing.tables import latex_text
-from teecost.overview.entries import Entry, number
+from teecost.papers.overview import Entry, number
+from teecost.report.drawing.tables import latex_text
 from teecost.report.measurements import Section
 from teecost.study import Study
 

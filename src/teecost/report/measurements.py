@@ -17,9 +17,9 @@ from teecost.analysis.stats import MIN_PAIRS, overheads
 from teecost.analysis.suites import Stability, write_suites
 from teecost.analysis.table import Holdings, at_scale, holdings, name_unread, tabulate
 from teecost.config.model import Config
-from teecost.drawing.output import write_csv
 from teecost.experiments.kernels.kernel import TOTAL
 from teecost.files import write_json
+from teecost.report.drawing.output import write_csv
 from teecost.store import imports
 from teecost.store.runs import Run
 from teecost.study import Study

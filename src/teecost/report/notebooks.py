@@ -10,8 +10,8 @@ from typing import Any
 import nbformat
 from nbconvert import HTMLExporter
 
-from teecost.drawing import output
 from teecost.files import write_json
+from teecost.report.drawing import output
 from teecost.study import Study
 
 # Tags a cell that shows its data to the reader of the notebook. The report leaves it out.

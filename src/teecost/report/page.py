@@ -8,15 +8,15 @@ import pandas as pd
 from markupsafe import Markup
 from pygments.formatters import HtmlFormatter
 
-from teecost import catalog
 from teecost.claims.ledger import VERDICTS
 from teecost.config.model import Config
-from teecost.drawing import output, overview
 from teecost.measure.gaps import by_cause, gaps, unplanned
+from teecost.papers import catalog
+from teecost.papers.strays import strays
 from teecost.published import authors
 from teecost.report import appendix, chart, macros, measurements, notebooks, templates
+from teecost.report.drawing import output, overview
 from teecost.report.evidence import Evidence
-from teecost.strays import strays
 from teecost.study import Study
 
 OWN_NOTEBOOKS = ("claims", "overview", "causes")

@@ -7,7 +7,7 @@ from typing import Any
 
 import jinja2
 
-from teecost import catalog
+from teecost.papers import catalog
 from teecost.report import chart
 from teecost.study import PROJECT, RUN
 

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from teecost.errors import TeecostError
+from teecost.experiments.tools.setups import Setup
 from teecost.files import digest, locked
 from teecost.store import runs
 from teecost.store.runs import Damage
 from teecost.study import Study
-from teecost.tools.setups import Setup
 
 # Each start of the workflow scans the imports, and should not wait for pandas.
 if TYPE_CHECKING:

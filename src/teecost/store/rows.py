@@ -5,9 +5,9 @@ from statistics import median
 from typing import Any
 
 from teecost.experiments import EXPERIMENTS
+from teecost.experiments.sample import Sample
 from teecost.hosts.job import UNVERIFIED
 from teecost.hosts.record import hardware
-from teecost.sample import Sample
 from teecost.store.runs import Run
 from teecost.study import Study
 

@@ -5,11 +5,10 @@ import time
 from contextlib import ExitStack, suppress
 from shlex import join, quote
 
-from teecost.console import say
 from teecost.engines.base import State
 from teecost.engines.cockroach.client import command
 from teecost.engines.cockroach.nodes import Nodes
-from teecost.errors import HostError, last_lines
+from teecost.errors import HostError, last_lines, say
 from teecost.hosts.job import SERVER, Job, refusing_busy_port, service_script, unwrapped
 from teecost.hosts.site import Site
 

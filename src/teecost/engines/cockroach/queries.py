@@ -25,9 +25,9 @@ from teecost.engines.drivers.queries import (
     Tables,
 )
 from teecost.errors import BadRun
-from teecost.sample import Case
-from teecost.tools import cockroach_explain
-from teecost.tools.explain import Plan
+from teecost.experiments.sample import Case
+from teecost.experiments.tools import cockroach_explain
+from teecost.experiments.tools.explain import Plan
 
 # Without INNER, the hint would pass for an alias of the table before it.
 HINTS = {HASH: "inner hash join", MERGE: "inner merge join", PLANNER: "join"}

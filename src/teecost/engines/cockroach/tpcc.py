@@ -16,9 +16,9 @@ from teecost.engines.cockroach.client import CockroachClient, workload
 from teecost.engines.cockroach.nodes import memory
 from teecost.engines.drivers.tpcc import Driver, count_loaded
 from teecost.errors import BadRun
+from teecost.experiments.sample import Case, Sample
+from teecost.experiments.tools import cockroach, cockroach_histograms
 from teecost.hosts.load_generator import watched
-from teecost.sample import Case, Sample
-from teecost.tools import cockroach, cockroach_histograms
 
 TRANSACTIONS = {
     "newOrder": "New-Order",

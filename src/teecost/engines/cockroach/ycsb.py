@@ -11,9 +11,9 @@ from teecost.engines.cockroach.client import workload
 from teecost.engines.cockroach.nodes import memory
 from teecost.engines.drivers.ycsb import Driver, Operation, Outcome
 from teecost.errors import BadRun
+from teecost.experiments.sample import Case
+from teecost.experiments.tools import cockroach
 from teecost.hosts.load_generator import watched
-from teecost.sample import Case
-from teecost.tools import cockroach
 
 # Or the nodes would gather them during every run.
 STATISTICS = "analyze usertable;\n"

@@ -10,14 +10,13 @@ ratio. Condition 11 allows for the orders delivered since loading.
 
 from shlex import join
 
-from teecost import go
 from teecost.engines.base import Client
 from teecost.engines.drivers.tpcc import Driver
 from teecost.errors import BadRun
-from teecost.hosts import programs
+from teecost.experiments.sample import Case, Sample
+from teecost.experiments.tools import go_tpc
+from teecost.hosts import go, programs
 from teecost.hosts.load_generator import watched
-from teecost.sample import Case, Sample
-from teecost.tools import go_tpc
 
 # Without waits, this many terminals load or warm up the database, or one for each warehouse.
 FEWEST, MOST = 2, 32

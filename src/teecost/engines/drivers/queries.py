@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from teecost.engines.base import Client
-from teecost.sample import Case
-from teecost.tools.explain import Plan
+from teecost.experiments.sample import Case
+from teecost.experiments.tools.explain import Plan
 
 HASH, MERGE, PLANNER = JOINS = ("hash", "merge", "planner")
 # A header, then the rows. Every value is text, and NULL is empty.

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from pathlib import Path
 
 from teecost.engines.base import Client
-from teecost.sample import Case, Sample
+from teecost.experiments.sample import Case, Sample
 
 
 def count_loaded(case: Case) -> int:

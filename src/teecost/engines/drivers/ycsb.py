@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 from teecost.engines.base import Client, State
-from teecost.sample import Case
+from teecost.experiments.sample import Case
 
 # Each operation's share of a workload, in percent.
 MIXES = {"A": {"read": 50, "update": 50}, "C": {"read": 100}}

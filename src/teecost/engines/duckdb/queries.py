@@ -9,8 +9,8 @@ from typing import Any
 
 from teecost.engines.drivers.queries import Driver, Statement, Table, Tables
 from teecost.errors import BadRun, ConfigError
-from teecost.sample import Case
-from teecost.tools.explain import Plan
+from teecost.experiments.sample import Case
+from teecost.experiments.tools.explain import Plan
 
 ANSWER = re.compile(r"(.*)^Run Time \(s\): real (\d+\.\d+) [^\n]*\n", re.MULTILINE | re.DOTALL)
 THREADS = {"smoke": 2, "quick": 2, "paper": 4}

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from teecost.engines.drivers.go_tpc import MOST, GoTpc
-from teecost.sample import Case
+from teecost.experiments.sample import Case
 
 AFTER_LOADING = """delimiter //
 if (select count(*) from item) <> 100000 or (select count(*) from stock) <> 100000 * {0}

@@ -15,8 +15,8 @@ from teecost.engines.drivers.queries import (
     Tables,
 )
 from teecost.errors import BadRun
-from teecost.sample import Case
-from teecost.tools import explain
+from teecost.experiments.sample import Case
+from teecost.experiments.tools import explain
 
 ANSWER = re.compile(r"(.*)^Time: (\d+\.\d+) ms[^\n]*\n", re.MULTILINE | re.DOTALL)
 # PostgreSQL has no hints. As in the paper, the merge join takes its order from the primary keys.

@@ -1,7 +1,7 @@
 """TPC-C on PostgreSQL, by go-tpc."""
 
 from teecost.engines.drivers.go_tpc import MOST, GoTpc
-from teecost.sample import Case
+from teecost.experiments.sample import Case
 
 AFTER_LOADING = """do $$ begin
     assert (select count(*) from item) = 100000, 'go-tpc left out items';

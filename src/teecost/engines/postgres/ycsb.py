@@ -6,10 +6,10 @@ from shlex import join, quote
 from teecost.engines.base import Client, State
 from teecost.engines.drivers.ycsb import MIXES, Driver, Operation, Outcome
 from teecost.engines.postgres import ycsb_scripts as scripts
+from teecost.experiments.sample import Case
+from teecost.experiments.tools import pgbench
 from teecost.files import digest
 from teecost.hosts import load_generator
-from teecost.sample import Case
-from teecost.tools import pgbench
 
 
 def threads(case: Case) -> int:

@@ -7,11 +7,11 @@ from teecost.config.model import Scale
 from teecost.errors import BadRun
 from teecost.experiments.base import LIBRARY_OS, Case, Experiment, Sample
 from teecost.experiments.network import redis
+from teecost.experiments.tools import redis_benchmark
 from teecost.hosts.job import Job
 from teecost.hosts.packages import locate, require
 from teecost.hosts.site import Site
 from teecost.study import Study
-from teecost.tools import redis_benchmark
 
 PORT, PIPELINE, LIST_LENGTH = 26440, 64, 300
 COMMANDS = {

@@ -9,11 +9,11 @@ from teecost.config.model import Scale
 from teecost.errors import BadRun
 from teecost.experiments.base import Case, Sample
 from teecost.experiments.network import links
+from teecost.experiments.tools import iperf3
 from teecost.hosts.job import CLIENT, SERVER, Job, Server, listening
 from teecost.hosts.packages import require
 from teecost.hosts.site import Site
 from teecost.study import Study
-from teecost.tools import iperf3
 
 PORT = 25201
 # iperf3 takes whole seconds, so shorter runs go by a count.

@@ -13,12 +13,12 @@ from teecost.config.model import Comparison, Scale
 from teecost.errors import BadRun, Unavailable
 from teecost.experiments.base import Case, Sample
 from teecost.experiments.network import links
+from teecost.experiments.tools import netperf
 from teecost.hosts.job import SERVER, Job, Server, listening
 from teecost.hosts.packages import require
 from teecost.hosts.secret import PLACEHOLDER, Secret
 from teecost.hosts.site import Site
 from teecost.study import Study
-from teecost.tools import netperf
 
 PORT, DATA_PORT = 25865, 25866
 # netperf takes whole seconds, so shorter runs go by a count.

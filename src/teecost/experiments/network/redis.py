@@ -21,6 +21,7 @@ from teecost.errors import BadRun, Unavailable
 from teecost.experiments.base import Case, Sample
 from teecost.experiments.machine import machine
 from teecost.experiments.network import links
+from teecost.experiments.tools import redis_benchmark
 from teecost.hosts import load_generator
 from teecost.hosts.job import CLIENT, SERVER, Footprint, Job, Server
 from teecost.hosts.packages import Tool, require
@@ -29,7 +30,6 @@ from teecost.hosts.site import Site
 from teecost.study import Study
 from teecost.targets.base import Target
 from teecost.targets.plain import Plain
-from teecost.tools import redis_benchmark
 
 PORT = 26380
 REQUESTS = {

@@ -22,6 +22,7 @@ from teecost.errors import BadRun
 from teecost.experiments.base import Case, Sample
 from teecost.experiments.network import links, proxies, redis, routes
 from teecost.experiments.network.netbench import steps
+from teecost.experiments.tools import redis_benchmark
 from teecost.hosts import accepting
 from teecost.hosts.job import SERVER, Job
 from teecost.hosts.packages import require
@@ -29,7 +30,6 @@ from teecost.hosts.secret import Secret
 from teecost.hosts.site import Site
 from teecost.study import Study
 from teecost.targets.base import Target
-from teecost.tools import redis_benchmark
 
 PORT, PIPELINE = 26420, 3
 REQUESTS = {"smoke": 9000, "quick": 12_000, "paper": 100_000}

@@ -14,7 +14,7 @@ from teecost.experiments.own.database import advising
 from teecost.experiments.own.parameters import Values
 from teecost.experiments.own.schema import naming
 from teecost.experiments.own.session import REPETITIONS, Answers, Outcome, Query, Trial
-from teecost.tools import explain
+from teecost.experiments.tools import explain
 
 TIME = re.compile(r"^Time: (\d+\.\d+) ms.*\n", re.MULTILINE)
 ERROR = re.compile(r"ERROR:  (\w{5}): (.*)")

@@ -6,7 +6,7 @@ from typing import Any
 
 from teecost.engines.drivers.queries import Table
 from teecost.experiments.own.parameters import Values
-from teecost.tools.explain import Plan
+from teecost.experiments.tools.explain import Plan
 
 # Of a query that only reads, after one pass to warm up.
 REPETITIONS = 3

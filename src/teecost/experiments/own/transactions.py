@@ -25,12 +25,12 @@ from teecost.experiments.base import Case, Find, Sample
 from teecost.experiments.databases.database import venue_of
 from teecost.experiments.own import database, inputs, read_only, sql_files
 from teecost.experiments.own.database import POSTGRES
+from teecost.experiments.tools import pgbench, pgbench_log
 from teecost.files import digest
 from teecost.hosts import load_generator
 from teecost.hosts.job import Job
 from teecost.study import Study
 from teecost.targets.base import Target
-from teecost.tools import pgbench, pgbench_log
 
 # The label of all scripts together.
 TOTAL = "(all)"

@@ -11,7 +11,7 @@ import math
 from teecost.config.model import Comparison, Scale
 from teecost.errors import BadRun
 from teecost.experiments.base import Case, Experiment, Sample
-from teecost.guests.booting import boot_job
+from teecost.hosts.guests.booting import boot_job
 from teecost.hosts.job import Job
 from teecost.hosts.site import Site
 from teecost.study import Study

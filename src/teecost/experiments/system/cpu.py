@@ -4,10 +4,10 @@ from teecost.config.model import Scale
 from teecost.errors import BadRun
 from teecost.experiments.base import ENCLAVES, Case, Experiment, Sample
 from teecost.experiments.system.established import check_report, find_sysbench, threads_of
+from teecost.experiments.tools import sysbench
 from teecost.hosts.job import Job
 from teecost.hosts.site import Site
 from teecost.study import Study
-from teecost.tools import sysbench
 
 # sysbench's own, which Yan and Gopalan do not say that they changed.
 DEFAULT_LIMIT = 10_000

@@ -18,10 +18,10 @@ from teecost.errors import BadRun
 from teecost.experiments.base import ENCLAVES, Case, Experiment, Sample
 from teecost.experiments.system import miss_rates
 from teecost.experiments.system.established import check_report, find_sysbench
+from teecost.experiments.tools import cachegrind, sysbench
 from teecost.hosts.job import Job
 from teecost.hosts.site import Site
 from teecost.study import Study
-from teecost.tools import cachegrind, sysbench
 
 MIB = 1 << 20
 GRID = list(product((MIB, 64 * MIB), ("seq", "rnd"), ("read", "write")))

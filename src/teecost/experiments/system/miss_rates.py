@@ -12,10 +12,10 @@ import json
 from shlex import join
 
 from teecost.errors import BadRun, Unavailable
+from teecost.experiments.tools import cachegrind
 from teecost.hosts.job import Job
 from teecost.hosts.packages import require
 from teecost.hosts.site import Site
-from teecost.tools import cachegrind
 
 # Begins the line of a run's output that has the counts, or why there are none.
 MARK = "cachegrind: "

@@ -5,11 +5,11 @@ from teecost.errors import Unavailable
 from teecost.experiments.base import ENCLAVES, Case, Experiment, Sample
 from teecost.experiments.machine import machine
 from teecost.experiments.system.established import check_report, threads_of
+from teecost.experiments.tools import sevenzip
 from teecost.hosts.job import Job
 from teecost.hosts.packages import require
 from teecost.hosts.site import Site
 from teecost.study import Study
-from teecost.tools import sevenzip
 
 PAPER_DICTIONARY = 32 << 20
 # 7-Zip always begins by timing the CPU for seconds, and three times over if it has several threads.

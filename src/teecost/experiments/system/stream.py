@@ -17,16 +17,15 @@ import math
 from dataclasses import replace
 
 from teecost.config.model import Scale
-from teecost.console import say
-from teecost.errors import Unavailable
+from teecost.errors import Unavailable, say
 from teecost.experiments.base import ENCLAVES, Case, Sample
 from teecost.experiments.kernels.kernel import KernelExperiment, Line, check_lines
 from teecost.experiments.machine import last_level_cache, machine
+from teecost.experiments.tools import stream
+from teecost.experiments.tools.stream import CACHE_FACTOR, ELEMENT_BYTES
 from teecost.hosts.job import Footprint, Job
 from teecost.hosts.site import Site
 from teecost.study import Study
-from teecost.tools import stream
-from teecost.tools.stream import CACHE_FACTOR, ELEMENT_BYTES
 
 MIB = 1 << 20
 # STREAM's default, which the paper kept.

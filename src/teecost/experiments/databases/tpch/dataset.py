@@ -7,7 +7,7 @@ from pathlib import Path
 
 from teecost.errors import TeecostError, last_lines
 from teecost.files import make_once
-from teecost.native import tool
+from teecost.hosts.native import tool
 from teecost.study import Study
 
 TABLES = ("region", "nation", "part", "supplier", "partsupp", "customer", "orders", "lineitem")

@@ -16,11 +16,11 @@ from teecost.errors import BadRun
 from teecost.experiments.base import Case, Sample
 from teecost.experiments.databases.database import DatabaseExperiment, venue_of
 from teecost.experiments.databases.tpch import dataset
+from teecost.experiments.tools.explain import Plan
 from teecost.files import digest
 from teecost.hosts.job import SERVER, Footprint, Job
 from teecost.study import Study
 from teecost.targets.base import Target
-from teecost.tools.explain import Plan
 
 DRIVERS: dict[str, Driver] = {name: one.queries for name, one in ENGINES.items() if one.queries}
 # A guess at the files that load the tables, at scale factor 1.

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from teecost.errors import TeecostError, last_lines
 from teecost.experiments.databases.tpch import dataset
-from teecost.native import tool
+from teecost.hosts.native import tool
 from teecost.study import Study
 
 if TYPE_CHECKING:

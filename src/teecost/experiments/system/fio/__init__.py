@@ -21,11 +21,11 @@ from teecost.config.model import Scale
 from teecost.errors import BadRun, Unavailable, last_lines
 from teecost.experiments.base import ENCLAVES, Case, Experiment, Sample
 from teecost.experiments.system.fio import disks
+from teecost.experiments.tools import fio
 from teecost.hosts.job import Job
 from teecost.hosts.packages import require
 from teecost.hosts.site import Site
 from teecost.study import Study
-from teecost.tools import fio
 
 MIB = 1 << 20
 HEADING = re.compile(r"^disk: interface (\S+), file system (.+)$", re.MULTILINE)

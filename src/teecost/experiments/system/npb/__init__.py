@@ -20,10 +20,10 @@ from teecost.errors import BadRun, ConfigError, Unavailable
 from teecost.experiments.base import ENCLAVES, Case, Experiment, Sample
 from teecost.experiments.machine import machine
 from teecost.experiments.system.npb import building, sources
+from teecost.experiments.tools import npb
 from teecost.hosts.job import Job
 from teecost.hosts.site import Site
 from teecost.study import Study
-from teecost.tools import npb
 
 # From the smallest, each with a guess at a run's seconds on a host that is fit for it.
 CLASSES = {"S": 0.2, "W": 3, "A": 15, "B": 100, "C": 400, "D": 2000, "E": 20_000, "F": 200_000}

@@ -1,0 +1,361 @@
+"""From files and command-line settings to a checked `Config`."""
+
+from collections.abc import Collection, Sequence
+from copy import deepcopy
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+import jsonschema
+import yaml
+
+from teecost.config import automatic, guests, plugins, syntax
+from teecost.config.layers import Layers
+from teecost.config.model import (
+    Comparison,
+    Config,
+    EnclaveSpec,
+    HostSpec,
+    Precision,
+    TargetSpec,
+    sizes_of,
+)
+from teecost.config.syntax import Document, KeyPath
+from teecost.errors import ConfigError, suggest
+from teecost.experiments import EXPERIMENTS, grid
+from teecost.papers import catalog
+from teecost.study import PROJECT, Study
+from teecost.targets import TARGETS
+
+DEFAULT_PAIRS = {"smoke": 6, "quick": 6, "night": 6, "paper": 10}
+
+
+def _spell(path: KeyPath) -> str:
+    return " ".join(f"entry {key + 1}" if isinstance(key, int) else key for key in path)
+
+
+@cache
+def _read_schema() -> Any:
+    return yaml.safe_load((PROJECT / "workflow/schemas/config.schema.yaml").read_bytes())
+
+
+def _schema() -> Any:
+    """The file's, with the keys that experiments add."""
+    schema = deepcopy(_read_schema())
+    listed = schema["properties"]["experiments"]
+    shared = listed["additionalProperties"]
+    listed["properties"] = {
+        name: shared | {"properties": {**shared["properties"], **experiment.setting_schemas}}
+        for name, experiment in EXPERIMENTS.items()
+    }
+    return schema
+
+
+def _check_schema(layers: Layers) -> None:
+    errors = list(jsonschema.Draft202012Validator(_schema()).iter_errors(layers.values))
+    if not errors:
+        return
+    # A misspelt key is also a missing one, and the misspelling is the cause.
+    error: Any = min(errors, key=lambda error: error.validator != "additionalProperties")
+    path: KeyPath = tuple(error.absolute_path)
+    where, found = _spell(path), error.instance
+    if error.validator == "additionalProperties":
+        known = error.schema["properties"]
+        key = next(key for key in found if key not in known)
+        inside = f" in {where}" if path else ""
+        fix = "Put a space after the colon." if ":" in key else suggest(key, known)
+        layers.fail((*path, key), f"unknown key '{key}'{inside}. {fix}")
+    if error.validator == "required":
+        key = next(key for key in error.validator_value if key not in found)
+        wanted = error.schema["properties"][key]["description"]
+        layers.fail(path, f"{where} has no {key}. Add `{key}:` with {wanted}.")
+    if error.validator == "dependentRequired":
+        key, other = next(
+            (key, other)
+            for key, (other,) in error.validator_value.items()
+            if key in found and other not in found
+        )
+        wanted = "the destination" if other == "ssh" else "its value"
+        layers.fail(path, f"{where} has {key} but no {other}. Add `{other}:` with {wanted}.")
+    shown = "empty" if found in (None, "", [], {}) else repr(found)[:80]
+    if error.validator == "enum":
+        layers.fail(path, f"{where} is {shown}. {suggest(found, error.validator_value)}")
+    if "propertyNames" in error.absolute_schema_path:
+        path, where = (*path, found), f"a name in {where}"
+    layers.fail(path, f"{where} is {shown}. It must be {error.schema['description']}.")
+
+
+def _host(name: str, settings: dict[str, Any]) -> HostSpec:
+    converters: dict[str, Any] = {"path": tuple, "patience": syntax.amount, "price": float}
+    converters["attest_with_sudo"] = lambda text: text == "true"
+    fields = {key: converters.get(key, str)(value) for key, value in settings.items()}
+    return HostSpec(name, **fields)
+
+
+def _enclave(layers: Layers, name: str, target: dict[str, Any]) -> EnclaveSpec | None:
+    if not (given := target.get("enclave")):
+        return None
+    kind = target["kind"]
+    for key in (key for key in given if key not in TARGETS[kind].enclave_keys):
+        kinds = " or ".join(name for name, one in TARGETS.items() if key in one.enclave_keys)
+        layers.fail(
+            ("targets", name, "enclave", key),
+            f"only the kind {kinds} takes `{key}:`, and {name} is {kind}. Remove it.",
+        )
+    return EnclaveSpec(
+        given.get("vcpus"),
+        syntax.byte_count(given["memory"]) if "memory" in given else None,
+        given.get("debug") == "true",
+        given.get("blobs"),
+        given.get("files") == "encrypted",
+        given.get("inner_hop") == "library",
+    )
+
+
+def _targets(
+    layers: Layers, machines: dict[str, HostSpec], launched: list[Comparison]
+) -> dict[str, TargetSpec]:
+    made = {side.name: side for one in launched for side in (one.baseline, one.target)}
+    hosts = machines | {name: target.host for name, target in made.items()}
+
+    def host(name: str, *path: str) -> HostSpec:
+        if name in made and "roles" in path:
+            layers.fail(("targets", *path), f"the guest {name} cannot have a role. Name a host.")
+        return hosts[layers.refer(("targets", *path), "host", name, hosts)]
+
+    return made | {
+        name: TargetSpec(
+            name,
+            layers.refer(("targets", name, "kind"), "target kind", target["kind"], TARGETS),
+            host(target["host"], name, "host"),
+            tuple(
+                (role, host(on, name, "roles", role))
+                for role, on in sorted(target.get("roles", {}).items())
+            ),
+            target.get("override"),
+            _enclave(layers, name, target),
+        )
+        for name, target in layers.values.get("targets", {}).items()
+    }
+
+
+def _precision(layers: Layers, experiments: Collection[str]) -> dict[str, Precision]:
+    listed, found = layers.values.get("experiments"), {}
+    for name in experiments:
+        own = (listed.get(name) if isinstance(listed, dict) else None) or {}
+        asked: dict[str, Any] = {
+            key: own.get(key, layers.values.get(key)) for key in ("precision", "budget")
+        }
+        if all(asked.values()):
+            found[name] = Precision(
+                syntax.amount(asked["precision"]), syntax.amount(asked["budget"])
+            )
+        elif given := next((key for key, value in asked.items() if value), None):
+            layers.fail(
+                ("experiments", name, given) if given in own else (given,),
+                "precision and budget go together, as in `precision: 1%` and `budget: 30min`.",
+            )
+    return found
+
+
+def _comparisons(layers: Layers, hosts: dict[str, HostSpec]) -> tuple[Comparison, ...]:
+    launched = guests.comparisons(layers, hosts)
+    targets = _targets(layers, hosts, launched)
+    plain = [name for name, target in targets.items() if target.kind == "plain"]
+    comparisons = {one.name: one for one in launched}
+    listed = layers.values.get("comparisons", [])
+    if listed == automatic.AUTO:
+        return (*launched, *automatic.comparisons(layers, targets))
+    for index, entry in enumerate(listed):
+        path: KeyPath = ("comparisons", index)
+        target = layers.refer((*path, "target"), "target", entry["target"], targets)
+        baseline = entry["baseline"]
+        if baseline not in plain:
+            fault = "is not of kind plain" if baseline in targets else "is not among the targets"
+            fix = suggest(baseline, plain) if plain else "Add a target with `kind: plain`."
+            layers.fail((*path, "baseline"), f"the baseline '{baseline}' {fault}. {fix}")
+        if target == baseline:
+            layers.fail(
+                path,
+                f"'{target}' is its own baseline. To compare a machine with itself, "
+                "add a second target of kind plain.",
+            )
+        allowed = tuple(_names(entry.get("allow_unlike", [])))
+        comparison = Comparison(targets[target], targets[baseline], allow_unlike=allowed)
+        if comparison.name in comparisons:
+            layers.fail(path, f"{comparison.name} is listed twice. Remove one.")
+        if len({host.guest.size for host in comparison.guests if host.guest}) > 1:
+            layers.fail(path, f"the guests of {comparison.name} differ in size. Take one size.")
+        comparisons[comparison.name] = comparison
+    return tuple(comparisons.values())
+
+
+def _names(given: str | list[str]) -> list[str]:
+    return given.replace(",", " ").split() if isinstance(given, str) else given
+
+
+def _papers(layers: Layers) -> list[catalog.Paper]:
+    known = catalog.papers()
+    names = _names(layers.values.get("papers", "all"))
+    if not names:
+        layers.fail(("papers",), f"papers names no paper. {suggest('', [*known, 'none'])}")
+    for name in names if names not in (["all"], ["none"]) else ():
+        layers.refer(("papers",), "paper", name, known)
+    return [one for one in known.values() if one.name in names or names == ["all"]]
+
+
+@cache
+def _shipped_experiments() -> list[str]:
+    return list(syntax.read(PROJECT / "config/config.yaml").values["experiments"])
+
+
+def _is_wanted(layers: Layers, experiment: str) -> bool:
+    """Whether `papers` keeps a listed experiment.
+
+    It narrows teecost's own list, and papers narrow that of an earlier file. Any other is kept.
+    """
+    names = _names(layers.values.get("papers", "all"))
+    listing, choosing = (layers.rank(key) for key in ("experiments", "papers"))
+    is_shipped = listing < 0 or layers.values["experiments"] == _shipped_experiments()
+    if names == ["all"] or (not is_shipped and (listing >= choosing or names == ["none"])):
+        return True
+    if names == ["none"]:
+        return not any(experiment in one.experiments for one in catalog.papers().values())
+    return any(experiment in one.experiments for one in _papers(layers))
+
+
+def _experiments(
+    layers: Layers, of_papers: list[str]
+) -> tuple[dict[str, int], dict[str, frozenset[str]]]:
+    """Give the pairs of each, and those of each size of guest. `of_papers` need not be listed."""
+    values = layers.values
+    pairs = values.get("pairs", DEFAULT_PAIRS[values["scale"]])
+    usual = [name for name, one in EXPERIMENTS.items() if not one.required_settings]
+    listed = values.get("experiments", usual)
+    experiments = {}
+    for index, name in enumerate(listed):
+        key, settings = (name, listed[name] or {}) if isinstance(listed, dict) else (index, {})
+        layers.refer(("experiments", key), "experiment", name, EXPERIMENTS)
+        experiments[name] = settings.get("pairs", pairs)
+    experiments |= {name: pairs for name in of_papers if name not in experiments and name in usual}
+    by_size = guests.experiments(layers, experiments)
+    named = [name for names in by_size.values() for name in names]
+    if "only" not in values:
+        wanted = [*(experiments if "comparisons" in values else ()), *named]
+        wanted = [name for name in wanted if _is_wanted(layers, name)]
+        return {name: experiments.get(name, pairs) for name in wanted}, guests.frozen(by_size)
+    names = _names(values["only"])
+    if not names:
+        layers.fail(("only",), f"only names no experiment. {suggest('', EXPERIMENTS)}")
+    return {
+        layers.refer(("only",), "experiment", name, EXPERIMENTS): experiments.get(name, pairs)
+        for name in names
+    }, guests.frozen(by_size, everywhere=set(names) - set(named))
+
+
+def _settings(layers: Layers, wanted: Collection[str]) -> dict[str, dict[str, Any]]:
+    listed = layers.values.get("experiments")
+    listed = listed if isinstance(listed, dict) else {}
+    named = _papers(layers) if _names(layers.values.get("papers", "all")) != ["all"] else []
+    for name, usual in (one for paper in named for one in paper.settings.items()):
+        listed = listed | {name: usual | (listed.get(name) or {})} if name in wanted else listed
+    found = {}
+    for name in dict.fromkeys([*listed, *wanted]):
+        experiment, path = EXPERIMENTS[name], ("experiments", name)
+        own = {k: v for k, v in (listed.get(name) or {}).items() if k in experiment.setting_schemas}
+        for key in (key for key in experiment.required_settings if key not in own):
+            what = experiment.setting_schemas[key].get("description", "its value")
+            layers.fail(
+                path if "experiments" in layers.values else ("only",),
+                f"{name} has no {key}. Under its name in `experiments:`, add `{key}:` with {what}.",
+            )
+        if name in listed:
+            try:
+                found[name] = experiment.read_settings(own, partial(layers.find, "experiments"))
+            except ConfigError as error:
+                layers.fail(path, str(error))
+    return found
+
+
+def _grids(layers: Layers, settings: dict[str, dict[str, Any]]) -> dict[str, dict[str, list[Any]]]:
+    listed, found = layers.values.get("experiments"), {}
+    for name, own in listed.items() if isinstance(listed, dict) else ():
+        if given := (own or {}).get("grid"):
+            experiment = EXPERIMENTS[name].configured(settings.get(name, {}))
+            try:
+                found[name] = grid.read(experiment, given)
+                cases = experiment.cases(sizes_of(layers.values["scale"]))
+                grid.changed(experiment, cases, found[name])
+            except ConfigError as error:
+                layers.fail(("experiments", name, "grid"), f"{name}: {error}")
+    return found
+
+
+def _add_plugins(layers: Layers) -> None:
+    """Before the schema is checked, since they add to it. It refuses what is passed over here."""
+    named = layers.values.get("plugins")
+    for index, file in enumerate(named if isinstance(named, list) else [named]):
+        try:
+            if file and isinstance(file, str):
+                plugins.add(layers.find("plugins", file))
+        except ConfigError as error:
+            layers.fail(("plugins", index), str(error))
+
+
+def _command_line(settings: Sequence[str]) -> Document:
+    document = Document("--config")
+    for setting in settings:
+        key, _, text = setting.partition("=")
+        try:
+            nested = text.startswith(("{", "["))
+            document.values[key] = syntax.inline(key, text) if nested else syntax.scalar(key, text)
+        except yaml.YAMLError:
+            raise ConfigError(f"--config: {key} is not valid YAML. Close its brackets.") from None
+    return document
+
+
+def load_config(
+    files: Sequence[str | Path] = (), settings: Sequence[str] = (), root: Path | None = None
+) -> Config:
+    """config/config.yaml, overlaid by `files`, overlaid by `settings` of the form key=value."""
+    own = (root or Study.find().root) / "config" / "config.yaml"
+    base = own if own.exists() else PROJECT / "config" / "config.yaml"
+    defaults = Document("defaults", {"campaign": "default", "scale": "quick"})
+    documents = [syntax.read(Path(file)) for file in (base, *files)]
+    layers = Layers([defaults, *documents, _command_line(settings)])
+    of_papers = plugins.add_papers()
+    _add_plugins(layers)
+    _check_schema(layers)
+    if not layers.values.keys() & {"comparisons", "guests"}:
+        raise ConfigError(
+            f"{documents[-1].name}: there is nothing to compare. "
+            "Add `comparisons: [{target: NAME, baseline: NAME}]`."
+        )
+    values = layers.values
+    automatic.keep_named(layers)
+    hosts = {name: _host(name, host or {}) for name, host in values.get("hosts", {}).items()}
+    comparisons = _comparisons(layers, hosts)
+    experiments, by_size = _experiments(layers, of_papers)
+    own_settings = _settings(layers, experiments)
+    config = Config(
+        values["campaign"],
+        values["scale"],
+        comparisons,
+        experiments,
+        values.get("authors_data"),
+        _precision(layers, experiments),
+        own_settings,
+        by_size,
+        tuple(paper.name for paper in _papers(layers)),
+        _grids(layers, own_settings),
+        tuple(Path(file).absolute() for file in (base, *files, *layers.found)),
+        values.get("export", {}).get("commands") == "true",
+        tuple(values.get("export", {}).get("keep", ())),
+        tuple(hosts.values()),
+    )
+    if values.get("comparisons") != automatic.AUTO:
+        return config
+    narrowed = "only" in values or _names(values.get("papers", "all")) != ["all"]
+    return automatic.paired(
+        config, narrowed or values.get("experiments") != documents[0].values.get("experiments")
+    )

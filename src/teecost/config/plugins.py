@@ -1,0 +1,114 @@
+"""The user's Python files that add experiments and kinds of target."""
+
+import inspect
+import re
+import sys
+import traceback
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from teecost.errors import ConfigError
+from teecost.experiments import EXPERIMENTS
+from teecost.experiments.base import Experiment
+from teecost.files import digest, read_json, write_json
+from teecost.papers import catalog
+from teecost.study import Study
+from teecost.targets import TARGETS
+from teecost.targets.base import Target
+
+KINDS: tuple[tuple[type, str, dict[str, Any]], ...] = (
+    (Experiment, "name", EXPERIMENTS),
+    (Target, "kind", TARGETS),
+)
+# In data/raw, since runs cannot be read without the files that it lists.
+KNOWN = ".plugins.json"
+# The name of each file's module. It changes with the file, and so does what is cached by it.
+LOADED: dict[Path, str] = {}
+
+
+def _instances(module: ModuleType) -> list[tuple[dict[str, Any], str, Any]]:
+    own = [
+        one
+        for _, one in inspect.getmembers(module, inspect.isclass)
+        if one.__module__ == module.__name__
+    ]
+    return [
+        (registry, vars(one)[key], one())
+        for base, key, registry in KINDS
+        for one in own
+        if issubclass(one, base) and key in vars(one)
+    ]
+
+
+def add(path: Path) -> None:
+    """Runs the file, and lists each `Experiment` with a name and each `Target` with a kind."""
+    try:
+        source = path.read_bytes()
+        name = f"teecost_plugin_{digest(source)[:16]}"
+        if LOADED.get(path) == name:
+            return
+        module = sys.modules[name] = ModuleType(name)
+        module.__file__ = str(path)
+        exec(compile(source, path, "exec"), vars(module))
+        found = _instances(module)
+    except Exception as error:
+        lines = [
+            f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == str(path)
+        ]
+        place = f"{path}, line {lines[-1]}" if lines else path
+        raise ConfigError(f"{place}: {type(error).__name__}: {error}") from None
+    if not found:
+        raise ConfigError(f"{path} has no `Experiment` with a `name`, nor `Target` with a `kind`.")
+    for registry, key, one in found:
+        if not isinstance(key, str) or not re.fullmatch(r"[a-z][a-z0-9_-]{0,31}", key):
+            raise ConfigError(
+                f"{path}: write {key!r} in up to 32 small letters, digits and dashes."
+            )
+        taken = key in registry and type(registry[key]).__module__ not in (name, LOADED.get(path))
+        if taken or key == catalog.HOSTS:
+            raise ConfigError(f"{path}: the name '{key}' is taken. Choose another.")
+        registry[key] = one
+    LOADED[path] = name
+
+
+def has_added(experiment: Experiment) -> bool:
+    return type(experiment).__module__ in LOADED.values()
+
+
+def _paper_files(study: Study | None) -> list[Path]:
+    files = (one.folder / "experiments.py" for one in catalog.papers(study).values())
+    return [file for file in files if file.is_file()]
+
+
+def add_papers() -> list[str]:
+    """Add each paper's experiments.py, and give the names of the experiments in those."""
+    for file in (files := _paper_files(None)):
+        add(file)
+    modules = [LOADED[file] for file in files]
+    return [name for name, one in EXPERIMENTS.items() if type(one).__module__ in modules]
+
+
+def _known(study: Study) -> list[str]:
+    """Earlier releases kept the list in data/derived."""
+    lists = map(read_json, (study.raw / KNOWN, study.derived / "plugins.json"))
+    return next((list(map(str, one)) for one in lists if isinstance(one, list)), [])
+
+
+def remember(study: Study) -> None:
+    """For `teecost.load`, which has no config and needs their parsers."""
+    if LOADED and (paths := list(dict.fromkeys([*map(str, LOADED), *_known(study)]))) != _known(
+        study
+    ):
+        write_json(study.raw / KNOWN, paths)
+
+
+def recall(study: Study) -> list[str]:
+    """Adds those that this study's workflow has used. Gives the errors of those that fail."""
+    errors = []
+    for path in [*map(str, _paper_files(study)), *_known(study)]:
+        try:
+            add(Path(path))
+        except ConfigError as error:
+            errors.append(str(error))
+    return errors

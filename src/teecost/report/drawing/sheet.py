@@ -1,0 +1,197 @@
+"""A figure: a block of panels for each source of data, above one line on where they came from."""
+
+import math
+import re
+import textwrap
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure, SubFigure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+
+from teecost.papers import catalog
+from teecost.report.drawing import canvas, captions, output, placing, stated, theme
+from teecost.report.drawing.marks import looks
+from teecost.report.drawing.theme import INK
+from teecost.study import Study
+
+NO_NUMBER = "No number is published or measured for this figure."
+LEGEND_HEIGHT = 0.45
+LEGEND_CHARACTERS, TITLE_CHARACTERS = 125, 92
+
+
+def _typed(part: pd.DataFrame) -> pd.DataFrame:
+    """With x as numbers if all of it is."""
+    numbers = pd.to_numeric(part["x"], errors="coerce")
+    if numbers.isna().any():
+        return part.assign(x=part["x"].astype(str))
+    return part.assign(x=numbers.astype(int) if (numbers % 1 == 0).all() else numbers)
+
+
+def _handles(points: pd.DataFrame, as_lines: bool) -> list[Artist]:
+    edge: dict[str, Any] = {"markeredgecolor": INK, "markeredgewidth": 0.3, "markersize": 4}
+    return [
+        Line2D([], [], color=one.colour, marker=one.marker, dashes=one.dashes, label=name, **edge)
+        if as_lines
+        else Patch(facecolor=one.colour, hatch=one.hatch, edgecolor=INK, lw=0.5, label=name)
+        for name, one in sorted(
+            looks(points).items(), key=lambda pair: pair[1] != theme.LOOKS["plain"]
+        )
+    ]
+
+
+def _fits_a_column(points: pd.DataFrame) -> bool:
+    return points["panel"].nunique() == 1 and points["x"].nunique() <= 5 and len(points) <= 15
+
+
+def _labels(axes: Sequence[Axes]) -> set[object]:
+    return {line.get_label() for ax in axes for line in ax.lines}
+
+
+class Sheet:
+    """Draw on `panels()`, then `publish()`.
+
+    `columns` panels stand side by side (by default all), each row of them `height` inches high.
+    `widths` gives a panel's share of its row by name; `sharey` joins the y axes within a source.
+    `heights` gives the multiple of `height` for a row that begins with the named panel.
+    With `rows`, a function from a source's points to the panels of each row, rows may differ.
+    A figure is two columns of a paper wide. With `narrow` it is one, if each source has a single
+    panel of few marks. A panel without any number is not drawn.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        points: pd.DataFrame,
+        *,
+        columns: int | None = None,
+        height: float = 2.0,
+        widths: dict[str, float] | None = None,
+        heights: dict[str, float] | None = None,
+        sharey: bool = False,
+        rows: Callable[[pd.DataFrame], list[list[str]]] | None = None,
+        narrow: bool = False,
+    ) -> None:
+        theme.apply()
+        self.item = catalog.item(name)
+        self.points = points
+        self._panels: list[tuple[Axes, pd.DataFrame]] = []
+        self._blocks: list[tuple[SubFigure, pd.DataFrame]] = []
+        numbered = points.assign(**{placing.NUMBER: range(len(points))})
+        has_number = points["form"] != "missing"
+        in_use = has_number.groupby([points["source"], points["panel"]]).transform("any")
+        self._drawn = numbered[in_use.to_numpy(bool)]
+        sources = [part for _, part in self._drawn.groupby("source", sort=False)]
+        width = theme.COLUMN if narrow and all(map(_fits_a_column, sources)) else theme.WIDTH
+        self.figure = Figure(figsize=(width, 1), layout="constrained")
+        if not sources:
+            self.figure.set_size_inches(theme.COLUMN, 0.05)
+            return
+        if rows:
+            self._lay_out([(part, rows(part)) for part in sources], height)
+            return
+        across = [min(columns or math.inf, part["panel"].nunique()) for part in sources]
+        down = [
+            [(heights or {}).get(panel, 1) for panel in part["panel"].unique()[:: int(count)]]
+            for part, count in zip(sources, across, strict=True)
+        ]
+        inches = [sum(own) * height + LEGEND_HEIGHT for own in down]
+        self.figure.set_figheight(sum(inches))
+        blocks = self.figure.subfigures(len(sources), 1, squeeze=False, height_ratios=inches)
+        for block, part, shares, count in zip(blocks.flat, sources, down, across, strict=True):
+            panels = dict(list(part.groupby("panel", sort=False)))
+            ratios = [(widths or {}).get(panel, 1) for panel in panels][: int(count)]
+            axes = block.subplots(
+                len(shares),
+                int(count),
+                squeeze=False,
+                sharey=sharey,
+                width_ratios=ratios,
+                height_ratios=shares,
+            )
+            for ax in axes.flat[len(panels) :]:
+                ax.remove()
+            for ax, (panel, own) in zip(axes.flat, panels.items(), strict=False):
+                ax.set_title(panel)
+                self._panels.append((ax, _typed(own)))
+            self._blocks.append((block, part))
+
+    def _lay_out(self, sources: list[tuple[pd.DataFrame, list[list[str]]]], height: float) -> None:
+        inches = [len(rows) * height + LEGEND_HEIGHT for _, rows in sources]
+        self.figure.set_figheight(sum(inches))
+        blocks = self.figure.subfigures(len(sources), 1, squeeze=False, height_ratios=inches)
+        for block, (part, rows) in zip(blocks.flat, sources, strict=True):
+            across = math.lcm(*map(len, rows))
+            mosaic: Any = [[one for one in row for _ in range(across // len(row))] for row in rows]
+            for panel, ax in block.subplot_mosaic(mosaic).items():
+                ax.set_title(str(panel))
+                self._panels.append((ax, _typed(part[part["panel"] == panel])))
+            self._blocks.append((block, part))
+
+    def panels(self) -> Iterator[tuple[Axes, pd.DataFrame]]:
+        """Each panel's axes, with its points."""
+        return iter(self._panels)
+
+    def _add_legends(self, legend: bool, extra: Sequence[Artist]) -> None:
+        share = self.figure.get_figwidth() / theme.WIDTH
+        for block, part in self._blocks:
+            title = textwrap.fill(part["source"].iloc[0], int(share * TITLE_CHARACTERS))
+            as_lines = not any(ax.patches or ax.artists for ax in block.axes)
+            as_lines &= not (part["origin"] == "printed").any()
+            # An entry for a labelled line is only for the blocks that have the line.
+            absent = _labels(self.figure.axes) - _labels(block.axes)
+            further = [one for one in extra if one.get_label() not in absent]
+            handles = [*(_handles(part, as_lines) if legend else []), *further]
+            if not handles:
+                block.suptitle(title, weight="bold", size=8.5)
+                continue
+            longest = max(len(str(handle.get_label())) for handle in handles)
+            rows = math.ceil(len(handles) / max(1, int(share * LEGEND_CHARACTERS) // (longest + 9)))
+            block.legend(
+                handles=handles,
+                loc="outside upper center",
+                ncols=math.ceil(len(handles) / rows),
+                title=title,
+                alignment="center",
+                title_fontproperties={"weight": "bold", "size": 8.5},
+            )
+
+    def _locate(self, points: list[dict[str, Any]]) -> None:
+        """Give each drawn point its `spot`: percent from the left and from the top of the page."""
+        canvas.lay_out(self.figure)
+        for ax, _ in self._panels:
+            for number, place in placing.SPOTS.get(ax, {}).items():
+                if ax.bbox.padded(1).contains(*(pixels := ax.transData.transform(place))):
+                    x, y = self.figure.transFigure.inverted().transform(pixels)
+                    points[number]["spot"] = [round(100 * x, 2), round(100 - 100 * y, 2)]
+
+    def publish(
+        self, note: str = "", legend: bool = True, extra: Sequence[Artist] = (), lacking: str = ""
+    ) -> None:
+        """Write the PDF, PNG, CSV and LaTeX caption into figures/, and show the figure.
+
+        `note` goes into the caption, and `lacking` says what else is missing. `extra` are further
+        entries for the legend; `legend` says whether it has the series.
+        """
+        facts, drawn = output.facts_of(self.item, self.points), self._drawn
+        forms = dict.fromkeys(filter(None, map(stated.EXPLANATIONS.get, drawn["form"])))
+        marks = f"Marks: {'; '.join(forms)}." if forms else ""
+        words = set(re.findall(r"\w+", " ".join(drawn["series"].unique())))
+        terms = catalog.paper(self.item.paper).terms.items()
+        spelt = [f"{term}: {meaning}." for term, meaning in terms if term in words]
+        notes = list(filter(None, [note.strip(), *spelt, marks, *output.provenance(drawn)]))
+        self._add_legends(legend, extra)
+        canvas.add_origin(self.figure, captions.state_origin(drawn) if len(drawn) else NO_NUMBER)
+        self._locate(points := output.describe_points(self.points))
+        missing = f"{facts.missing} {lacking}".strip()
+        facts = replace(facts, missing=missing, notes=notes, points=points, drawn=len(drawn) > 0)
+        output.write_points(self.points, Study.find().figures / f"{self.item.id}.csv")
+        # A paper's reader needs the cautions, such as an override, and no command.
+        own = drawn[(drawn["origin"] == "measured") & (drawn["form"] == "point")]
+        cautions = [text.partition("To measure it:")[0] for text in own["text"].dropna().unique()]
+        canvas.save(self.figure, self.item, facts, [*notes, self.item.missing, *cautions])

@@ -95,11 +95,9 @@ def _wakeup(rows: pd.DataFrame) -> str:
     if rows["kind"].iloc[0] != "nitro":
         return text
     if slowed.low <= 1:
-        return f"{text} No delay from a pause is resolved, so nothing supports a wake-up delay."
+        return f"{text} No delay from a pause is clear, so nothing supports a wake-up delay."
     if won.low <= 1:
-        return (
-            f"{text} No gain from polling is resolved, so the delay is not shown to be a wake-up."
-        )
+        return f"{text} No gain from polling is clear, so the delay is not shown to be a wake-up."
     size = "less than" if won.high < 10 else "at least" if won.low >= 10 else "possibly"
     return f"{text} That supports a wake-up delay, of {size} the paper's factor of ten."
 

@@ -7,10 +7,6 @@ setup:
   config: config/nitro.yaml
   hardware: An EC2 instance with Nitro Enclaves, and a second one for the network (docs/nitro-host.md).
   untried: No experiment has run in an enclave. nitro-cli has run only as a stand-in.
-formerly:
-  teecost.analysis.nitro: findings
-  teecost.published.nitro: readers
-  teecost.published.nitro.names: names
 terms:
   gramine: Gramine's library OS without SGX. It is no TEE
   ssbd: a plain process with speculative store bypass disabled. It is no TEE, and says nothing about Nitro

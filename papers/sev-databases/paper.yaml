@@ -7,13 +7,6 @@ setup:
   config: config/sev.yaml
   hardware: An SEV VM and its plain twin, and further pairs for the network (docs/sev-hosts.md).
   untried: No experiment has run in an SEV VM. CockroachDB has run only as a stand-in.
-formerly:
-  teecost.notebook.BY_MEMORY: operators.BY_MEMORY
-  teecost.notebook.operators: operators.operators
-  teecost.notebook.with_operator_memory: operators.with_operator_memory
-  teecost.notebook.sweep_findings: plan_flips.sweep_findings
-  teecost.notebook.sweep_points: plan_flips.sweep_points
-  teecost.notebook.with_split: split.with_split
 terms:
   gramine: Gramine's library OS without SGX. It is no TEE
   ssbd: a plain process with speculative store bypass disabled. It is no TEE, and says nothing about SEV

@@ -4,7 +4,7 @@ Every ratio is within one run. A side's intervals are widened to hold at all bou
 (Bonferroni), so looking at more bounds does not find more flips in noise.
 
 Hash against merge is the time that the hash join adds to the merge join's, within a run. A flip is
-*resolved* where the sides have opposite signs and neither interval includes zero.
+*clear* where the sides have opposite signs and neither interval includes zero.
 
 Planner against the better join is what the planner's choice adds. Half of the runs pick the better
 join for the other half, because the smaller of two noisy times is too small.
@@ -70,16 +70,16 @@ def sweep(runs: pd.DataFrame) -> pd.DataFrame:
 
 
 def flips(found: pd.DataFrame) -> pd.DataFrame:
-    """By bound, from `sweep`: the faster join on each side, and whether both leads are resolved."""
+    """By bound, from `sweep`: the faster join on each side, and whether both leads are clear."""
     leads = found[found["panel"] == LEAD]
     leads = leads.assign(
         faster=np.where(leads["value"] < 0, HASH, MERGE),
-        resolved=(leads["low"] > 0) | (leads["high"] < 0),
+        clear=(leads["low"] > 0) | (leads["high"] < 0),
     )
     table = leads.pivot(index="x", columns="side", values="faster")
     table = table.reindex(columns=["baseline", "target"]).dropna()
-    resolved = leads.groupby("x")["resolved"].all().reindex(table.index)
-    return table.assign(differs=table["baseline"] != table["target"], resolved=resolved)
+    clear = leads.groupby("x")["clear"].all().reindex(table.index)
+    return table.assign(differs=table["baseline"] != table["target"], clear=clear)
 
 
 def _listed(bounds: Any) -> str:
@@ -92,17 +92,17 @@ def _flip_sentences(found: pd.DataFrame) -> Iterator[str]:
     if table.empty:
         yield "Without the target, no flip can be looked for."
         return
-    firm, loose = (table[table["differs"] & (table["resolved"] == one)] for one in (True, False))
+    firm, loose = (table[table["differs"] & (table["clear"] == one)] for one in (True, False))
     for (baseline, target), rows in firm.groupby(["baseline", "target"]):
         yield (
             f"The best plan flips at {_listed(rows.index)}: the {baseline} join is the faster on "
-            f"the baseline and the {target} join on the target, and both leads are resolved."
+            f"the baseline and the {target} join on the target, and both leads are clear."
         )
     if firm.empty:
-        yield f"No flip is resolved at any of the {len(table)} bounds."
+        yield f"No flip is clear at any of the {len(table)} bounds."
     if len(loose):
         yield f"At {_listed(loose.index)} the estimates point to a flip, which noise can explain."
-    for join, rows in table[~table["differs"] & table["resolved"]].groupby("baseline"):
+    for join, rows in table[~table["differs"] & table["clear"]].groupby("baseline"):
         yield f"The {join} join is the faster on both sides at {_listed(rows.index)}."
 
 
@@ -121,7 +121,7 @@ def _planner_sentences(runs: pd.DataFrame, found: pd.DataFrame) -> Iterator[str]
         yield (
             f"That takes longer than the better forced join by {', '.join(costs)}."
             if costs
-            else "No loss against the better forced join is resolved "
+            else "No loss against the better forced join is clear "
             f"(at most {max(losses['high'].max(), 0):.1f} %)."
         )
 

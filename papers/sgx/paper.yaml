@@ -7,11 +7,6 @@ setup:
   config: config/sgx.yaml
   hardware: An Intel host with SGXv2 and Gramine, with two sockets for numa (docs/sgx-host.md).
   untried: No experiment has run in an enclave. Gramine has run without SGX, in its direct mode.
-formerly:
-  teecost.analysis.cost: cost
-  teecost.notebook.slowdowns: slowdowns.slowdowns
-  teecost.published.sgx: readers
-  teecost.published.sgx.setup: setup
 terms:
   gramine: Gramine's library OS without SGX. It is no TEE
   DiE: data in the enclave
@@ -172,11 +167,3 @@ items:
     caption: The extra time in an enclave for three access patterns and two data sizes, computed from the figures' data, beside the paper's estimates.
     section: "7"
     notebook: scans
-extras:
-  cost-model:
-    called: Not in the paper
-    title: A cost model, predicted against measured
-    caption: The time of each join and query on the target, predicted from the target's microbenchmarks and the baseline's phases, and the error of that beside the errors of two guesses.
-    section: "7"
-    notebook: scans
-    experiment: histogram,random,scan,patterns,join,query

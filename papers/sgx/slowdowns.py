@@ -65,6 +65,9 @@ def _rows(results: Results, views: dict[str, pd.DataFrame]) -> Iterator[dict[str
         return
     build = views["fig04"]["build_rows"].max() * 8 if "fig04" in views else 0
     shared = results.about(everything) | {"style": target["kind"].iloc[0], "unit": "%"}
+    shared["interval"] = (
+        "95 % interval that holds for all sizes at once, so wider than the figures'"
+    )
     shared["setting"] = f"last-level cache of {llc / MIB:g} MiB"
     for cell in cells(llc, build / MIB):
         if cell.item not in views or (cell.item == "fig04" and HASH_TABLE_FACTOR * build <= llc):

@@ -1,9 +1,10 @@
-"""What teecost tells its user: errors, which are shown without a traceback, and progress."""
+"""What teecost tells its user: errors, which get no traceback, problems, and progress."""
 
 import difflib
 import sys
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 
 
 class TeecostError(Exception):
@@ -48,6 +49,65 @@ class WrongAnswer(BadRun):
 
 class Unrepeatable(WrongAnswer):
     """A run used up its workload, so that no later run of the same case would measure it."""
+
+
+# The kinds of problem, under the headings that they are shown with.
+FAILED, MISSING, LEFT_OUT, CAUTION = "Failed", "Did not run", "Left out", "Cautions"
+KINDS = {
+    FAILED: ("failed", "not-drawn"),
+    MISSING: ("unavailable", "refused", "not-measured", "imprecise", "omitted", "no-case"),
+    LEFT_OUT: ("damaged", "unreadable", "emulated", "unused-file"),
+    CAUTION: (
+        *("override", "unverified", "unlike", "two-machines", "outside-work", "forced"),
+        *("weak-evidence", "load-generator", "shared-cpus", "plans", "noise", "values", "setup"),
+        *("grid", "shortened", "cold", "archived"),
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Something that failed, did not run, or limits a result. Code goes by its `kind` alone."""
+
+    kind: str
+    # Whole sentences, for the reader.
+    reason: str
+    # Each is empty if it concerns all of them.
+    experiment: str = ""
+    comparison: str = ""
+    fix: str = ""
+    # A clause that every finding with this problem has to end in.
+    proviso: str = ""
+    # The key of the one planned series that it is about, or how many of how many cases.
+    series: str = ""
+    cases: str = ""
+
+    @property
+    def heading(self) -> str:
+        return next(heading for heading, kinds in KINDS.items() if self.kind in kinds)
+
+    @property
+    def failed(self) -> bool:
+        return self.heading == FAILED
+
+    @property
+    def text(self) -> str:
+        return f"{self.reason} {self.fix}".strip()
+
+
+def describe(problems: Iterable[Problem]) -> dict[str, list[str]]:
+    """Give the sentences under each heading. A reason that holds in many places is said once."""
+    order = [kind for kinds in KINDS.values() for kind in kinds]
+    places: dict[tuple[str, str], list[Problem]] = {}
+    for problem in sorted(problems, key=lambda problem: order.index(problem.kind)):
+        places.setdefault((problem.heading, problem.text), []).append(problem)
+    sentences: dict[str, list[str]] = {}
+    for (heading, text), same in places.items():
+        names = [*(one.experiment for one in same), *(one.comparison for one in same)]
+        where = ", ".join(dict.fromkeys(filter(None, names)))
+        where += f" ({same[0].cases})" if same[0].cases and not same[1:] else ""
+        sentences.setdefault(heading, []).append(f"{where}: {text}" if where else text)
+    return sentences
 
 
 def suggest(word: object, choices: Iterable[object]) -> str:

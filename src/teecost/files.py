@@ -91,12 +91,12 @@ def _remove(path: Path) -> None:
 
 
 @contextmanager
-def appearing(path: Path, alone: bool = False) -> Iterator[Path]:
+def atomic_write(path: Path, exclusive: bool = False) -> Iterator[Path]:
     """Give a free name to write a file or folder under. It then becomes `path`, whole.
 
-    With `alone`, no other process writes `path`, so what a crash has left can be cleared.
+    With `exclusive`, no other process writes `path`, so what a crash has left can be cleared.
     """
-    partial = path.with_name(f".partial-{path.name}" + f"-{secrets.token_hex(4)}" * (not alone))
+    partial = path.with_name(f".partial-{path.name}" + f"-{secrets.token_hex(4)}" * (not exclusive))
     _remove(partial)
     try:
         yield partial
@@ -133,7 +133,7 @@ def make_once(folder: Path, fill: Callable[[Path], object]) -> Path:
                 if folder.exists() and seal.exists():
                     say(f"{folder} is not as it was made; making it again")
                 _remove(folder)
-                with appearing(folder, alone=True) as partial:
+                with atomic_write(folder, exclusive=True) as partial:
                     partial.mkdir()
                     fill(partial)
                     write_json(seal, _listing(partial))
@@ -142,7 +142,7 @@ def make_once(folder: Path, fill: Callable[[Path], object]) -> Path:
 
 def write_json(path: Path, value: object) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    with appearing(path) as partial, partial.open("w", encoding="utf-8") as file:
+    with atomic_write(path) as partial, partial.open("w", encoding="utf-8") as file:
         file.write(json.dumps(value) + "\n")
         file.flush()
         os.fsync(file.fileno())

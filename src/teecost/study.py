@@ -67,25 +67,25 @@ class Study:
     """The folder that holds a user's data and figures: the checkout, or one from `teecost init`."""
 
     root: Path
-    # Found from the current folder, so this is no job of the workflow.
-    by_hand: bool = False
+    # The campaign that a job of the workflow is for. There is none by hand.
+    campaign: str = ""
 
     @classmethod
     def find(cls) -> "Study":
         """The workflow's study inside a job; else the nearest at or above the current folder."""
         if root := os.environ.get("TEECOST_STUDY"):
-            return cls(Path(root))
+            return cls(Path(root), os.environ.get("TEECOST_CAMPAIGN", ""))
         for folder in (Path.cwd(), *Path.cwd().parents):
             if INSTALLED and folder == PROJECT:
                 continue
             if (folder / "data" / "raw").is_dir() or folder == PROJECT or has_workflow(folder):
-                return cls(folder, by_hand=True)
+                return cls(folder)
         if INSTALLED:
             raise TeecostError(
                 f"there is no study at or above {Path.cwd()}. Change into one, or make one: "
                 "teecost init DIR"
             )
-        return cls(PROJECT, by_hand=True)
+        return cls(PROJECT)
 
     def notebook(self, name: str) -> Path:
         """The study's own copy if it has one, else the project's."""
@@ -100,16 +100,12 @@ class Study:
     def derived(self) -> Path:
         return self.root / "data" / "derived"
 
-    @property
-    def findings(self) -> Path:
-        """The report's first sentences, for the workflow's last lines."""
-        return self.derived / "items" / "findings.json"
-
-    def table(self, campaign: str, experiment: str) -> Path:
-        """Give the file of an experiment's tidy table, which the workflow writes."""
-        return self.derived / "tables" / campaign / f"{experiment}.parquet"
+    def derived_of(self, campaign: str) -> Path:
+        """Give the folder of what the workflow's stages hand each other."""
+        return self.derived / "campaigns" / campaign
 
     @property
     def figures(self) -> Path:
         """What is drawn by hand stays apart: the report has to match the files beside it."""
-        return self.root / ("figures/by-hand" if self.by_hand else "figures")
+        own = f"campaigns/{self.campaign}" if self.campaign else "by-hand"
+        return self.root / "figures" / own

@@ -287,7 +287,7 @@ def test_a_cut_file_in_a_cache_is_made_again(tmp_path):
 
 
 def test_a_failed_write_names_its_file(tmp_path):
-    with pytest.raises(OSError, match=r"figure\.csv"), files.appearing(tmp_path / "figure.csv"):
+    with pytest.raises(OSError, match=r"figure\.csv"), files.atomic_write(tmp_path / "figure.csv"):
         Path("/dev/full").write_text("text")
 
 

@@ -34,9 +34,9 @@ function tabulatePairs(point) {
     const folder = runs[run];
     const key = folder.replace(/-(baseline|target)$/, "");
     if (!pairs.has(key)) pairs.set(key, { number, cells: [make("td"), make("td")] });
-    const path = `../${encodePath(folder)}`;
+    const [, , , experiment, , run_name] = folder.split("/");
     const measured = value === null ? "" : `${format(value)} ${point.run_unit} · `;
-    const files = [link("manifest", `${path}/manifest.json`), " · ", link("output", `${path}/stdout`)];
+    const files = [link("manifest and output", `runs/${encodePath(experiment)}.html#${run_name}`)];
     pairs.get(key).cells[side].append(make("div", measured, ...files));
   }
   const sides = [0, 1].filter((side) => traces[point.trace].some((row) => row[1] === side));

@@ -1,152 +1,94 @@
 import re
 
-SUMMARY = [
-    "figures/summary.html",
-    f"data/derived/results/{CAMPAIGN}.csv",
-    *multiext("figures/causes", ".csv", ".pdf", ".png"),
-]
-OF_PAPERS = [
-    "figures/report.html",
-    "figures/index.csv",
-    "figures/claims.csv",
-    "figures/macros.tex",
-    *multiext("figures/overview", ".csv", ".md", ".tex"),
-    *multiext("figures/appendix", ".md", ".tex"),
-    *(f"figures/{file}" for paper in teecost.papers for one in paper.drawn for file in one.files),
-]
-FIGURES = SUMMARY + (OF_PAPERS if teecost.papers else [])
+# What each of the notebooks that belong to no paper writes.
+GENERAL = {"causes": ["causes.csv", "causes.pdf", "causes.png"]}
+if teecost.papers:
+    GENERAL["claims"] = ["claims.csv"]
+    GENERAL["overview"] = ["overview.csv", "overview.md", "overview.tex"]
 
 
-for notebook, items in teecost.notebooks.items():
+for notebook in [*teecost.notebooks, *GENERAL]:
+    items = teecost.notebooks.get(notebook, [])
 
     rule:
         name:
             re.sub(r"\W", "_", f"execute_{notebook}")
         input:
+            RECORDS,
             teecost.sources_of(notebook),
-            tables(teecost.read_by(notebook)),
-            unless_current(notebook, teecost.drawn_from(notebook)),
+            overheads,
         output:
             [shown(item, file) for item in items for file in item.files],
-            [f"data/derived/items/{item.id}.json" for item in items],
-            f"figures/notebooks/{notebook}.ipynb",
-            f"data/derived/items/notebooks/{notebook}.json",
+            [f"{FOLDER}/{file}" for file in GENERAL.get(notebook, [])],
+            [f"{DERIVED}/items/{item.id}.json" for item in items],
+            f"{FOLDER}/notebooks/{notebook}.ipynb",
+            f"{DERIVED}/items/notebooks/{notebook}.json",
         log:
-            f"logs/execute/{notebook}.log",
-        conda:
-            teecost.environment
+            f"logs/{{campaign}}/execute/{notebook}.log",
         params:
             notebook=notebook,
-            step=teecost.sealing(notebook, teecost.drawn_from(notebook)),
+            content=lambda wildcards, name=notebook: teecost.notebook_hash(name, wildcards.campaign),
         shell:
-            "{params.step} {output:q} -- execute_notebook {params.notebook} {input:q} 2>&1 | tee {log}"
-
-
-rule check_claims:
-    input:
-        teecost.sources_of("claims"),
-        rules.check_papers.output,
-        tables(teecost.read_by("claims")),
-        unless_current("claims", teecost.drawn_from("claims")),
-    output:
-        report("figures/claims.csv", caption="../report/claims.rst", category="Report"),
-        "figures/notebooks/claims.ipynb",
-        "data/derived/items/notebooks/claims.json",
-    log:
-        "logs/execute/claims.log",
-    conda:
-        teecost.environment
-    params:
-        step=teecost.sealing("claims", teecost.drawn_from("claims")),
-    shell:
-        "{params.step} {output:q} -- execute_notebook claims {input:q} 2>&1 | tee {log}"
-
-
-rule write_overview:
-    input:
-        teecost.sources_of("overview"),
-        tables(teecost.read_by("overview")),
-        unless_current("overview", teecost.drawn_from("overview")),
-    output:
-        multiext("figures/overview", ".csv", ".md", ".tex"),
-        "data/derived/items/overview.json",
-        "figures/notebooks/overview.ipynb",
-        "data/derived/items/notebooks/overview.json",
-    log:
-        "logs/execute/overview.log",
-    conda:
-        teecost.environment
-    params:
-        step=teecost.sealing("overview", teecost.drawn_from("overview")),
-    shell:
-        "{params.step} {output:q} -- execute_notebook overview {input:q} 2>&1 | tee {log}"
-
-
-rule explain_causes:
-    input:
-        teecost.sources_of("causes"),
-        tables(teecost.read_by("causes")),
-        unless_current("causes", teecost.drawn_from("causes")),
-    output:
-        multiext("figures/causes", ".csv", ".pdf", ".png"),
-        "figures/notebooks/causes.ipynb",
-        "data/derived/items/notebooks/causes.json",
-    log:
-        "logs/execute/causes.log",
-    conda:
-        teecost.environment
-    params:
-        step=teecost.sealing("causes", teecost.drawn_from("causes")),
-    shell:
-        "{params.step} {output:q} -- execute_notebook causes {input:q} 2>&1 | tee {log}"
+            "{STEPS} {wildcards.campaign} execute_notebook {params.notebook} 2>&1 | tee {log}"
 
 
 rule write_summary:
     input:
-        measurements,
-        unless_current("summary", teecost.reported_from),
+        rules.tabulate_overheads.output,
     output:
-        report("figures/summary.html", caption="../report/summary.rst", category="Report"),
-        "data/derived/items/findings.json",
-        "data/derived/items/measurements.pickle",
-        f"data/derived/results/{CAMPAIGN}.csv",
+        report(f"{FOLDER}/summary.html", "../report/summary.rst", "Report"),
     log:
-        "logs/write_summary.log",
-    conda:
-        teecost.environment
-    params:
-        step=teecost.sealing("summary", teecost.reported_from),
+        "logs/{campaign}/write_summary.log",
     shell:
-        "{params.step} {output:q} -- write_summary 2>&1 | tee {log}"
+        "{STEPS} {wildcards.campaign} write_summary 2>&1 | tee {log}"
 
 
 rule write_report:
     input:
-        rules.write_summary.output,
-        rules.explain_causes.output,
-        rules.write_overview.output,
-        rules.check_claims.output,
-        expand("data/derived/items/notebooks/{notebook}.json", notebook=teecost.notebooks),
-        [f"figures/{file}" for paper in teecost.papers for one in paper.drawn for file in one.files],
-        expand(
-            "data/derived/items/{item}.json",
-            item=[one.id for paper in teecost.papers for one in paper.drawn],
-        ),
-        unless_current("report", teecost.reported_from),
+        rules.tabulate_overheads.output,
+        rules.check_papers.output,
+        [f"{DERIVED}/items/notebooks/{name}.json" for name in [*teecost.notebooks, *GENERAL]],
     output:
-        report("figures/report.html", caption="../report/report.rst", category="Report"),
-        "figures/index.csv",
-        expand("figures/notebooks/{notebook}.html", notebook=teecost.notebooks),
-        "figures/notebooks/claims.html",
-        "figures/notebooks/overview.html",
-        "figures/notebooks/causes.html",
-        "figures/macros.tex",
-        multiext("figures/appendix", ".md", ".tex"),
+        report(f"{FOLDER}/report.html", "../report/report.rst", "Report"),
+        multiext(f"{FOLDER}/", "index.csv", "macros.tex", "appendix.md", "appendix.tex"),
+        [f"{FOLDER}/notebooks/{name}.html" for name in [*teecost.notebooks, *GENERAL]],
+        directory(f"{FOLDER}/runs"),
     log:
-        "logs/write_report.log",
-    conda:
-        teecost.environment
-    params:
-        step=teecost.sealing("report", teecost.reported_from),
+        "logs/{campaign}/write_report.log",
     shell:
-        "{params.step} {output:q} -- write_report 2>&1 | tee {log}"
+        "{STEPS} {wildcards.campaign} write_report 2>&1 | tee {log}"
+
+
+rule switch_campaign:
+    """Empties figures/ if it shows another campaign, so that it never holds a mix."""
+    input:
+        RECORDS,
+        ancient(CONFIG.format(campaign=CAMPAIGN)),
+    output:
+        "figures/campaign.txt",
+    log:
+        "logs/switch_campaign.log",
+    params:
+        shown=[CAMPAIGN, *teecost.config.papers],
+    shell:
+        "{STEPS} {CAMPAIGN} switch_campaign 2>&1 | tee {log}"
+
+
+rule show_file:
+    input:
+        f"figures/campaigns/{CAMPAIGN}/{{file}}",
+        rules.switch_campaign.output,
+    output:
+        r"figures/{file,(?!campaigns/|campaign\.txt).+}",
+    log:
+        "logs/show_file/{file}.log",
+    shell:
+        "{STEPS} {CAMPAIGN} show_file {wildcards.file:q} 2>&1 | tee {log:q}"
+
+
+FILES = [
+    *("overheads.csv", "summary.html", *["report.html"] * bool(teecost.papers)),
+    *(file for files in GENERAL.values() for file in files),
+    *(file for items in teecost.notebooks.values() for item in items for file in item.files),
+]
+FIGURES = [*(f"figures/campaigns/{CAMPAIGN}/{file}" for file in FILES), "figures/campaign.txt"]

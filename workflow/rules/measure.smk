@@ -1,68 +1,43 @@
 # data/raw is no rule's output: Snakemake deletes outputs before it runs a rule again.
-CAMPAIGN = teecost.config.campaign
+# Measuring has priority, so that it comes first even if a file is asked for beside it.
+from datetime import datetime
+
+STARTED = f"{datetime.now():%Y%m%dT%H%M%S.%f}"
 
 
 rule build_native:
-    output:
-        touch("data/derived/native.done"),
-    log:
-        "logs/build_native.log",
-    conda:
-        teecost.environment
-    threads: teecost.cores
-    params:
-        sources=teecost.content("native"),
-        kernels=teecost.needs_kernels,
-        go_tpc="tpcc" in teecost.config.experiments and teecost.content("envs"),
-        step=teecost.step,
-    shell:
-        "{params.step} build_native 2>&1 | tee {log}"
-
-
-rule check_papers:
-    """Finds a mistake in a paper's folder before hours of measuring, and not after."""
+    """Compiles before any host is measured. It returns at once if nothing has changed."""
     input:
-        [file for paper in teecost.papers for file in teecost.files_of(paper)],
+        CONFIG,
     output:
-        touch("data/derived/papers.checked"),
+        touch(f"{DERIVED}/native.built"),
     log:
-        "logs/check_papers.log",
-    conda:
-        teecost.environment
+        "logs/{campaign}/build_native.log",
+    priority: 1
+    threads: workflow.cores
     params:
-        code=teecost.code,
-        step=teecost.step,
+        always=STARTED,
     shell:
-        "{params.step} check_papers 2>&1 | tee {log}"
+        "{STEPS} {wildcards.campaign} build_native 2>&1 | tee {log}"
 
 
 rule measure_hosts:
-    """Measures one group of hosts that comparisons tie together."""
+    """Measures one group of hosts that comparisons tie together. This machine gets all cores."""
     input:
         rules.build_native.output,
         rules.check_papers.output,
-        teecost.trigger("measure"),
     output:
-        touch(f"data/derived/measured/{CAMPAIGN}/{{group}}.done"),
+        touch(f"{DERIVED}/measured/{{group}}"),
     log:
-        f"logs/measure_hosts/{CAMPAIGN}/{{group}}.{teecost.started}.log",
-    conda:
-        teecost.environment
-    threads: teecost.measuring_threads
-    params:
-        step=teecost.step,
+        f"logs/{{campaign}}/measure_hosts/{{group}}.{STARTED}.log",
+    priority: 1
+    threads: lambda wildcards: workflow.cores if teecost.is_local(wildcards.group) else 1
     shell:
-        "{params.step} measure {wildcards.group} 2>&1 | tee -i {log}"
+        "{STEPS} {wildcards.campaign} measure {wildcards.group} 2>&1 | tee -i {log}"
 
 
 checkpoint finish_measuring:
     input:
-        expand(rules.measure_hosts.output, group=teecost.groups),
+        expand(rules.measure_hosts.output, group=teecost.groups, allow_missing=True),
     output:
-        f"data/derived/measured/{CAMPAIGN}/finished",
-    log:
-        "logs/finish_measuring.log",
-    conda:
-        teecost.environment
-    shell:
-        "date >{output} 2>{log}"
+        touch(f"{DERIVED}/measuring.finished"),

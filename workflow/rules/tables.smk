@@ -1,37 +1,30 @@
-TABLE, HOSTS = f"tables/{CAMPAIGN}/{{experiment}}", f"tables/{CAMPAIGN}/hosts"
-
-
 rule tabulate_experiment:
-    """Writes one experiment's tidy table, from the runs that count."""
+    """Writes one experiment's inventory and tidy table, from the runs that count."""
     input:
-        measurements,
-        unless_current(TABLE, teecost.tabulated_from),
+        CONFIG,
     output:
-        multiext(f"data/derived/tables/{CAMPAIGN}/{{experiment}}", ".parquet", ".json"),
+        f"{DERIVED}/inventories/{{experiment}}.json",
+        "data/derived/tables/{campaign}/{experiment}.parquet",
     log:
-        f"logs/tabulate/{CAMPAIGN}/{{experiment}}.log",
-    wildcard_constraints:
-        experiment=r"(?!hosts\.)[^/]+",
-    conda:
-        teecost.environment
+        "logs/{campaign}/tabulate/{experiment}.log",
     params:
-        step=teecost.sealing(TABLE, teecost.tabulated_from),
+        runs=teecost.runs_hash,
     shell:
-        "{params.step} {output:q} -- tabulate_experiment {wildcards.experiment} 2>&1 | tee {log}"
+        "{STEPS} {wildcards.campaign} tabulate_experiment {wildcards.experiment:q} 2>&1 | tee {log:q}"
 
 
-rule list_hosts:
-    """Writes what the runs recorded of the campaign's machines."""
+checkpoint tabulate_overheads:
+    """Any new run can change any verdict, so only now is it known which notebooks have to run."""
     input:
-        measurements,
-        unless_current(HOSTS, teecost.machines),
+        CONFIG,
+        tables,
     output:
-        f"data/derived/tables/{CAMPAIGN}/hosts.json",
+        multiext(f"{FOLDER}/overheads", ".csv", ".parquet"),
+        "data/derived/results/{campaign}.csv",
+        multiext(f"{DERIVED}/", "problems.json", "findings.json", "hashes.json"),
     log:
-        f"logs/list_hosts/{CAMPAIGN}.log",
-    conda:
-        teecost.environment
+        "logs/{campaign}/tabulate_overheads.log",
     params:
-        step=teecost.sealing(HOSTS, teecost.machines),
+        content=teecost.campaign_hash,
     shell:
-        "{params.step} {output:q} -- list_hosts 2>&1 | tee {log}"
+        "{STEPS} {wildcards.campaign} tabulate_overheads 2>&1 | tee {log}"

@@ -7,11 +7,9 @@ from typing import Any
 
 import pandas as pd
 
-from teecost.analysis import findings
-from teecost.analysis.cautions import overrides, unverified
+from teecost.analysis.estimates import CASE, estimate_of
 from teecost.analysis.points import OVERRIDDEN, Results
 from teecost.analysis.stats import Estimate, is_rate
-from teecost.experiments import EXPERIMENTS
 from teecost.hosts.record import hardware
 from teecost.papers import catalog
 from teecost.targets import TARGETS
@@ -19,6 +17,7 @@ from teecost.targets import TARGETS
 COLUMNS = [
     *("experiment", "case", "metric", "mechanism", "ratio", "low", "high", "n"),
     *("unit", "role", "resolved", "origin", "source", "comparison", "hardware"),
+    "override",
 ]
 # The values of `role`.
 MECHANISM, TEE, REST, CONTROL = "mechanism", "target", "rest", "control"
@@ -47,6 +46,7 @@ class Ratio:
     hardware: str
     comparison: str = ""
     resolved: bool | None = None
+    override: bool = False
 
     def row(self) -> dict[str, Any]:
         return vars(self) | dict(zip(("ratio", "low", "high"), self.estimate.ratio(), strict=True))
@@ -78,26 +78,21 @@ def _role(manifest: dict[str, Any]) -> str:
 
 
 def _measured(results: Results) -> Iterator[Ratio]:
-    tables = {name: results.with_control(name) for name in EXPERIMENTS}
-    runs = [run for table in tables.values() for run in table.runs]
-    latest = {(run.manifest["comparison"], run.manifest["side"]): run for run in runs}
-    judged = findings.judge(table.rows for table in tables.values())
-    doubtful = {
-        (r.manifest["experiment"], r.manifest["comparison"]) for r in runs if unverified([r])
-    }
+    table = results.overheads()
+    table = table[(table["level"] == CASE) & table["ratio"].notna() & ~table["imported"]]
+    sides = {(side["comparison"], side["side"]): side for side in results.data.sides}
     by_place: dict[tuple[str, ...], list[Ratio]] = {}
-    for row in judged[~judged["detail"]].dropna(subset="overhead").to_dict("records"):
-        sides = [latest[row["comparison"], side] for side in ("baseline", "target")]
-        baseline, target = (run.manifest for run in sides)
-        host, kind = baseline["target"]["host"], target["target"]["kind"]
-        if (row["experiment"], row["comparison"]) in doubtful:
-            kind += " (unverified)"
+    for row in table.to_dict("records"):
+        baseline, target = (sides[row["comparison"], side] for side in ("baseline", "target"))
+        host, problems = baseline["target"]["host"], row["problems"].split()
+        kind = row["kind"] + " (unverified)" * ("unverified" in problems)
         ratio = Ratio(
             *(row["experiment"], row["case"], row["metric"], row["unit"]),
             CONTROL if _role(target) == CONTROL else kind,
-            *(_role(target), row["estimate"], row["n"], "measured"),
-            f"Measured against host {host}{OVERRIDDEN * bool(overrides(sides))}",
+            *(_role(target), estimate_of(row), row["n"], "measured"),
+            f"Measured against host {host}{OVERRIDDEN * ('override' in problems)}",
             *(hardware(baseline["host"]), row["comparison"], row["resolved"]),
+            "override" in problems,
         )
         case = CONDITIONS.sub("", ratio.case)
         # On such a host a TEE's baseline holds huge pages without asking for them.

@@ -2,79 +2,51 @@
 
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from teecost.analysis.stats import Estimate, discoveries, overheads
-from teecost.config.model import CAMPAIGN_SCALES
+from teecost.analysis.estimates import estimate_of
+from teecost.analysis.stats import discoveries
 
 KEYS = ["case", "metric", "unit"]
-EACH = ["comparison", "scale", "hardware", "imported", "n", "overhead", "low", "high", "reading"]
+# By its name here, each column of the table of overheads that is shown for both campaigns.
+EACH = {name: name for name in ("comparison", "scale", "hardware", "imported", "n")}
+EACH |= {"overhead": "extra_time", "low": "extra_low", "high": "extra_high"}
+EACH |= {name: name for name in ("reading", "verdict", "problems")}
 COLUMNS = [
     "experiment",
     *KEYS,
     *(f"{name}_{letter}" for letter in "ab" for name in EACH),
     *("change", "change_low", "change_high", "difference", "differs_in"),
 ]
-Found = dict[tuple[str, ...], tuple[dict[str, Any], Estimate | None]]
 
 
-def _at_one_scale(a: pd.DataFrame, b: pd.DataFrame) -> list[pd.DataFrame]:
-    """The largest scale that both have, or else the largest of each."""
-    shared = set(a["scale"]) & set(b["scale"])
-    order = ["", *CAMPAIGN_SCALES]
-    return [
-        one[one["scale"] == max(shared or set(one["scale"]), key=order.index, default="")]
-        for one in (a, b)
-    ]
-
-
-def _overheads(runs: pd.DataFrame) -> Found:
-    found: Found = {}
-    groups = runs.groupby(["comparison", *KEYS], sort=False)
-    for own in overheads(runs.assign(counts_in=runs["unit"]), [*KEYS[:2], "counts_in"]).to_dict(
-        "records"
-    ):
-        group = groups.get_group(key := tuple(own[name] for name in ("comparison", *KEYS)))
-        row: dict[Any, Any] = own | {
-            "scale": group["scale"].iloc[0],
-            "hardware": " and ".join(sorted(set(group["hardware"]))),
-            "imported": bool(group["imported"].any()),
-        }
-        if any(group["override"]):
-            row["reading"] += " [OVERRIDE]"
-        if row["caution"]:
-            row["reading"] += f" [{row['caution']}]"
-        found[key] = row, None if np.isnan(row["overhead"]) else row["estimate"]
-    return found
-
-
-def _difference(a: Estimate | None, b: Estimate | None) -> dict[str, Any]:
-    if a is None or b is None:
-        return {"difference": "no interval"}
-    change, low, high = (b - a).ratio()
-    return {"change": change, "change_low": low, "change_high": high, "p": (b - a).p_value()}
+def _difference(a: Any, b: Any) -> dict[str, Any]:
+    differing = " ".join(fact for fact in ("comparison", "scale", "hardware") if a[fact] != b[fact])
+    if pd.isna(a["ratio"]) or pd.isna(b["ratio"]):
+        return {"difference": "no interval", "differs_in": differing}
+    estimate = estimate_of(b) - estimate_of(a)
+    change = dict(zip(("change", "change_low", "change_high"), estimate.ratio(), strict=True))
+    return change | {"p": estimate.p_value(), "differs_in": differing}
 
 
 def side_by_side(a: pd.DataFrame, b: pd.DataFrame) -> pd.DataFrame:
-    """Of two tidy tables. `change` is B's ratio of target to baseline over A's."""
-    a, b = (one[~one["fact"].astype(bool)] for one in (a, b))
+    """Match two tables of overheads. `change` is B's ratio of target to baseline over A's."""
     rows = []
     for experiment in dict.fromkeys([*a["experiment"], *b["experiment"]]):
-        tables = _at_one_scale(*(one[one["experiment"] == experiment] for one in (a, b)))
-        first, second = map(_overheads, tables)
-        if all(one["comparison"].nunique() == 1 for one in tables):
-            # One comparison each, such as of two TEEs: those are meant, whatever their names.
-            first, second = ({("", *k[1:]): v for k, v in one.items()} for one in (first, second))
+        tables = [table[table["experiment"] == experiment] for table in (a, b)]
+        # One comparison each, such as of two TEEs: those are meant, whatever their names.
+        by = KEYS if all(t["comparison"].nunique() == 1 for t in tables) else ["comparison", *KEYS]
+        first, second = (
+            {tuple(row[name] for name in by): row for row in table.to_dict("records")}
+            for table in tables
+        )
         for key in first | second:
-            row = {"experiment": experiment, **dict(zip(KEYS, key[1:], strict=True))}
+            row = {"experiment": experiment, **dict(zip(by, key, strict=True))}
             for letter, found in (("a", first), ("b", second)):
                 if key in found:
-                    row |= {f"{name}_{letter}": found[key][0][name] for name in EACH}
+                    row |= {f"{name}_{letter}": found[key][column] for name, column in EACH.items()}
             if key in first and key in second:
-                row |= _difference(first[key][1], second[key][1])
-                facts = ("comparison", "scale", "hardware")
-                row["differs_in"] = " ".join(f for f in facts if row[f"{f}_a"] != row[f"{f}_b"])
+                row |= _difference(first[key], second[key])
             else:
                 row["difference"] = f"only in {'A' if key in first else 'B'}"
             rows.append(row)

@@ -1,81 +1,146 @@
-"""Every overhead of a campaign, judged together, and what they come to in a few sentences."""
+"""What the totals of the table of overheads come to, in the sentences that every page shows."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
-from teecost.analysis.evidence import TRACE, read_trace, trace
-from teecost.analysis.stats import overheads
-from teecost.analysis.table import frame
-from teecost.experiments.kernels.kernel import MISSES, TOTAL
+from teecost.analysis import usage
+from teecost.analysis.campaign import Campaign
+from teecost.analysis.estimates import CASE, WORKLOAD
+from teecost.analysis.overheads import FASTER, INCONCLUSIVE, NARROW, SAME, SLOWER, percent
+from teecost.analysis.settings import TITLES
+from teecost.experiments import BUILT_IN, EXPERIMENTS
+from teecost.experiments.own.transactions import TOTAL as ALL_SCRIPTS
+from teecost.targets import TARGETS
 
-WHOLE = f" phase={TOTAL}"
 NOTHING = "No overhead was measured."
-NONE_RESOLVED = "No overhead was resolved."
+SUBJECTS = {"sql": "your queries", "command": "your commands", "transactions": "your transactions"}
+# A load saturates if this many times the clients give at most so much more throughput. More
+# hardware helps only if the server then keeps this share of its host's CPUs busy.
+MORE_CLIENTS, MORE_THROUGHPUT, BUSY_SHARE = 1.5, 1.15, 0.5
 
 
-def judge(tables: Iterable[pd.DataFrame], traced: bool = False) -> pd.DataFrame:
-    """Give `overheads` for all of these tidy tables as one family.
+@dataclass(frozen=True)
+class Finding:
+    # Its sentence is `lead` and then `rest`. A page may stress the first.
+    lead: str
+    rest: str = ""
+    details: str = ""
 
-    `detail` marks phases and counts. They are many and noisy, and would decide a summary.
-    With `traced`, each row also has the runs behind it, as `evidence.read_trace` gives them.
-    """
-    runs = pd.concat([table for table in tables if len(table)] or [frame([])], ignore_index=True)
-    runs = runs.assign(phase=runs.get("phase"))
-    table = overheads(runs, by := ["experiment", "scale", "case", "metric", "phase"])
-    if traced:
-        # The groups are numbered in the order in which `overheads` gives them.
-        groups = runs.groupby(["comparison", *by], sort=False, dropna=False).ngroup()
-        traces: list[list[Any]] = [[] for _ in range(len(table))]
-        for group, row in zip(groups, read_trace(trace(runs)), strict=True):
-            traces[group].append(row)
-        table[TRACE] = pd.Series(traces, table.index, object)
-    counts = (table["metric"] == MISSES) & (table["experiment"] != "command")
-    whole = table["phase"] == TOTAL
-    return table.assign(
-        detail=(table["phase"].notna() & ~whole) | counts | table["fact"].astype(bool),
-        # Only where the phase says so, since a case's name may hold any text of the user's.
-        case=[
-            one.removesuffix(WHOLE * is_whole)
-            for one, is_whole in zip(table["case"], whole, strict=True)
-        ],
+    def __str__(self) -> str:
+        return f"{self.lead}{self.rest} {self.details}".strip()
+
+
+def is_own(experiment: str) -> bool:
+    return experiment not in BUILT_IN or EXPERIMENTS[experiment].is_own
+
+
+def change(row: Any) -> str:
+    """Give a row's extra time and verdict as the predicate of a sentence in the plural."""
+    interval = f"95 % interval: {percent(row['extra_low'])} to {percent(row['extra_high'])} %"
+    if row["verdict"] in (SLOWER, FASTER):
+        word = "more" if row["verdict"] == SLOWER else "less"
+        return f"take {abs(row['extra_time']):,.1f} % {word} time ({interval})"
+    numbers = f"{percent(row['extra_time'])} %; {interval}"
+    if row["verdict"] == SAME:
+        return f"show no difference in time ({numbers})"
+    needed = f"about {row['pairs_needed']:,.0f} pairs would narrow that to ±{NARROW} %"
+    return f"are inconclusive ({numbers}; {needed})"
+
+
+def _provisos(campaign: Campaign, experiments: Collection[str], comparison: str) -> str:
+    clauses = (one.proviso for one in campaign.problems_of(experiments, [comparison]))
+    return "".join(f"; {clause}" for clause in dict.fromkeys(clauses) if clause)
+
+
+def _capacity(rates: pd.DataFrame, sides: dict[str, Any]) -> str:
+    top = rates.iloc[-1]
+    fewer = rates[rates["clients"] * MORE_CLIENTS <= top["clients"]]
+    is_saturated = len(fewer) and all(
+        top[name] <= MORE_THROUGHPUT * fewer.iloc[-1][name]
+        and top[f"{name}_cpus"] >= BUSY_SHARE * int(side["host"].get("cpus", 1))
+        for name, side in sides.items()
+    )
+    if not is_saturated or "load-generator" in top["problems"].split():
+        return "No load was shown to saturate the server's CPUs, so nothing is said about capacity."
+    lead = f"With {top['clients']:.0f} clients both sides were saturated, and the same load needs"
+    if top["verdict"] == SLOWER:
+        return f"{lead} more capacity: {top['reading']}."
+    return f"{lead} at most {max(top['extra_high'], 0):.1f} % more capacity."
+
+
+def _of_a_mix(table: pd.DataFrame, sides: dict[str, Any]) -> Iterator[str]:
+    """Say what happens to a mix's slowest transactions under its largest load, and to capacity."""
+    rows = table[(table["label"] == ALL_SCRIPTS) & table["ratio"].notna()].sort_values("clients")
+    if len(tails := rows[rows["metric"] == "p99"]):
+        tail = tails.iloc[-1]
+        yield f"With {tail['clients']:.0f} clients, the slowest 1 % of them {change(tail)}."
+    if len(rates := rows[(rows["metric"] == "throughput") & rows["leads"]]):
+        yield _capacity(rates, sides)
+
+
+def _name_workload(total: Any) -> str:
+    name = SUBJECTS.get(total["experiment"], f"the cases of {total['experiment']}")
+    return name + f" on {TITLES.get(total['engine'])}" * bool(total["engine"])
+
+
+def _of_own(campaign: Campaign, total: Any, sides: dict[str, Any], rows: pd.DataFrame) -> Finding:
+    experiment, comparison = total["experiment"], total["comparison"]
+    how = "in total" if total["metric"] == "total time" else "on average"
+    over = f", {how} over {total['cases']:.0f} cases" if total["cases"] > 1 else ""
+    return Finding(
+        f"On {sides['target']['target']['name']}, {_name_workload(total)} {change(total)}",
+        f", against {sides['baseline']['target']['name']}{over}, from {total['n']} pairs of runs"
+        f"{_provisos(campaign, [experiment], comparison)}.",
+        " ".join(_of_a_mix(rows[rows["experiment"] == experiment], sides)),
     )
 
 
-def _sentence(name: str, rows: pd.DataFrame, causes: list[str], is_control: bool) -> str:
-    resolved = rows[rows["resolved"]]
-    if is_control:
-        noise = ((rows["high"] - rows["low"]) / 2).median()
-        return (
-            f"{name}, the control: {len(resolved)} of {len(rows)} differences resolved; "
-            f"noise alone gives intervals of about ±{noise:.1f} %."
-        )
-    if resolved.empty:
-        return f"{name}: none of {len(rows)} overheads is resolved."
-    worse = resolved[resolved["overhead"] > 0]
-    text = f"{name}: {len(worse)} worse and {len(resolved) - len(worse)} better of {len(rows)}"
-    if len(worse):
-        # By the interval's near end, or the noisiest case would lead.
-        top = worse.iloc[worse["low"].argmax()]
-        text += f", up to {top['reading']} in {top['experiment']}"
-    return text + (f"; the counters point to {', '.join(causes)}." if causes else ".")
+def _of_several(campaign: Campaign, totals: pd.DataFrame, sides: dict[str, Any]) -> Finding:
+    """Sum up teecost's own workloads in one comparison."""
+    comparison, kind = totals.iloc[0][["comparison", "kind"]]
+    counts, slower = totals["verdict"].value_counts(), totals[totals["verdict"] == SLOWER]
+    name = sides["target"]["target"]["name"]
+    where = f"On {name}, against {sides['baseline']['target']['name']}"
+    if kind in TARGETS and TARGETS[kind].effect:
+        where = f"{TARGETS[kind].effect} ({name})"
+    lead = f"{where}, {len(slower) or 'none'} of {len(totals)} workloads took longer"
+    rest = "".join(
+        f", {counts[verdict]} {words}"
+        for verdict, words in ((FASTER, "took less time"), (INCONCLUSIVE, "stayed inconclusive"))
+        if verdict in counts
+    )
+    rest += _provisos(campaign, set(totals["experiment"]), comparison) + "."
+    if slower.empty:
+        return Finding(lead, rest)
+    top = slower.iloc[slower["extra_time"].argmax()]
+    counters = campaign.inventory(top["experiment"]).counters
+    causes = " and ".join(usage.causes([c for c in counters if c["comparison"] == comparison]))
+    hint = f", and the counters point to {causes}" * bool(causes)
+    return Finding(lead, rest, f"Most of all, {_name_workload(top)} {change(top)}{hint}.")
 
 
-def sentences(
-    table: pd.DataFrame,
-    controls: set[str],
-    causes: Mapping[str, list[str]],
-    provisos: Mapping[str, str] = {},
-) -> list[str]:
-    """Give one for each comparison, the controls last, after a warning if nothing was found."""
-    ratios = table[~table["detail"]].dropna(subset="overhead")
-    real = ratios[~ratios["comparison"].isin(controls)]
-    lead = [NOTHING] if real.empty else [] if real["resolved"].any() else [NONE_RESOLVED]
-    return lead + [
-        _sentence(
-            name, ratios[ratios["comparison"] == name], causes.get(name, []), name in controls
-        ).removesuffix(".")
-        + f"{provisos.get(name, '')}."
-        for name in sorted(set(ratios["comparison"]), key=lambda name: (name in controls, name))
-    ]
+def _of_a_control(rows: pd.DataFrame) -> Finding:
+    noise = ((rows["extra_high"] - rows["extra_low"]) / 2).median()
+    return Finding(
+        f"The control compares two plain processes, and resolved {rows['resolved'].sum()} of "
+        f"{len(rows)} differences",
+        f"; noise alone gives intervals of about ±{noise:.1f} %.",
+    )
+
+
+def findings(campaign: Campaign) -> list[Finding]:
+    """Give one for each of the user's workloads, then one for each comparison of teecost's."""
+    table, own, others, controls = campaign.overheads, [], [], []
+    for name, rows in table[~table["imported"]].groupby("comparison"):
+        totals = rows[rows["level"] == WORKLOAD]
+        sides = {side["side"]: side for side in campaign.sides if side["comparison"] == name}
+        are_own = totals["experiment"].map(is_own).astype(bool)
+        if len(totals) and name in campaign.controls:
+            controls.append(_of_a_control(rows[(rows["level"] == CASE) & rows["ratio"].notna()]))
+            continue
+        own += [_of_own(campaign, total, sides, rows) for _, total in totals[are_own].iterrows()]
+        others += [] if are_own.all() else [_of_several(campaign, totals[~are_own], sides)]
+    return [*(own + others or [Finding(NOTHING)]), *controls]

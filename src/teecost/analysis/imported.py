@@ -2,10 +2,12 @@
 
 import pandas as pd
 
-from teecost.analysis.stats import UNVERIFIED
 from teecost.analysis.table import frame
+from teecost.errors import Problem
 from teecost.store.imports import MOST_LISTED, SIDES, Import
 from teecost.study import Study
+
+UNVERIFIED = "imported, unverified"
 
 
 def tabulate_imports(study: Study, imports: list[Import]) -> pd.DataFrame:
@@ -43,3 +45,12 @@ def joined(runs: pd.DataFrame, imported: pd.DataFrame) -> pd.DataFrame:
     if runs.empty or imported.empty:
         return runs if imported.empty else imported
     return pd.concat([runs, imported], ignore_index=True)
+
+
+def find_problems(imported: pd.DataFrame) -> list[Problem]:
+    found, places = [], imported[["experiment", "comparison", "override"]].drop_duplicates()
+    reason = "UNVERIFIED: teecost did not see these runs, and their drift counts as overhead."
+    for name, comparison, unlike in places.to_numpy():
+        found.append(Problem("unverified", reason, name, comparison))
+        found += [Problem("unlike", f"{unlike}.", name, comparison)] if unlike else []
+    return found

@@ -7,16 +7,16 @@ from pathlib import Path
 import pandas as pd
 
 from teecost.analysis.imported import joined, tabulate_imports
-from teecost.analysis.index import measured
-from teecost.analysis.table import frame
+from teecost.analysis.table import frame, tabulate
 from teecost.config import plugins
 from teecost.config.model import CAMPAIGN_SCALES
-from teecost.errors import TeecostError, suggest
+from teecost.errors import LEFT_OUT, TeecostError, describe, suggest
 from teecost.experiments import EXPERIMENTS
 from teecost.papers import catalog
 from teecost.published import authors, shipped
 from teecost.store import imports
-from teecost.store.runs import campaigns, experiment_folders
+from teecost.store.runs import campaigns, experiment_folders, scan
+from teecost.store.selection import sort_runs
 from teecost.study import Study
 
 ORIGINS = ("measured", "authors", "printed", "derived")
@@ -63,7 +63,9 @@ def load(
     _require("origin", origin, ORIGINS)
     table, experiments = frame([]), set(EXPERIMENTS)
     if origin in (None, "measured"):
-        table, left_out = measured(study, campaign, experiment, scale)
+        found, damaged = scan(study, campaign, experiment)
+        stored = sort_runs((r for r in found if scale in (None, r.manifest["scale"])), damaged)
+        table = tabulate(study, stored.counted)
         whole, broken = imports.scan(study, campaign)
         experiments |= {folder.name for folder in experiment_folders(study, campaign, None)}
         imported = tabulate_imports(study, whole)
@@ -71,8 +73,9 @@ def load(
         if scale is None:
             chosen = imported[imported["experiment"] == experiment] if experiment else imported
             table = joined(table, chosen.reset_index(drop=True))
-        for text in (*left_out, *map(str, broken)):
-            warnings.warn(text, stacklevel=2)
+        problems = [*stored.problems(study), *(damage.problem(study) for damage in broken)]
+        for text in describe(problems).get(LEFT_OUT, ()):
+            warnings.warn(f"left out {text}", stacklevel=2)
     if campaign is None and scale is None and origin != "measured":
         published = _published(study, authors_data)
         names = published.get("experiment", pd.Series(index=published.index, dtype=str))

@@ -1,20 +1,17 @@
 """The points that an item plots."""
 
-import json
-import os
-import warnings
 from collections.abc import Iterator, Sequence
 from itertools import chain
-from pathlib import Path
-from typing import Any
+from textwrap import shorten
+from typing import Any, ClassVar
 
 import pandas as pd
 
-from teecost.analysis import inputs, side_by_side, testbed
-from teecost.analysis.cautions import overrides, stamps
+from teecost.analysis import side_by_side, testbed
+from teecost.analysis.campaign import Campaign
 from teecost.analysis.evidence import TRACE, trace
-from teecost.analysis.guests import client_is_own_host
 from teecost.analysis.marking import changed_by_grid
+from teecost.analysis.overheads import name_cases
 from teecost.analysis.stats import (
     MIN_PAIRS,
     are_facts,
@@ -24,77 +21,69 @@ from teecost.analysis.stats import (
     percent,
 )
 from teecost.analysis.views import placed, views_of
-from teecost.config import options
+from teecost.config import resolved
 from teecost.config.load import load_config
 from teecost.config.model import sizes_of
-from teecost.errors import TeecostError
+from teecost.errors import CAUTION, TeecostError, describe, suggest
 from teecost.experiments import EXPERIMENTS
-from teecost.hosts.record import describe, hardware
+from teecost.hosts import record as host_record
+from teecost.hosts.job import CLIENT
 from teecost.papers import catalog
 from teecost.papers.catalog import OVERHEAD
 from teecost.published import shipped
-from teecost.store.runs import Run, experiment_folders
+from teecost.store.runs import campaigns
 from teecost.study import Study
 
 COLUMNS = [
     *("origin", "panel", "series", "x", "value", "unit", "n", "low", "high"),
     # docs/data.md explains these.
     *("form", "interval", "min", "max", "text", "source", "hardware", "style", "setting"),
-    *("kinds", "file", "formula", "section", TRACE),
+    *("kinds", "file", "formula", "section", "targets", "override", TRACE),
 ]
 # Ends the `source`, which is the title above a figure's panels.
 OVERRIDDEN = " [OVERRIDE]"
+# Of what a campaign lacks, a figure's note names this much.
+MOST_GAPS = 3
 NOT_THE_PAPERS = ", not the paper's grid"
 
 
 class Results:
     """One campaign as a notebook sees it. Without arguments, that of config/config.yaml."""
 
+    # The one that was opened last, whose config and problems go into a figure's notes.
+    opened: ClassVar["Results | None"] = None
+
     def __init__(self, campaign: str | None = None, scale: str | None = None) -> None:
-        self.study = Study.find()
-        files, settings = options.current()
-        chosen = {"campaign": campaign, "scale": scale}
-        settings += [f"{key}={value}" for key, value in chosen.items() if value]
-        self._config = load_config(files, settings)
-        self.campaign, self.scale = self._config.campaign, self._config.scale
-        self.papers = self._config.papers
-        self._tables: dict[str, inputs.Table] = {}
-        self._whole: dict[str, inputs.Table] = {}
+        self.study = study = Study.find()
+        name = campaign or study.campaign or load_config().campaign
+        if not study.campaign and name not in (known := campaigns(study)) and (campaign or known):
+            how = "" if campaign else " Name one in the notebook's first cell."
+            raise TeecostError(f"there is no campaign '{name}'. {suggest(name, known)}{how}")
+        config = resolved.read(study, name)
+        self.config = resolved.changed(config, scale=scale) if scale else config
+        self.data = Campaign(study, self.config)
+        self.campaign, self.scale, self.papers = name, self.config.scale, self.config.papers
+        self._runs: dict[str, pd.DataFrame] = {}
         self._caches: dict[str, dict[str, int]] = {}
-
-    def _input(self, name: str, ending: str = ".parquet") -> Path | None:
-        """Give the file that the workflow wrote for this job, if there is one."""
-        if options.INPUTS not in os.environ:
-            return None
-        path = self.study.table(self.campaign, name).with_suffix(ending)
-        if [self.scale, str(path)] in json.loads(os.environ[options.INPUTS]):
-            return path
-        if name == catalog.HOSTS or experiment_folders(self.study, self.campaign, name):
-            warnings.warn(
-                f"{name} is no input of this notebook, so new runs will not draw it again. "
-                f"Name it under `reads` in {catalog.FILE}.",
-                stacklevel=4,
-            )
-        return None
-
-    def _table(self, experiment: str) -> inputs.Table:
-        if experiment not in self._tables:
-            self._tables[experiment] = self.with_control(experiment).without_control()
-        return self._tables[experiment]
-
-    def with_control(self, experiment: str) -> inputs.Table:
-        """Give all of an experiment's table. The papers' items leave out the small control."""
-        if experiment not in self._whole:
-            path = self._input(experiment)
-            found = (
-                inputs.read(path) if path else inputs.build(self.study, self._config, experiment)
-            )
-            self._whole[experiment] = found
-        return self._whole[experiment]
+        Results.opened = self
 
     def runs(self, experiment: str) -> pd.DataFrame:
-        """Give the experiment's rows of the tidy table, at one scale and without emulated runs."""
-        return self._table(experiment).rows
+        """Give the experiment's tidy rows that results come from, without the small control."""
+        if experiment not in self._runs:
+            rows, sides = self.data.rows(experiment), self.data.inventory(experiment).sides
+            controls = {side["comparison"] for side in sides if side["control"]}
+            self._runs[experiment] = rows[~rows["comparison"].isin(controls)].reset_index(drop=True)
+        return self._runs[experiment]
+
+    def overheads(self, runs: pd.DataFrame | str | None = None) -> pd.DataFrame:
+        """Give the table of overheads: all of it, an experiment's rows, or those of some runs."""
+        table = self.data.overheads
+        if runs is None:
+            return table
+        if isinstance(runs, str):
+            return table[table["experiment"] == runs]
+        keys = ["comparison", "experiment", "case", "metric"]
+        return table.merge(runs.assign(case=name_cases(runs))[keys].drop_duplicates())
 
     def views(self, name: str) -> list[pd.DataFrame]:
         """Give each comparison's runs with their places in the item."""
@@ -111,8 +100,7 @@ class Results:
         table = pd.concat(tables, ignore_index=True)
         table = table.reindex(columns=list(dict.fromkeys(chain(table, *cases))))
         if "link" in table:
-            shown = (run for one in item.experiments for run in self._table(one).runs)
-            inside = {run.manifest["comparison"] for run in shown if client_is_own_host(run)}
+            inside = {one["comparison"] for one in self._sides(table) if _has_client_below(one)}
             table["own_host"] = table["comparison"].isin(inside)
         return [
             view for _, runs in table.groupby("comparison") for view in placed(paper, place, runs)
@@ -125,10 +113,10 @@ class Results:
             return drawn
         return [side_by_side.joined(group) for group in side_by_side.groups(drawn)]
 
-    def _runs_of(self, view: pd.DataFrame) -> list[Run]:
+    def _sides(self, view: pd.DataFrame) -> list[dict[str, Any]]:
         comparisons = set(view["comparison"])
-        shown = (run for one in view["experiment"].unique() for run in self._table(one).runs)
-        return [run for run in shown if run.manifest["comparison"] in comparisons]
+        listed = (self.data.inventory(name).sides for name in view["experiment"].unique())
+        return [side for sides in listed for side in sides if side["comparison"] in comparisons]
 
     def points(self, name: str) -> pd.DataFrame:
         """A row for each point of an item "PAPER/NAME": the paper's, then the campaign's."""
@@ -145,13 +133,19 @@ class Results:
 
     def about(self, view: pd.DataFrame, experiments: Sequence[str] = ()) -> dict[str, Any]:
         """Give what all points of a view share. Their `text` says what `experiments` lack."""
-        runs = self._runs_of(view)
-        text = " ".join(
-            filter(None, [*stamps(runs), *(self._table(e).lacking for e in experiments)])
-        )
+        cautions = self.data.problems_of(set(view["experiment"]), set(view["comparison"]))
+        cautions = [one for one in cautions if one.heading == CAUTION and one.kind != "values"]
+        gaps = describe(one for one in self.data.problems_of(experiments) if one.heading != CAUTION)
+        lacking = [f"Incomplete: {shorten(text, 260)}" for texts in gaps.values() for text in texts]
+        if more := len(lacking[MOST_GAPS:]):
+            lacking[MOST_GAPS:] = [f"The report names {more} more gaps."]
+        text = " ".join(dict.fromkeys([*(one.text for one in cautions), *lacking]))
+        is_overridden = any(one.kind == "override" for one in cautions)
         return {
             "origin": "measured",
-            "source": _source(view) + (OVERRIDDEN if overrides(runs) else ""),
+            "source": _source(view) + OVERRIDDEN * is_overridden,
+            "targets": _name_sides(view),
+            "override": is_overridden,
             "hardware": " and ".join(view["hardware"].unique()),
             "kinds": " ".join(view["kind"].unique()),
             TRACE: trace(view, with_values=False),
@@ -161,7 +155,7 @@ class Results:
 
     def caches_of(self, view: pd.DataFrame) -> dict[str, int]:
         """Bytes by level, such as "L2", on the host of a view's target."""
-        hosts = {run.manifest["side"]: run.manifest["host"] for run in self._runs_of(view)}
+        hosts = {side["side"]: side["host"] for side in self._sides(view)}
         record = hosts.get("target") or hosts.get("baseline", {})
         sizes = {f"L{level}": record.get(f"l{level}_kib") for level in (1, 2, 3)}
         return {name: int(kib) << 10 for name, kib in sizes.items() if kib}
@@ -171,25 +165,34 @@ class Results:
         return self._caches.get(points["source"].iloc[0], {})
 
     def machines(self) -> list[testbed.Machine]:
-        path = self._input(catalog.HOSTS, ".json")
-        found = json.loads(path.read_bytes()) if path else inputs.hosts(self.study, self._config)
-        return testbed.machines(found)
+        return testbed.machines(self.data.sides)
 
     def hosts(self) -> pd.DataFrame:
         """The campaign's machines as points: a `series` for each, with a fact's `text` by `x`."""
         rows = [
             row
             for one in self.machines()
-            for row in fact_points(one, f"Your host {one.name}", describe(one.record))
+            for row in fact_points(one, f"Your host {one.name}", host_record.describe(one.record))
         ]
         return pd.DataFrame(rows, columns=COLUMNS)
+
+
+def _has_client_below(side: dict[str, Any]) -> bool:
+    """Whether a guest's client was on the machine that ran the guest."""
+    client, guest = side["target"].get("roles", {}).get(CLIENT), side["target"].get("guest", {})
+    return bool(client) and client[0] == guest.get("host")
 
 
 def fact_points(
     machine: testbed.Machine, series: str, facts: dict[str, str]
 ) -> list[dict[str, Any]]:
     mark = OVERRIDDEN if machine.overridden else ""
-    shared = {"origin": "measured", "form": "text", "hardware": hardware(machine.record)}
+    shared: dict[str, Any] = {
+        "origin": "measured",
+        "form": "text",
+        "hardware": host_record.hardware(machine.record),
+    }
+    shared |= {"targets": f"host {machine.name}", "override": machine.overridden}
     shared |= {"series": series + mark, "source": f"Measured: host {machine.name}{mark}"}
     return [shared | {"x": fact, "text": text} for fact, text in facts.items()]
 
@@ -216,7 +219,7 @@ def by_pair(view: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([view[~view["ratio"]], ratios], ignore_index=True)
 
 
-def _source(view: pd.DataFrame) -> str:
+def _name_sides(view: pd.DataFrame) -> str:
     sides: list[str] = []
     for _, side in view.groupby("side"):
         # The names of many targets would not fit in a title.
@@ -226,13 +229,19 @@ def _source(view: pd.DataFrame) -> str:
     sizes = [size for size in view.get("guest_size", pd.Series()).dropna().unique() if size]
     if len(sizes) == 1 and sizes[0] not in names:
         names += f", {sizes[0]} guests"
+    return names
+
+
+def _source(view: pd.DataFrame) -> str:
     scales = " and ".join(view["scale"].unique())
     grid = (
         NOT_THE_PAPERS + view.get("grid_values", pd.Series([""])).iloc[0]
         if changed_by_grid(view)
         else ""
     )
-    return f"Measured: {names} (campaign {view['campaign'].iloc[0]}, {scales} scale{grid})"
+    return (
+        f"Measured: {_name_sides(view)} (campaign {view['campaign'].iloc[0]}, {scales} scale{grid})"
+    )
 
 
 def _ratio(rows: pd.DataFrame) -> dict[str, Any] | None:

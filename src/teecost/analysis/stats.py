@@ -1,7 +1,6 @@
 """Ratios of paired runs, with intervals that cover as often as they claim."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,12 +11,9 @@ from teecost.analysis import shapes
 from teecost.config.model import MIN_PAIRS as MIN_PAIRS
 from teecost.experiments.sample import is_rate as is_rate
 
-UNVERIFIED = "imported, unverified"
 SIDES = ("baseline", "target")
 # Of the differences that are called resolved, at most this share is expected to be chance.
 FALSE_DISCOVERY_RATE = 0.05
-# The columns that `reading` puts into words.
-WORDED = ("overhead", "low", "high", "resolved")
 
 
 @dataclass(frozen=True)
@@ -143,118 +139,6 @@ def percent(found: Overhead, unit: str) -> tuple[float, float, float]:
     return 100 * (found.ratio - 1), 100 * (found.low - 1), 100 * (found.high - 1)
 
 
-def reading(value: float, low: float, high: float, resolved: bool = True) -> str:
-    """An overhead in percent, in words that claim no more than its interval does."""
-    if np.isnan(value):
-        return f"no ratio (under {MIN_PAIRS} pairs)"
-    if low <= 0 <= high:
-        return f"no difference resolved (within {max(abs(low), high):.1f} %)"
-    doubt = "" if resolved else ", not resolved among so many"
-    return f"{value:+.1f} % ({low:+.1f} to {high:+.1f}){doubt}"
-
-
 def are_facts(rows: pd.DataFrame) -> bool:
     """Whether these rows of a tidy table may hold zeros, and so have no geometric mean."""
     return "fact" in rows and bool(rows["fact"].eq(True).any())
-
-
-def are_imported(rows: pd.DataFrame) -> bool:
-    return "imported" in rows and bool(rows["imported"].eq(True).any())
-
-
-def log_ratio(rows: pd.DataFrame) -> Estimate:
-    """Of target to baseline, for one quantity in a tidy table. Imported runs have no pairs."""
-    if are_imported(rows):
-        values = rows.groupby("side")["value"]
-        return Estimate.unpaired(*(values.get_group(side).to_numpy(float) for side in SIDES))
-    sides = rows.pivot(index="pair", columns="side", values="value").dropna()
-    return Estimate.paired(*(sides[side].to_numpy(float) for side in SIDES))
-
-
-def _ratio(estimate: Estimate, n: int, unit: str) -> dict[str, Any]:
-    found = Overhead(*estimate.ratio(), n=n)
-    numbers = dict(zip(("overhead", "low", "high"), percent(found, unit), strict=True))
-    return numbers | {"p": estimate.p_value(), "estimate": estimate}
-
-
-def _unpaired(rows: pd.DataFrame) -> dict[str, Any]:
-    """A row of `overheads` for imported runs. `n` counts those of the smaller side."""
-    sides = dict(list(rows.groupby("side")["value"]))
-    unit, fact, n = rows["unit"].iloc[0], are_facts(rows), min(map(len, sides.values()))
-    row = {side: v.mean() if fact else geometric_interval(v)[0] for side, v in sides.items()}
-    if fact:
-        row["reading"] = "no ratio (means of a fact)"
-    elif len(sides) == 1:
-        row["reading"] = f"no ratio ({next(iter(sides))} alone)"
-    elif n < MIN_PAIRS:
-        row["reading"] = f"no ratio (under {MIN_PAIRS} runs a side)"
-    else:
-        row |= _ratio(log_ratio(rows), n, unit)
-    if len(sides) == 2 and not fact:
-        row["caution"] = shapes.caution(*(sides[side].to_numpy(float) for side in SIDES))
-    mark = f"; {UNVERIFIED}" + (f"; {unlike}" if (unlike := rows["override"].iloc[0]) else "")
-    return row | {"unit": unit, "n": n, "fact": fact, "mark": mark}
-
-
-def _paired(runs: list[dict[str, Any]]) -> dict[str, Any]:
-    """A row of `overheads` for the runs of one quantity."""
-    found: dict[str, dict[int, float]] = {}
-    for run in sorted(runs, key=lambda run: run["side"]):
-        if run["pair"] in found.setdefault(run["side"], {}):
-            raise ValueError("a pair has several values for one side. Add a column to `by`.")
-        found[run["side"]][run["pair"]] = run["value"]
-    # A run may lack a quantity, such as cache misses where nothing counts them.
-    having = [
-        {pair for pair, value in own.items() if not np.isnan(value)} for own in found.values()
-    ]
-    if not (pairs := set.intersection(*having)):
-        found, pairs = dict(list(found.items())[:1]), having[0]
-    sides = {side: np.array([own[pair] for pair in sorted(pairs)]) for side, own in found.items()}
-    unit, fact = runs[0]["unit"], any(run.get("fact") is True for run in runs)
-    row: dict[str, Any] = {"unit": unit, "n": len(pairs), "fact": fact}
-    for side, values in sides.items():
-        row[side] = values.mean() if fact else np.exp(np.log(values).mean())
-        row[f"{side}_cpus"] = np.mean([run["cpus_busy"] for run in runs if run["side"] == side])
-    if fact:
-        return row | {"reading": "no ratio (means of a fact)"}
-    if len(sides) == 1:
-        return row | {"reading": f"no ratio ({next(iter(sides))} alone)"}
-    if all(run["at_cap"] is True for run in runs):
-        return row | {"reading": "no ratio (both sides keep up with all that the load offers)"}
-    if len(pairs) < MIN_PAIRS:
-        return row | {"reading": reading(np.nan, np.nan, np.nan)}
-    both = [_samples(side, sides[side]) for side in SIDES]
-    return (
-        row | _ratio(Estimate.paired(*both), len(pairs), unit) | {"caution": shapes.caution(*both)}
-    )
-
-
-def overheads(runs: pd.DataFrame, by: list[str]) -> pd.DataFrame:
-    """A row for each comparison and group of `by` in a tidy table, which has one row per run.
-
-    A row is `resolved` if it is a discovery both among all rows and among its comparison's. So
-    another comparison's large effects do not lower the bar for it.
-    """
-    keys, rows = ["comparison", *by], []
-    used = ["pair", "side", "value", "unit", "cpus_busy", "fact", "at_cap"]
-    # An import may have millions of rows, which stay in their table.
-    imported = runs.reindex(columns=["imported"])["imported"].eq(True).to_numpy()
-    paired = runs.reindex(columns=used)[~imported].to_dict("records")
-    records = dict(zip(np.flatnonzero(~imported), paired, strict=True))
-    groups = runs.groupby(keys, sort=False, dropna=False).ngroup().to_numpy()
-    members: Any = list(pd.Series(groups).groupby(groups).indices.values())
-    names = runs[keys].iloc[[places[0] for places in members]].to_dict("records")
-    for places, name in zip(members, names, strict=True):
-        own: Any = None if imported[places].any() else [records[place] for place in places]
-        found = _paired(own) if own else _unpaired(runs.iloc[places])
-        rows.append({"caution": "", "mark": ""} | found | name)
-    columns = ["unit", "n", "baseline", "target", "overhead", "low", "high", "reading"]
-    columns += ["baseline_cpus", "target_cpus", "fact", "caution", "p", "estimate", "mark"]
-    table = pd.DataFrame(rows, columns=[*keys, *columns])
-    within = table.groupby("comparison")["p"].transform(discoveries).astype(bool)
-    table["resolved"] = discoveries(table["p"]) & within
-    table["reading"] = [
-        (one["reading"] if np.isnan(one["p"]) else reading(*(one[k] for k in WORDED))) + one["mark"]
-        for one in table.to_dict("records")
-    ]
-    return table.drop(columns="mark")

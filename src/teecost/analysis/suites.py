@@ -1,24 +1,18 @@
 """Timing results as pyperf suites, and pyperf's verdict on their stability."""
 
+import re
 import shutil
 from collections import defaultdict
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import pyperf
-from pyperf._cli import format_checks  # what `pyperf check` prints; it has no public name
 
 from teecost.store.rows import case_name, samples
 from teecost.store.runs import Run
 
-
-@dataclass(frozen=True)
-class Stability:
-    suite: Path
-    benchmark: str
-    warnings: list[str]
-    phase: str | None = None
+# The phases of a kernel are too short to be steady.
+PHASE = re.compile(r" phase=(?!total\b)")
 
 
 def _metadata(run: Run) -> dict[str, Any]:
@@ -48,13 +42,18 @@ def _metadata(run: Run) -> dict[str, Any]:
 
 
 def _warnings(benchmark: Any) -> list[str]:
-    return [line.removeprefix("* ") for line in format_checks(benchmark) if line.startswith("* ")]
+    """Apply the limits of `pyperf check`, which has no public function."""
+    values, mean = benchmark.get_values(), benchmark.mean()
+    ends = {"slowest": max(values) / mean - 1, "fastest": 1 - min(values) / mean}
+    found = [f"the {end} is {off:.0%} from the mean" for end, off in ends.items() if off >= 0.5]
+    if len(values) > 1 and (spread := benchmark.stdev() / mean) >= 0.1:
+        found.append(f"the standard deviation is {spread:.0%} of the mean")
+    return found
 
 
-def write_suites(runs: list[Run], folder: Path) -> list[Stability]:
-    """One suite for each side, as SCALE/EXPERIMENT/COMPARISON/TARGET.json below `folder`."""
+def write_suites(runs: list[Run], folder: Path, experiment: str) -> list[dict[str, Any]]:
+    """Write each side's suite as SCALE/EXPERIMENT/COMPARISON/TARGET.json, and check its timings."""
     suites: dict[Path, dict[str, list[Any]]] = defaultdict(lambda: defaultdict(list))
-    phases: dict[str, str | None] = {}
     for run in runs:
         manifest = run.manifest
         place = [manifest[key] for key in ("scale", "experiment", "comparison")]
@@ -62,18 +61,20 @@ def write_suites(runs: list[Run], folder: Path) -> list[Stability]:
         for parameters, sample in samples(run):
             if sample.unit == "s" and not sample.fact:
                 name = f"{sample.metric} {case_name(parameters)}"
-                phases[name] = parameters.get("phase")
                 metadata = _metadata(run) | {"name": name}
                 timing = pyperf.Run(sample.values, metadata=metadata, collect_metadata=False)
                 suites[path][name].append(timing)
-    shutil.rmtree(folder, ignore_errors=True)
+    for earlier in list(folder.glob(f"*/{experiment}")):
+        shutil.rmtree(earlier)
     found = []
     for path, timings in suites.items():
         benchmarks = [pyperf.Benchmark(one) for one in timings.values()]
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
         pyperf.BenchmarkSuite(benchmarks).dump(str(folder / path))
         found += [
-            Stability(path, one.get_name(), _warnings(one), phases.get(one.get_name()))
+            {"folder": str(path.parent), "comparison": path.parent.name, "target": path.stem}
+            | {"benchmark": one.get_name(), "warnings": _warnings(one)}
             for one in benchmarks
+            if not PHASE.search(one.get_name())
         ]
     return found

@@ -98,7 +98,7 @@ def differences(runs: list[Run]) -> pd.DataFrame:
 
 
 def _causes_of_case(rows: list[Any]) -> list[str]:
-    added = {row.counter: row.target - row.baseline for row in rows}
+    added = {row["counter"]: row["target"] - row["baseline"] for row in rows}
     more = {counter for counter in COUNTERS if added.get(counter.name, 0) > 0}
     disk = bool(more & {DISK_BYTES, IO_WAIT, IO_STALL})
     small = added.get(HUGE_PAGES.name, 0) < 0
@@ -114,10 +114,10 @@ def _causes_of_case(rows: list[Any]) -> list[str]:
     return [cause for cause, holds in found.items() if holds] or ["slower code"] * (USER in more)
 
 
-def causes(table: pd.DataFrame) -> list[str]:
-    """Say what these `differences` point to in at least a quarter of their cases."""
-    cases: dict[tuple[Any, ...], list[Any]] = defaultdict(list)
-    for row in table.itertuples():
-        cases[row.experiment, row.comparison, row.case].append(row)
-    named = pd.Series([one for rows in cases.values() for one in _causes_of_case(rows)], dtype=str)
+def causes(rows: list[dict[str, Any]]) -> list[str]:
+    """Say what some rows of `differences` point to in at least a quarter of their cases."""
+    cases: dict[str, list[dict[str, Any]]] = defaultdict(list)
+    for row in rows:
+        cases[row["case"]].append(row)
+    named = pd.Series([one for own in cases.values() for one in _causes_of_case(own)], dtype=str)
     return [str(cause) for cause, n in named.value_counts().items() if 4 * n >= len(cases)]

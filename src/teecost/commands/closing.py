@@ -1,43 +1,55 @@
-"""The workflow's last lines: what was found, what was left out and why, and where the report is."""
+"""The workflow's last lines: what was found, what was left out and why, and where the pages are."""
+
+import sys
 
 from teecost.config.model import Config
+from teecost.errors import CAUTION, MISSING, Problem, describe
 from teecost.files import read_json
-from teecost.measure import choice
-from teecost.measure.gaps import by_cause, gaps, unplanned
-from teecost.papers.strays import strays
-from teecost.store import runs
+from teecost.measure import choice, notices
+from teecost.measure.plan import plan
+from teecost.papers import catalog
+from teecost.report import showing
 from teecost.study import Study
 
-# The targets after which the findings are that of this campaign.
-REPORTING = {"all", "figures", "deposit", "figures/summary.html"}
-MOST_DAMAGED = 5
+# Under each heading. The pages have all of them.
+MOST_LINES = 12
 
 
-def summarise(study: Study, config: Config, targets: set[str]) -> tuple[list[str], bool]:
-    """Give the lines, and whether a run or a host failed."""
-    lines = list(read_json(study.findings) or ()) if targets & REPORTING else []
-    if (chosen := choice.recall(study, config)).unavailable:
-        lines.append(choice.describe(chosen))
-    found = by_cause(gaps(study, config) + unplanned(config))
-    damaged = [f"{one.folder}: {one.cause}" for one in runs.scan(study, config.campaign)[1]]
-    if more := len(damaged[MOST_DAMAGED:]):
-        damaged[MOST_DAMAGED:] = [f"and {more} more"]
-    for title, texts in (
-        ("Damaged, and left out", damaged),
-        ("Not used", strays(study)),
-        ("Failed", [gap.text for gap in found if gap.failed]),
-        ("Did not run", [gap.text for gap in found if not gap.failed]),
-    ):
-        lines += [f"{title}:", *(f"  - {text}" for text in texts)] if texts else []
+def read_problems(study: Study, config: Config) -> list[Problem]:
+    """Give the campaign's problems, and those that its notebooks met."""
+    folder = study.derived_of(config.campaign)
+    names = (name for paper in config.papers for name in catalog.paper(paper).notebooks)
+    files = [
+        folder / "problems.json",
+        *(folder / f"items/notebooks/{n}.problems.json" for n in names),
+    ]
+    return [Problem(**one) for file in files for one in read_json(file)]
+
+
+def conclude(study: Study, config: Config, target: str) -> int:
+    """Give the exit status: 1 if a figure failed, or a run or a host that was to be measured."""
+    chosen, lines = choice.recall(study, config), []
+    if target == "measure":
+        noted, planned = notices.read(study, config.campaign), plan(chosen)
+        problems = [noted[series.key] for series in planned if series.key in noted]
+        last = [f"Raw data: {study.raw}. The target `figures` draws them."]
+    else:
+        showing.show(study)
+        lines = read_json(study.derived_of(config.campaign) / "findings.json")
+        problems = read_problems(study, config)
+        pages = {"Summary": "summary.html"} | ({"Report": "report.html"} if config.papers else {})
+        last = [f"{title}: {study.root / 'figures' / name}" for title, name in pages.items()]
+    lines += [choice.describe(chosen)] if chosen.unavailable else []
+    for heading, texts in describe(problems).items():
+        if heading == CAUTION:
+            lines.append(f"{CAUTION}: {len(texts)}. The summary has them.")
+            continue
+        more = [f"and {len(texts) - MOST_LINES} more"] * (len(texts) > MOST_LINES)
+        lines += [f"{heading}:", *(f"  - {text}" for text in texts[:MOST_LINES] + more)]
     if not config.experiments:
         lines.append("The config names nothing to measure. List it under `experiments:`.")
-    elif not found:
+    elif not any(problem.failed or problem.heading == MISSING for problem in problems):
         lines.append(f"Nothing was left out of campaign '{config.campaign}'.")
-    failed = any(gap.failed for gap in found)
-    if targets == {"measure"}:
-        lines.append(f"Raw data: {study.raw}. The target `figures` draws them.")
-        return lines, failed
-    pages = {"Summary": "summary.html", **({"Report": "report.html"} if config.papers else {})}
-    paths = {title: study.figures / name for title, name in pages.items()}
-    lines += [f"{title}: {path}" for title, path in paths.items() if path.exists()]
-    return lines, failed
+    print("\n".join(["", *lines, *last, ""]), file=sys.stderr)
+    tried = ["", *(config.experiments if target != "figures" else ())]
+    return int(any(problem.failed and problem.experiment in tried for problem in problems))

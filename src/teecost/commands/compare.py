@@ -1,7 +1,7 @@
 """`teecost compare`: two campaigns side by side.
 
-An experiment is taken at the largest scale that both campaigns have, or else at the largest of
-each. Comparisons are matched by name, unless each campaign has just one. Differing comparisons,
+Each campaign's rows are those of its table of overheads, without facts and totals of one case.
+Comparisons are matched by name, unless each campaign has just one. Differing comparisons,
 scales and hardware are named, in the CSV under `differs_in`. Imports are matched by `--name`. An
 experiment that only one campaign has is one line of the text, and whole in the CSV.
 """
@@ -10,32 +10,33 @@ from pathlib import Path
 
 import pandas as pd
 
+from teecost.analysis.campaign import Campaign
 from teecost.analysis.compare import side_by_side
-from teecost.analysis.guests import without_emulated
-from teecost.analysis.imported import joined, tabulate_imports
-from teecost.analysis.table import holdings, tabulate
-from teecost.errors import TeecostError, columns, say, suggest
+from teecost.config import plugins, resolved
+from teecost.errors import LEFT_OUT, TeecostError, columns, describe, say, suggest
 from teecost.report.drawing.output import csv_text, write_csv
-from teecost.store import imports, runs
+from teecost.store import runs
 from teecost.study import Study
 
+# The kinds of problem that stand beside each number.
+MARKED = ("override", "unverified", "unlike", "two-machines", "values")
 
-def _table(study: Study, campaign: str) -> pd.DataFrame:
-    if campaign not in (known := runs.campaigns(study)):
-        raise TeecostError(f"there is no campaign '{campaign}'. {suggest(campaign, known)}")
-    held, (imported, damaged) = holdings(study, campaign), imports.scan(study, campaign)
-    for damage in held.damaged + damaged:
-        say(f"left out {damage.folder}: {damage.cause}")
-    real = without_emulated(held.counted)
-    if emulated := len(held.counted) - len(real):
-        say(f"left out {emulated} runs of '{campaign}' on emulated guests")
-    if not real and not imported:
-        raise TeecostError(f"campaign '{campaign}' has no results. Measure or import some first.")
-    return joined(tabulate(study, real), tabulate_imports(study, imported))
+
+def _table(study: Study, name: str) -> pd.DataFrame:
+    if name not in (known := runs.campaigns(study)):
+        raise TeecostError(f"there is no campaign '{name}'. {suggest(name, known)}")
+    campaign = Campaign(study, resolved.read(study, name))
+    for text in describe(campaign.problems).get(LEFT_OUT, ()):
+        say(f"left out of '{name}': {text}")
+    if (table := campaign.overheads).empty:
+        raise TeecostError(f"campaign '{name}' has no results. Measure or import some first.")
+    marks = ["".join(f" [{k}]" for k in MARKED if k in own.split()) for own in table["problems"]]
+    table = table.assign(reading=table["reading"] + marks)
+    return table[(table["cases"] != 1) & ~table["is_fact"]]
 
 
 def _text(table: pd.DataFrame, a: str, b: str) -> str:
-    lines = [f"A is {a}, B is {b}. Positive overheads are worse; intervals are 95 %."]
+    lines = [f"A is {a}, B is {b}. Each number is the extra time, with its 95 % interval."]
     for experiment, part in table.groupby("experiment", sort=False):
         if len(words := set(part["difference"])) == 1 and (word := words.pop()).startswith("only"):
             lines += ["", f"{experiment}: {word} ({len(part)} quantities)"]
@@ -58,6 +59,7 @@ def _text(table: pd.DataFrame, a: str, b: str) -> str:
 
 def compare(study: Study, a: str, b: str, csv: str | None) -> int:
     """`csv` is a file, or - for standard output."""
+    plugins.recall(study)
     table = side_by_side(_table(study, a), _table(study, b))
     if csv is None:
         print(_text(table, a, b))

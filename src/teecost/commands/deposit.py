@@ -12,11 +12,10 @@ from posixpath import splitext
 import nbformat
 from nbconvert.preprocessors import ClearOutputPreprocessor
 
-from teecost.commands import exporting
-from teecost.config import options
+from teecost.commands import export
+from teecost.config import resolved
 from teecost.config.model import Config
 from teecost.errors import TeecostError
-from teecost.experiments import EXPERIMENTS
 from teecost.files import code_digest, digest, files_below
 from teecost.measure.project import project_state
 from teecost.papers import catalog
@@ -65,11 +64,11 @@ def _named(root: Path, paths: Iterable[str | Path], prefix: str = "") -> dict[st
     return {f"{prefix}{file.relative_to(top)}": file for file in files if file.is_relative_to(top)}
 
 
-def _redraw(study: Study, archive: str | None) -> bytes:
+def _redraw(study: Study, config: Config, archive: str | None) -> bytes:
     """The study is the deposit's own folder if it was a checkout, and else its folder study/."""
-    apart, (files, settings) = study.root != PROJECT, options.current()
-    inside = [one for one in files if Path(one).resolve().is_relative_to(study.root.resolve())]
-    words = ["--configfile", *(os.path.relpath(one, study.root) for one in inside)] * bool(inside)
+    apart, (files, settings) = study.root != PROJECT, resolved.options(study, config)
+    inside = [file for file in files if not file.startswith("../")]
+    words = ["--configfile", *inside] if inside else []
     words += ["--config", *settings] if settings else []
     commands = [["teecost", "import", "../" * apart + archive]] if archive else []
     commands.append(["snakemake", "--cores", "4", "figures", *words])
@@ -104,12 +103,12 @@ def _anonymised(name: str, data: bytes, names: Scrubber) -> bytes:
 
 def _figures(study: Study, config: Config, names: Scrubber) -> tuple[dict[str, bytes], list[str]]:
     """Give the figures, and the names of those that are left out because they name a host."""
-    # Those of other papers were not drawn now, and may be another campaign's.
-    others, files = {*catalog.papers(study), "by-hand"} - set(config.papers), {}
-    for file in files_below(study.figures):
-        name = f"figures/{file.relative_to(study.figures)}"
+    # Those of other papers were not drawn now, and may be out of date.
+    others, files = set(catalog.papers(study)) - set(config.papers), {}
+    for file in files_below(folder := study.root / "figures/campaigns" / config.campaign):
+        name = f"figures/{file.relative_to(folder)}"
         # The report and the executed notebooks quote errors, which name hosts and folders.
-        if file.suffix not in (".html", ".ipynb") and name.split("/")[1] not in others:
+        if file.suffix not in (".html", ".ipynb", ".parquet") and name.split("/")[1] not in others:
             files[name] = file.read_bytes()
     # A picture shows what its CSV holds.
     texts = (name for name in files if not name.endswith((".png", ".pdf")))
@@ -125,7 +124,9 @@ def write(study: Study, config: Config, path: Path) -> list[str]:
     code = (file for file in files_below(PACKAGE) if not file.is_relative_to(PACKAGE / "project"))
     sources |= {f"src/teecost/{file.relative_to(PACKAGE)}": file for file in code}
     # The study's own notebooks drew the figures.
-    own = _named(study.root, ["notebooks"]) | _named(study.root, [*STUDY, *config.files], prefix)
+    private = () if config.export_commands else config.workload_files
+    named = [file for file in config.files if file not in private]
+    own = _named(study.root, ["notebooks"]) | _named(study.root, [*STUDY, *named], prefix)
     files = {name: file.read_bytes() for name, file in (sources | own).items()}
     for name in (name for name in files if name in own or name.endswith(".ipynb")):
         files[name] = _anonymised(name, files[name], names)
@@ -134,14 +135,17 @@ def write(study: Study, config: Config, path: Path) -> list[str]:
     notes = [f"Campaign '{config.campaign}' has no whole pair, so the deposit has no runs."]
     if archive:
         with tempfile.TemporaryDirectory() as folder:
-            notes = exporting.write(study, config, packed := Path(folder, "campaign"))
+            notes = export.write(study, config, packed := Path(folder, "campaign"))
             files[archive] = packed.read_bytes()
     notes += [f"Left out: {name}, which names a host. `redraw` draws it again." for name in naming]
     roots = study.root.resolve(), PROJECT
-    for file in (one for one in config.files if not any(map(one.resolve().is_relative_to, roots))):
+    for file in (one for one in named if not any(map(one.resolve().is_relative_to, roots))):
         notes.append(f"Left out: {file} is outside the study. Move it there, and name that path.")
-    if texts := [name for name in config.settings if EXPERIMENTS[name].is_own]:
-        notes.append(f"The files of {' and '.join(texts)} are in it, with any data that they hold.")
+    if private:
+        notes.append(
+            "Left out: the files of your own workloads, which may hold your data. "
+            "`export: {commands: true}` keeps them."
+        )
     maker = project_state() | {"code_sha256": code_digest(PACKAGE)}
     about = README.format(
         campaign=config.campaign,
@@ -156,7 +160,7 @@ def write(study: Study, config: Config, path: Path) -> list[str]:
         "README.md": about.encode(),
         "TEECOST.md": files["README.md"],
         "teecost.json": json.dumps(maker, indent=1).encode(),
-        "redraw": _anonymised("redraw", _redraw(study, archive), names),
+        "redraw": _anonymised("redraw", _redraw(study, config, archive), names),
     }
     files = dict(sorted(files.items()))
     files["SHA256SUMS"] = "".join(f"{digest(d)}  {name}\n" for name, d in files.items()).encode()

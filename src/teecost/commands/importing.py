@@ -6,18 +6,19 @@ from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
-from teecost.analysis.imported import tabulate_imports
-from teecost.analysis.index import measured
-from teecost.analysis.stats import overheads
+from teecost.analysis import overheads
+from teecost.analysis.imported import find_problems, tabulate_imports
 from teecost.config import plugins
 from teecost.config.load import load_config
-from teecost.errors import ConfigError, TeecostError, columns, suggest
+from teecost.errors import LEFT_OUT, ConfigError, TeecostError, columns, describe, suggest
 from teecost.experiments.tools import reading
 from teecost.store import archive, imports
 from teecost.store.importing import formats, likeness
 from teecost.store.importing.options import ROLES, Options
 from teecost.store.importing.spreadsheet import plain
 from teecost.store.imports import SIDES, Source
+from teecost.store.runs import scan
+from teecost.store.selection import sort_runs
 from teecost.study import Study
 
 MOST_BYTES = 256 << 20
@@ -105,7 +106,8 @@ def _unpack(study: Study, given: argparse.Namespace) -> int:
     with suppress(ConfigError):  # it only adds the plugins that the study's config names
         load_config()
     print(unpacked := archive.unpack(study, Path(given.file), given.campaign))
-    for text in measured(study, unpacked.campaign)[1]:
+    problems = sort_runs(*scan(study, unpacked.campaign)).problems(study)
+    for text in describe(problems).get(LEFT_OUT, ()):
         print(text)
     return 0
 
@@ -132,14 +134,15 @@ def run(study: Study, given: argparse.Namespace) -> int:
     except OSError as error:
         raise TeecostError(f"cannot store the import in {study.raw}: {error.strerror}.") from None
     del sources  # a large import needs their memory
-    table = overheads(tabulate_imports(study, [stored]), ["case", "metric"])
-    rows = [["case", "metric", "baseline", "target", "unit", "runs", "overhead"]]
+    table = overheads.tabulate([numbers := tabulate_imports(study, [stored])])
+    rows = [["case", "metric", "baseline", "target", "unit", "runs", "extra time"]]
     for row in table.to_dict("records"):
         means = [f"{row[side]:.6g}".replace("nan", "missing") for side in SIDES]
         rows.append([row["case"], row["metric"], *means, row["unit"], row["n"], row["reading"]])
     print("\n".join(columns(rows)))
     for row in table[table["caution"] != ""].to_dict("records"):
         print(f"Caution, {row['case']} {row['metric']}: {row['caution']}.".replace("  ", " "))
+    print(*(problem.text for problem in find_problems(numbers)), sep="\n")
     if separated_by:
         print(f"The runs differ in {', '.join(separated_by)}, so each value is a case of its own.")
     where = f"campaign '{campaign}' as '{name}'"

@@ -5,7 +5,7 @@ import shlex
 from pathlib import Path
 
 from teecost.errors import TeecostError
-from teecost.files import appearing, files_below
+from teecost.files import atomic_write, files_below
 from teecost.papers import catalog
 from teecost.study import INSTALLED, PROJECT, RUN, has_workflow
 
@@ -94,7 +94,7 @@ def _create(file: Path, text: str) -> bool:
     if os.path.lexists(file):
         return False
     file.parent.mkdir(parents=True, exist_ok=True)
-    with appearing(file) as partial:
+    with atomic_write(file) as partial:
         partial.write_text(text, encoding="utf-8", errors="surrogateescape")
     return True
 

@@ -1,51 +1,33 @@
-"""What the workflow's rules run: python -m teecost.commands.steps STEP. Not a public interface."""
+"""What the workflow's rules run: python -m teecost.commands.steps CAMPAIGN STEP WORD...
 
-import argparse
+This is no public interface. Each step imports what it needs, since every job pays for every import.
+"""
+
 import json
 import os
 import sys
-from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import asdict
 from pathlib import Path
 
-from teecost import seals
-from teecost.config import options, plugins
+from teecost.config import plugins, resolved
 from teecost.config.load import load_config
 from teecost.config.model import Config
-from teecost.errors import TeecostError, Unavailable, say
-from teecost.files import write_json
+from teecost.errors import Problem, TeecostError, Unavailable, say
+from teecost.files import digest, file_digest, write_json
 from teecost.measure import lifeline
 from teecost.papers import catalog
 from teecost.study import Study
-
-# Each step imports what it needs, since every job pays for every import.
 
 
 def build_native(study: Study, config: Config) -> None:
     from teecost.hosts import go, native
     from teecost.measure.plan import needs_kernels
 
-    try:
-        print(f"The native programs are in {native.build(needs_kernels(config))}")
+    with suppress(Unavailable):  # measuring gives the reason for what it then leaves out
+        native.build(needs_kernels(config))
         if "tpcc" in config.experiments:
-            print(f"go-tpc is in {go.build()}")
-    except Unavailable as error:
-        print(f"Not built: {error}")  # measuring gives the same reason for what it leaves out
-
-
-def measure(study: Study, config: Config, group: str) -> None:
-    from teecost.measure import campaign, choice, notices
-    from teecost.measure.plan import host_groups, plan
-    from teecost.store import archive
-
-    if config.pairings is not None and not archive.holds(study, config.campaign):
-        # Measuring meets the same error, and reports it for each experiment.
-        with suppress(TeecostError):
-            choice.make(study, config, host_groups(config)[group], group)
-            say(choice.describe(config := choice.recall(study, config)))
-    own = [series for series in plan(config) if series.comparison in host_groups(config)[group]]
-    if own:  # its experiments may suit none of the comparisons of this group
-        notices.update(study, own, campaign.measure(study, own, group))
+            go.build()
 
 
 def check_papers(study: Study, config: Config) -> None:
@@ -55,29 +37,108 @@ def check_papers(study: Study, config: Config) -> None:
         check_paper(name)
 
 
+def measure(study: Study, config: Config, group: str) -> None:
+    from teecost.measure import campaign, choice, notices
+    from teecost.measure.plan import host_groups, plan
+    from teecost.store import archive
+
+    comparisons = host_groups(config)[group]
+    if config.pairings is not None and not archive.holds(study, config.campaign):
+        # Measuring meets the same error, and reports it for each experiment.
+        with suppress(TeecostError):
+            choice.make(study, config, comparisons, group)
+            say(choice.describe(config := choice.recall(study, config)))
+    # Its experiments may suit none of the comparisons of this group.
+    if own := [series for series in plan(config) if series.comparison in comparisons]:
+        notices.update(study, own, campaign.measure(study, own, group))
+
+
 def tabulate_experiment(study: Study, config: Config, experiment: str) -> None:
-    from teecost.analysis import inputs
+    from teecost.analysis.campaign import Campaign
 
-    inputs.write(inputs.build(study, config, experiment), study.table(config.campaign, experiment))
-
-
-def list_hosts(study: Study, config: Config) -> None:
-    from teecost.analysis import inputs
-
-    path = study.table(config.campaign, catalog.HOSTS).with_suffix(".json")
-    write_json(path, inputs.hosts(study, config))
+    Campaign(study, config).write_part(experiment)
 
 
-def execute_notebook(study: Study, config: Config, name: str, *inputs: str) -> None:
+def tabulate_overheads(study: Study, config: Config) -> None:
+    """Also hash all that a notebook can read of each experiment, and of the machines."""
+    import pandas as pd
+
+    from teecost.analysis.campaign import Campaign
+    from teecost.analysis.findings import findings
+    from teecost.report.drawing.output import write_csv
+
+    campaign = Campaign(study, config)
+    campaign.write_overheads()
+    table, tables = campaign.overheads, [*map(campaign.all_rows, campaign.experiments)]
+    write_csv(table, study.figures / "overheads.csv")
+    tidy = [rows for rows in (*tables, campaign.imported_rows) if len(rows)] or [campaign.rows("")]
+    write_csv(pd.concat(tidy), study.derived / "results" / f"{config.campaign}.csv")
+    write_json(campaign.folder / "findings.json", list(map(str, findings(campaign))))
+    hosts = {digest(side | {"started": "", "comparison": ""}) for side in campaign.sides}
+    hashes = {catalog.HOSTS: digest(sorted(hosts))}
+    problems = [one for one in campaign.problems if one.kind not in ("not-measured", "no-case")]
+    for name in {*campaign.experiments, *(problem.experiment for problem in problems)}:
+        files = [file_digest(path) for path in campaign.paths(name) if name in campaign.experiments]
+        noted = [asdict(problem) for problem in problems if problem.experiment == name]
+        hashes[name] = digest([files, noted, table[table["experiment"] == name].to_csv()])
+    write_json(campaign.folder / "hashes.json", hashes)
+
+
+def execute_notebook(study: Study, config: Config, name: str) -> None:
     from teecost.report.execute import execute
     from teecost.report.notebooks import render
 
-    os.environ[options.INPUTS] = json.dumps(
-        [[config.scale, str(study.root / one)] for one in inputs]
-    )
+    items, folder = catalog.notebooks().get(name, []), study.derived_of(config.campaign) / "items"
     parameters = {"campaign": config.campaign, "scale": config.scale}
-    execute(study.notebook(name), study.figures / "notebooks" / f"{name}.ipynb", parameters)
+    executed = study.figures / "notebooks" / f"{name}.ipynb"
+    errors = execute(study.notebook(name), executed, parameters, going_on=bool(items))
+    errors = [f"notebooks/{name}.ipynb failed in {error}" for error in errors]
+    for item in (item for item in items if not (folder / f"{item.id}.json").exists()):
+        from teecost.report.drawing.canvas import write_failure
+
+        errors = errors or [f"notebooks/{name}.ipynb has no cell that publishes {item.id}"]
+        write_failure(study, item, errors[0])
+    problems = [asdict(Problem("not-drawn", error)) for error in errors]
+    write_json(folder / "notebooks" / f"{name}.problems.json", problems)
     render(study, name)
+
+
+def write_summary(study: Study, config: Config) -> None:
+    from teecost.analysis.campaign import Campaign
+    from teecost.report import decision
+
+    decision.write(Campaign(study, config))
+
+
+def write_report(study: Study, config: Config) -> None:
+    from teecost.analysis.campaign import Campaign
+    from teecost.commands.closing import read_problems
+    from teecost.report import page
+
+    page.write_index(study, config)
+    page.write_report(Campaign(study, config), read_problems(study, config))
+
+
+def switch_campaign(study: Study, config: Config) -> None:
+    from teecost.report import showing
+
+    showing.clear(study)
+    (study.root / "figures" / "campaign.txt").write_text(f"{config.campaign}\n")
+
+
+def show_file(study: Study, config: Config, name: str) -> None:
+    from teecost.report import showing
+
+    facts = study.derived_of(config.campaign) / "items" / Path(name).with_suffix(".json")
+    if error := (read_json(facts) or {}).get("error"):
+        raise TeecostError(error)
+    showing.show(study, [study.figures / name])
+
+
+def conclude(study: Study, config: Config, target: str) -> int:
+    from teecost.commands import closing
+
+    return closing.conclude(study, config, target)
 
 
 def verify_published(study: Study, config: Config) -> None:
@@ -89,56 +150,22 @@ def verify_published(study: Study, config: Config) -> None:
     print("\n".join(verify.verify(folder)))
 
 
-def write_report(study: Study, config: Config) -> None:
-    from teecost.report import page
-
-    page.write_index(study, config)
-    page.write_report(study, config)
-
-
-def write_summary(study: Study, config: Config) -> None:
-    from teecost.report import decision
-
-    decision.write(study, config)
-
-
 def pack_deposit(study: Study, config: Config, file: str) -> None:
     from teecost.commands import deposit
 
     print(*deposit.write(study, config, Path(file)), f"Deposit: {file}", sep="\n")
 
 
-STEPS: dict[str, Callable[..., None]] = {
-    step.__name__: step
-    for step in (
-        build_native,
-        check_papers,
-        measure,
-        tabulate_experiment,
-        list_hosts,
-        execute_notebook,
-        verify_published,
-        write_report,
-        write_summary,
-        pack_deposit,
-    )
-}
-
-
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("step", choices=STEPS)
-    parser.add_argument("subjects", nargs="*")
-    parser.add_argument("--seal", nargs="+", metavar=("JOB STATE", "OUTPUT"))
-    arguments = parser.parse_args()
+def main(campaign: str, step: str, *words: str) -> int:
+    os.environ["TEECOST_CAMPAIGN"] = campaign
+    study = Study.find()
     try:
         lifeline.follow()
-        config = load_config(*options.current())
-        plugins.remember(Study.find())
-        STEPS[arguments.step](Study.find(), config, *arguments.subjects)
-        if arguments.seal:
-            job, state, *outputs = arguments.seal
-            seals.seal(Study.find(), job, state, outputs)
+        if step != "resolve_config":
+            return globals()[step](study, resolved.read(study, campaign), *words) or 0
+        files, settings = json.loads(words[0])
+        resolved.write(study, resolved.changed(load_config(files, settings), campaign=campaign))
+        plugins.remember(study)
     except (TeecostError, OSError) as error:
         print(f"teecost: {error}", file=sys.stderr)
         return 1
@@ -149,4 +176,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(main(*sys.argv[1:]))

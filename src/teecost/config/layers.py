@@ -18,8 +18,8 @@ class Layers:
     def __init__(self, documents: list[Document]) -> None:
         self.documents = documents
         self.source: dict[str, Document] = {}
-        # What `find` has found.
-        self.found: list[Path] = []
+        # What `find` has found, each with its key.
+        self.found: dict[Path, str] = {}
         for document in documents:
             if "guests" in document.values:  # they bring targets and comparisons of their own
                 self.source = {k: v for k, v in self.source.items() if k not in MADE_BY_GUESTS}
@@ -39,11 +39,12 @@ class Layers:
 
     def find(self, key: str, text: str) -> Path:
         """A path under a top-level key is beside the file with this key, or else in the study."""
-        folders = filter(None, (self.source[key].folder, Study.find().root.absolute()))
+        file = self.source[key].path
+        folders = filter(None, (file and file.parent, Study.find().root.absolute()))
         own = os.path.expanduser(text)  # noqa: PTH111 (a Path raises for an unknown user)
         tried = dict.fromkeys(os.path.normpath(folder / own) for folder in folders)
         if found := next(filter(os.path.exists, tried), None):
-            self.found.append(Path(found))
+            self.found[Path(found)] = key
             return Path(found)
         raise ConfigError(f"there is no {' and no '.join(tried)}. Check the path '{text}'.")
 

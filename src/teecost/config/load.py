@@ -12,6 +12,7 @@ import yaml
 from teecost.config import automatic, guests, plugins, syntax
 from teecost.config.layers import Layers
 from teecost.config.model import (
+    DEFAULT_PAIRS,
     Comparison,
     Config,
     EnclaveSpec,
@@ -24,10 +25,9 @@ from teecost.config.syntax import Document, KeyPath
 from teecost.errors import ConfigError, suggest
 from teecost.experiments import EXPERIMENTS, grid
 from teecost.papers import catalog
+from teecost.store import archive
 from teecost.study import PROJECT, Study
 from teecost.targets import TARGETS
-
-DEFAULT_PAIRS = {"smoke": 6, "quick": 6, "night": 6, "paper": 10}
 
 
 def _spell(path: KeyPath) -> str:
@@ -260,7 +260,11 @@ def _settings(layers: Layers, wanted: Collection[str]) -> dict[str, dict[str, An
     for name, usual in (one for paper in named for one in paper.settings.items()):
         listed = listed | {name: usual | (listed.get(name) or {})} if name in wanted else listed
     found = {}
+    # A campaign from an archive is only drawn, and comes without the files of its workloads.
+    is_archived = archive.holds(Study.find(), layers.values["campaign"])
     for name in dict.fromkeys([*listed, *wanted]):
+        if is_archived and EXPERIMENTS[name].is_own:
+            continue
         experiment, path = EXPERIMENTS[name], ("experiments", name)
         own = {k: v for k, v in (listed.get(name) or {}).items() if k in experiment.setting_schemas}
         for key in (key for key in experiment.required_settings if key not in own):
@@ -314,21 +318,38 @@ def _command_line(settings: Sequence[str]) -> Document:
     return document
 
 
+def _merged(old: Any, new: Any) -> Any:
+    if not (isinstance(old, dict) and isinstance(new, dict)):
+        return new
+    return old | {key: _merged(old.get(key), value) for key, value in new.items()}
+
+
 def load_config(
     files: Sequence[str | Path] = (), settings: Sequence[str] = (), root: Path | None = None
 ) -> Config:
-    """config/config.yaml, overlaid by `files`, overlaid by `settings` of the form key=value."""
+    """Read config/config.yaml, overlaid by `files`, overlaid by `settings` such as key=value."""
     own = (root or Study.find().root) / "config" / "config.yaml"
     base = own if own.exists() else PROJECT / "config" / "config.yaml"
-    defaults = Document("defaults", {"campaign": "default", "scale": "quick"})
     documents = [syntax.read(Path(file)) for file in (base, *files)]
-    layers = Layers([defaults, *documents, _command_line(settings)])
+    return resolve([*documents, _command_line(settings)])
+
+
+def resolve(documents: list[Document]) -> Config:
+    """Check the base config, any further files and the command line, and join them."""
+    base, *files, command_line = deepcopy(documents)
+    # As in Snakemake, a mapping on the command line adds to that of a --configfile.
+    for key, value in list(command_line.values.items()):
+        file = next((one for one in reversed(files) if key in one.values), None)
+        if file and isinstance(value, dict) and isinstance(file.values[key], dict):
+            file.values[key] = _merged(file.values[key], command_line.values.pop(key))
+    defaults = Document("defaults", {"campaign": "default", "scale": "quick"})
+    layers = Layers([defaults, base, *files, command_line])
     of_papers = plugins.add_papers()
     _add_plugins(layers)
     _check_schema(layers)
     if not layers.values.keys() & {"comparisons", "guests"}:
         raise ConfigError(
-            f"{documents[-1].name}: there is nothing to compare. "
+            f"{documents[-2].name}: there is nothing to compare. "
             "Add `comparisons: [{target: NAME, baseline: NAME}]`."
         )
     values = layers.values
@@ -348,10 +369,12 @@ def load_config(
         by_size,
         tuple(paper.name for paper in _papers(layers)),
         _grids(layers, own_settings),
-        tuple(Path(file).absolute() for file in (base, *files, *layers.found)),
+        (*(one.path for one in documents if one.path), *layers.found),
         values.get("export", {}).get("commands") == "true",
         tuple(values.get("export", {}).get("keep", ())),
         tuple(hosts.values()),
+        tuple(path for path, key in layers.found.items() if key == "experiments"),
+        tuple(documents),
     )
     if values.get("comparisons") != automatic.AUTO:
         return config

@@ -4,12 +4,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from teecost.config.syntax import Document
+
 Scale = Literal["smoke", "quick", "paper"]
 SCALES: tuple[Scale, ...] = ("smoke", "quick", "paper")
 # A campaign may also be at `night`: the cases of `paper`, as `Experiment.shorten` leaves them.
 CampaignScale = Scale | Literal["night"]
 CAMPAIGN_SCALES: tuple[CampaignScale, ...] = ("smoke", "quick", "night", "paper")
 LONG_SCALES = ("night", "paper")
+DEFAULT_PAIRS = {"smoke": 6, "quick": 6, "night": 6, "paper": 10}
 # With fewer, no table or figure shows a ratio.
 MIN_PAIRS = 6
 
@@ -149,6 +152,10 @@ class Config:
     export_keep: tuple[str, ...] = ()
     # Also those that no comparison uses.
     hosts: tuple[HostSpec, ...] = ()
+    # Of `files`, those that the user's own workloads read.
+    workload_files: tuple[Path, ...] = field(default=(), compare=False)
+    # What it was made of, from the lowest priority to the highest.
+    documents: tuple[Document, ...] = field(default=(), compare=False)
     # Only with `comparisons: auto`: by experiment, the kinds of target that it is paired with.
     pairings: dict[str, tuple[str, ...]] | None = None
     # The experiments that the user asked for, which are measured whole and in any case.

@@ -1,6 +1,7 @@
 """The user's Python files that add experiments and kinds of target."""
 
 import inspect
+import os
 import re
 import sys
 import traceback
@@ -89,26 +90,27 @@ def add_papers() -> list[str]:
     return [name for name, one in EXPERIMENTS.items() if type(one).__module__ in modules]
 
 
-def _known(study: Study) -> list[str]:
-    """Earlier releases kept the list in data/derived."""
-    lists = map(read_json, (study.raw / KNOWN, study.derived / "plugins.json"))
-    return next((list(map(str, one)) for one in lists if isinstance(one, list)), [])
+def _known(study: Study) -> list[Path]:
+    """Give those that are still there. Their paths start at the study, unless they are absolute."""
+    paths = (study.root / name for name in read_json(study.raw / KNOWN) or ())
+    return [Path(os.path.normpath(path)) for path in paths if path.is_file()]
 
 
 def remember(study: Study) -> None:
-    """For `teecost.load`, which has no config and needs their parsers."""
-    if LOADED and (paths := list(dict.fromkeys([*map(str, LOADED), *_known(study)]))) != _known(
-        study
-    ):
-        write_json(study.raw / KNOWN, paths)
+    """List the plugins for `teecost.load`, which has no config and needs their parsers."""
+    names = {path.name for path in LOADED}
+    paths = [*LOADED, *(path for path in _known(study) if path.name not in names)]
+    listed = [str(p.relative_to(study.root) if p.is_relative_to(study.root) else p) for p in paths]
+    if listed and listed != read_json(study.raw / KNOWN):
+        write_json(study.raw / KNOWN, listed)
 
 
 def recall(study: Study) -> list[str]:
     """Adds those that this study's workflow has used. Gives the errors of those that fail."""
     errors = []
-    for path in [*map(str, _paper_files(study)), *_known(study)]:
+    for path in [*_paper_files(study), *_known(study)]:
         try:
-            add(Path(path))
+            add(path)
         except ConfigError as error:
             errors.append(str(error))
     return errors

@@ -19,8 +19,8 @@ class Document:
     name: str
     values: dict[str, Any] = field(default_factory=dict)
     lines: dict[KeyPath, int] = field(default_factory=dict)
-    # Of its file, if it has one.
-    folder: Path | None = None
+    # Its file, if it has one.
+    path: Path | None = None
 
     def place(self, path: KeyPath) -> str:
         while path and path not in self.lines:
@@ -128,7 +128,7 @@ def read(path: Path) -> Document:
         raise ConfigError(f"{name}: not YAML text. Save it as plain text in UTF-8.") from None
     if not isinstance(root, yaml.MappingNode):
         raise ConfigError(f"{name}: holds no settings. Write lines such as `scale: quick`.")
-    document = Document(name, folder=path.absolute().parent)
+    document = Document(name, path=path.absolute())
     document.values = _Reader(document).mapping(root, ())
     return document
 

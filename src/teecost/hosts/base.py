@@ -89,7 +89,7 @@ class Host(ABC):
         return {}
 
     @contextmanager
-    def impatient(self) -> Iterator[None]:
+    def without_reconnect(self) -> Iterator[None]:
         """Do not reconnect inside this block. After Ctrl-C, nobody wants to wait for a host."""
         before, self._patience = self._patience, 0
         try:
@@ -146,7 +146,7 @@ class Host(ABC):
 
     def full_disk(self) -> str:
         """If the workdir's disk is full, return the start of a message that says so."""
-        with suppress(HostError), self.impatient():
+        with suppress(HostError), self.without_reconnect():
             workdir = vars(self).get("workdir")
             listed = self.execute(f"df -Pk {quote(workdir)}").stdout if workdir else b""
             if re.search(rb" \d{1,3} +\d+% /", listed):

@@ -91,7 +91,7 @@ class Site:
             self.record, self.tee = record.collect(self.host), tee.probe(self.host, self.programs)
 
     def close(self) -> None:
-        with suppress(HostError), self.host.impatient():
+        with suppress(HostError), self.host.without_reconnect():
             self.runs.flush()
         self.lock.close()
 
@@ -163,7 +163,7 @@ class Site:
             self.conclude_run()
             return done
         except KeyboardInterrupt:
-            with suppress(HostError), self.host.impatient():
+            with suppress(HostError), self.host.without_reconnect():
                 self.runs.collect(folder, 0, stop=True)
             raise
         finally:
@@ -194,6 +194,6 @@ def set_up_together(scripts: list[tuple[Site, str]], purpose: str, limit: int) -
             del left[0]
     finally:
         for site, folder, _ in left:
-            with suppress(HostError), site.host.impatient():
+            with suppress(HostError), site.host.without_reconnect():
                 site.runs.collect(folder, 0, stop=True)
             site.runs.release(folder)

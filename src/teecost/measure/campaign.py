@@ -20,6 +20,7 @@ from teecost.errors import (
     HostError,
     NoEffect,
     NotInstalled,
+    Problem,
     TeecostError,
     Unavailable,
     WrongAnswer,
@@ -36,7 +37,6 @@ from teecost.hosts.setup import Setup
 from teecost.hosts.site import Site
 from teecost.measure import journal, pair, precision, twins
 from teecost.measure.fleet import Fleet
-from teecost.measure.notices import Notice
 from teecost.measure.plan import Series, identity
 from teecost.measure.progress import Progress
 from teecost.measure.project import source_digest
@@ -108,7 +108,7 @@ class _Campaign:
     def __init__(self, study: Study, plan: list[Series], fleet: Fleet) -> None:
         self.study, self.plan, self.fleet = study, plan, fleet
         self.name = plan[0].campaign
-        self.notices: dict[str, Notice] = {}
+        self.notices: dict[str, Problem] = {}
         # By the key of a series, why it cannot be measured again.
         self.unrepeatable: dict[str, str] = {}
         # The seconds that each experiment has taken in each comparison.
@@ -119,7 +119,13 @@ class _Campaign:
         """Record why a case was not measured as planned, and print each reason once."""
         name = planned.experiment.name
         self.fleet.once(("said", reason), lambda: say(f"{name}: {reason}"))
-        self.notices[planned.key] = Notice(planned.key, reason, failed)
+        self.notices[planned.key] = Problem(
+            "failed" if failed else "unavailable",
+            reason,
+            name,
+            planned.comparison.name,
+            series=planned.key,
+        )
 
     def lap(self) -> float:
         """Give the seconds since the last call."""
@@ -399,7 +405,7 @@ class _Campaign:
         return any(one.unrecorded == 0 for one in work)
 
 
-def measure(study: Study, plan: list[Series], group: str = "") -> list[Notice]:
+def measure(study: Study, plan: list[Series], group: str = "") -> list[Problem]:
     """Measure a plan, and return a notice for each case that is incomplete.
 
     No host is contacted if the store holds the whole plan. `group` names the hosts of the plan.

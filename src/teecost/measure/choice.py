@@ -59,7 +59,7 @@ def make(study: Study, config: Config, comparisons: list[Comparison], group: str
         return
     with Fleet(study, config.campaign, group, kernels=False) as fleet:
         found = _find_obstacles(fleet, new)
-    with locked(study.derived / "measured" / "mechanisms.lock"):
+    with locked(study.derived_of(config.campaign) / "mechanisms.lock"):
         write_json(_path(study, config), _stored(study, config) | found)
 
 

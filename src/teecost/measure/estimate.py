@@ -12,7 +12,7 @@ from teecost.experiments import EXPERIMENTS
 from teecost.measure.plan import Series, host_groups
 from teecost.papers import catalog
 from teecost.store.runs import Run
-from teecost.study import Study
+from teecost.study import BUILDS, Study
 
 # Starting a run and its servers, and collecting and storing it.
 HARNESS_HERE, HARNESS_OVER_SSH = 0.05, 0.5
@@ -68,7 +68,7 @@ def remaining(study: Study, config: Config, work: list[Work]) -> dict[str, float
     )
     # Groups of hosts measure at the same time, so the slowest decides.
     parts = dict(max(groups, key=lambda group: sum(group.values())))
-    parts["compiling"] = 0 if (study.derived / "native.done").exists() else COMPILING
+    parts["compiling"] = 0 if any(BUILDS.glob("native-*")) else COMPILING
     # The claims, the overview, the causes and the report are four more jobs.
     parts["drawing"] = NOTEBOOK * (
         sum(len(catalog.paper(one).notebooks) for one in config.papers) + 4

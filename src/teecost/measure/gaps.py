@@ -1,140 +1,100 @@
 """What the config asks for and the store does not hold, and why."""
 
-import re
 from collections import Counter
-from collections.abc import Collection
-from dataclasses import dataclass, replace
-from textwrap import shorten
+from dataclasses import replace
 
-from teecost.config.model import MIN_PAIRS, Config, sizes_of
+from teecost.config.model import DEFAULT_PAIRS, Config, sizes_of
+from teecost.errors import Problem
 from teecost.experiments import EXPERIMENTS
 from teecost.experiments.base import Experiment
-from teecost.measure import choice, notices, precision
-from teecost.measure.plan import plan
-from teecost.store import archive, runs
+from teecost.measure import precision
+from teecost.measure.plan import Series, plan
 from teecost.store.pairs import whole_pairs
-from teecost.study import Study
+from teecost.store.runs import Run
 from teecost.targets import TARGETS
 
-# Of one experiment, in a figure's note.
-MOST_GAPS = 3
+Pairs = list[list[Run]]
 
 
-@dataclass(frozen=True)
-class Gap:
-    text: str
-    failed: bool
-
-    @property
-    def experiment(self) -> str:
-        return re.split("[,:]", self.text)[0]
+def plan_of(config: Config, name: str) -> list[Series]:
+    """Give an experiment's plan, even if `only` leaves it out this time."""
+    if name not in EXPERIMENTS:
+        return []
+    pairs = config.experiments.get(name, DEFAULT_PAIRS[config.scale])
+    return plan(replace(config, experiments={name: pairs}))
 
 
-def by_cause(found: list[Gap]) -> list[Gap]:
-    """Join the gaps that have one cause, so that each cause is said once."""
-    places: dict[tuple[str, bool], list[str]] = {}
-    for gap in found:
-        place, _, cause = gap.text.partition(": ")
-        places.setdefault((cause, gap.failed), []).append(place)
-    joined = []
-    for (cause, failed), own in places.items():
-        parts = [re.sub(r" \(\d+ of \d+ cases\)$", "", one).partition(", ") for one in own]
-        names = dict.fromkeys([*(one[0] for one in parts), *(one[2] for one in parts if one[2])])
-        joined.append(Gap(f"{', '.join(names) if own[1:] else own[0]}: {cause}", failed))
-    return joined
-
-
-def refusals(study: Study, config: Config, experiments: Collection[str]) -> list[str]:
-    """Why these did not run when they were last tried, such as a tool that a host lacks."""
-    known = notices.read(study, config.campaign)
-    wanted = {name: config.experiments.get(name, 1) for name in experiments}
-    tried = plan(replace(config, experiments=wanted, pairings=None)) if known else []
-    # One reason for each is enough for the foot of a figure. The report has them all.
-    first = {one.experiment.name: known[one.key] for one in reversed(tried) if one.key in known}
-    return [f"{name} did not run: {first[name].reason}" for name in wanted if name in first]
-
-
-def shortfall(study: Study, config: Config, experiment: str) -> str:
-    """Say what the campaign lacks of one experiment, and why, for the note of a figure."""
-    pairs = config.experiments.get(experiment, MIN_PAIRS)
-    found = gaps(study, replace(config, experiments={experiment: pairs}))
-    texts = [f"Incomplete: {shorten(gap.text, 260)}" for gap in found[:MOST_GAPS]]
-    if more := len(found[MOST_GAPS:]):
-        texts.append(f"The report names {more} more gaps in {experiment}.")
-    return " ".join(texts)
-
-
-def _say_where_it_runs(config: Config, name: str) -> str:
+def _without_cases(config: Config, name: str) -> Problem:
     experiment = EXPERIMENTS[name].configured(config.settings.get(name, {}))
     cases = experiment.cases(sizes_of(config.scale))
     kinds = [kind for kind in TARGETS if any(experiment.suits(case, kind) for case in cases)]
-    if not kinds or any(one.target.kind in kinds for one in config.comparisons):
-        return ""
-    return f" Compare a target of one of these kinds: {', '.join(kinds)}."
+    is_helpful = kinds and not any(one.target.kind in kinds for one in config.comparisons)
+    fix = f"Compare a target of one of these kinds: {', '.join(kinds)}." if is_helpful else ""
+    return Problem("no-case", "it has no case for the targets of this config.", name, fix=fix)
 
 
-def unplanned(config: Config) -> list[Gap]:
-    planned = {series.experiment.name for series in plan(config)}
-    lead = "it has no case for the targets of this config."
-    return [
-        Gap(f"{name}: {lead}{_say_where_it_runs(config, name)}", False)
-        for name in config.experiments
-        if name not in planned and (config.pairings is None or name in config.asked)
-    ]
-
-
-def _unarchived(study: Study, config: Config) -> list[Gap]:
-    found = []
-    for name in config.experiments:
-        stored = whole_pairs(runs.scan(study, config.campaign, name)[0])
-        expected = config.pairings is None or name in config.asked
-        reasons = (
-            [] if stored or not expected else ["the imported campaign has no whole pair of it."]
-        )
-        for run in (run for pairs in stored.values() for run in pairs[-1]):
-            reasons += [run.manifest["pair"]["alone"], EXPERIMENTS[name].omission(run.stdout)]
-        found += [Gap(f"{name}: {reason}", False) for reason in dict.fromkeys(reasons) if reason]
-    return found
-
-
-def _find_omission(experiment: Experiment, pairs: list[list[runs.Run]]) -> str:
+def _find_omission(experiment: Experiment, pairs: Pairs) -> Problem | None:
     # Most experiments never omit anything, and their output need not be read to learn that.
     if type(experiment).omission is Experiment.omission:
-        return ""
+        return None
     omitted = (experiment.omission(run.stdout) for pair in pairs for run in pair)
-    return next(filter(None, omitted), "")
+    return next((Problem("omitted", reason) for reason in omitted if reason), None)
 
 
-def gaps(study: Study, config: Config) -> list[Gap]:
-    if archive.holds(study, config.campaign):
-        return _unarchived(study, config)
-    scans = (runs.scan(study, config.campaign, name)[0] for name in config.experiments)
-    stored = whole_pairs(run for scan in scans for run in scan)
-    known = notices.read(study, config.campaign)
-    cases: Counter[str] = Counter()
-    lacking: Counter[tuple[str, str, bool]] = Counter()
-    for series in plan(choice.recall(study, config)):
-        what = f"{series.experiment.name}, {series.comparison.name}"
-        cases[what] += 1
-        pairs = stored.get(series.key, [])
-        if len(pairs) >= series.pairs and precision.reached(series, pairs):
-            if reason := _find_omission(series.experiment, pairs):
-                lacking[what, reason, False] += 1
-            continue
-        if series.refusal:
-            lacking[what, series.refusal, False] += 1
-        elif notice := known.get(series.key):
-            lacking[what, notice.reason, notice.failed] += 1
-        elif len(pairs) >= series.pairs and series.precision:
-            reason = f"not yet within ±{series.precision.percent:g} %. That takes more of a budget."
-            lacking[what, reason, False] += 1
-        elif alone := stored.get(series.baseline_alone.key):
-            lacking[what, alone[-1][0].manifest["pair"]["alone"], False] += 1
-        else:
-            state = "unfinished" if series.key in stored else "not measured"
-            reason = f"{state} at {config.scale} scale. The target `all` measures it."
-            lacking[what, reason, False] += 1
+def _find_gap(series: Series, stored: dict[str, Pairs], notice: Problem | None) -> Problem | None:
+    pairs = stored.get(series.key, [])
+    if notice and notice.failed:
+        return notice
+    if len(pairs) >= series.pairs and precision.reached(series, pairs):
+        return _find_omission(series.experiment, pairs)
+    if series.refusal:
+        return Problem("refused", series.refusal)
+    if notice:
+        return notice
+    if len(pairs) >= series.pairs and series.precision:
+        reason = f"not yet within ±{series.precision.percent:g} %."
+        return Problem("imprecise", reason, fix="That takes more of a budget.")
+    if alone := stored.get(series.baseline_alone.key):
+        return Problem("unavailable", alone[-1][0].manifest["pair"]["alone"])
+    reason = f"{'unfinished' if pairs else 'not measured'} at {series.scale} scale."
+    return Problem("not-measured", reason, fix="The target `all` measures it.")
+
+
+def find_gaps(
+    config: Config, name: str, runs: list[Run], notices: dict[str, Problem]
+) -> list[Problem]:
+    """Hold an experiment's plan against its stored runs, and against what measuring noted."""
+    planned, stored, is_listed = (
+        plan_of(config, name),
+        whole_pairs(runs),
+        name in config.experiments,
+    )
+    if not planned and is_listed and (config.pairings is None or name in config.asked):
+        return [_without_cases(config, name)]
+    cases = Counter(series.comparison.name for series in planned)
+    lacking = Counter(
+        replace(gap, experiment=name, comparison=series.comparison.name, series="")
+        for series in planned
+        if (gap := _find_gap(series, stored, notices.get(series.key)))
+        and (is_listed or gap.kind not in ("not-measured", "refused"))
+    )
     return [
-        Gap(f"{what}{f' ({n} of {cases[what]} cases)' if n < cases[what] else ''}: {why}", failed)
-        for (what, why, failed), n in lacking.items()
+        replace(gap, cases=f"{n} of {cases[gap.comparison]} cases" * (n < cases[gap.comparison]))
+        for gap, n in lacking.items()
     ]
+
+
+def find_archived_gaps(config: Config, name: str, runs: list[Run]) -> list[Problem]:
+    """No config here describes a campaign that came from an archive, so only its runs tell."""
+    stored = whole_pairs(runs)
+    if (
+        not stored
+        and name in config.experiments
+        and (config.pairings is None or name in config.asked)
+    ):
+        return [Problem("not-measured", "the imported campaign has no whole pair of it.", name)]
+    found = []
+    for pairs in stored.values() if name in EXPERIMENTS else ():
+        alone = pairs[-1][0].manifest["pair"]["alone"]
+        found += [alone and Problem("unavailable", alone), _find_omission(EXPERIMENTS[name], pairs)]
+    return [replace(gap, experiment=name) for gap in dict.fromkeys(found) if gap]

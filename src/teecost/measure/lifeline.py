@@ -8,7 +8,7 @@ import fcntl
 import os
 import signal
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from types import FrameType
 
@@ -20,26 +20,10 @@ HELD = "TEECOST_LIFELINE"
 PATIENCE = 10
 
 
-def _cut_on(number: int, lock: int) -> None:
-    before = signal.getsignal(number)
-    if not callable(before):
-        return
-    handler: Callable[[int, FrameType | None], object] = before
-
-    def cut(number: int, frame: FrameType | None) -> None:
-        fcntl.flock(lock, fcntl.LOCK_UN)
-        handler(number, frame)
-
-    signal.signal(number, cut)
-
-
 def hold(study: Study) -> None:
     """Lock the study until this process ends. The lock is on its folder, which nobody deletes."""
     lock = os.open(study.root, os.O_RDONLY)
     take_lock(lock, PATIENCE, f"another Snakemake is at work in {study.root}")
-    # On these, Snakemake would wait for its jobs, and one of them can take all night.
-    for number in (signal.SIGTERM, signal.SIGINT):
-        _cut_on(number, lock)
     os.environ[HELD] = str(study.root)
 
 

@@ -246,7 +246,7 @@ def measure_pair(
 def _cancel(study: Study, experiment: Experiment, entry: Entry, sites: Sites) -> None:
     """End a run now, and store what there is of it."""
     try:
-        with sites.impatient():
+        with sites.without_reconnect():
             main = sites[entry.role].runs.collect(entry.folder, 0, stop=True)
             done = sites.finish(entry, main)
         if done:

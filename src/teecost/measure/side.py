@@ -39,10 +39,10 @@ class Sites:
         return self.by_role.get(role, self.by_role[SERVER])
 
     @contextmanager
-    def impatient(self) -> Iterator[None]:
+    def without_reconnect(self) -> Iterator[None]:
         with ExitStack() as stack:
             for site in self.by_role.values():
-                stack.enter_context(site.host.impatient())
+                stack.enter_context(site.host.without_reconnect())
             yield
 
     def signatures(self) -> dict[str, dict[str, str]]:

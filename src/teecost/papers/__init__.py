@@ -1,1 +1,7 @@
-"""Python imports each folder papers/NAME as `teecost.papers.NAME`, with _ in place of -."""
+"""Finds and checks the papers. Each paper's own folder is imported below this package too."""
+
+import sys
+
+from teecost.papers.finder import Finder
+
+sys.meta_path.append(Finder())

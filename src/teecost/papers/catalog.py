@@ -14,7 +14,10 @@ from teecost.errors import TeecostError, suggest
 from teecost.study import PROJECT, Study
 
 FILE = "paper.yaml"
-NAME = re.compile(r"(?!(all|none|notebooks|by-hand)\Z)[a-z][a-z0-9-]{0,39}")
+# These are taken: by the config, by folders in figures/, and by the modules of this package.
+TAKEN = "all|none|notebooks|by-hand|campaigns|runs"
+TAKEN += "|catalog|checking|finder|kinds-of-work|overview|strays"
+NAME = re.compile(rf"(?!({TAKEN})\Z)[a-z][a-z0-9-]{{0,39}}")
 # The key and the title of the panel that shows a target's overhead in percent. Every paper has it.
 OVERHEAD = "Overhead"
 NOTEBOOKS = PROJECT / "notebooks"
@@ -107,8 +110,6 @@ class Paper:
     settings: dict[str, dict[str, Any]] = field(default_factory=dict)
     # For the appendix: the `config` that measures it, the `hardware` for that, what is `untried`.
     setup: dict[str, str] = field(default_factory=dict)
-    # By an import path that an earlier release had, its place in this folder.
-    formerly: dict[str, str] = field(default_factory=dict)
 
     @property
     def folder(self) -> Path:
@@ -249,6 +250,7 @@ def items() -> dict[str, Item]:
 
 
 def notebooks() -> dict[str, list[Item]]:
+    """Give the items of each notebook of all papers."""
     return {name: own for one in papers().values() for name, own in one.notebooks.items()}
 
 
@@ -258,9 +260,3 @@ def item(name: str) -> Item:
     if name not in known:
         raise TeecostError(f"there is no item '{name}'. {suggest(name, known)}")
     return known[name]
-
-
-def __getattr__(name: str) -> tuple[str, ...]:
-    if name == "PAPERS":
-        return tuple(papers())
-    raise AttributeError(name)

@@ -74,9 +74,3 @@ def benchmarks(papers: Iterable[str]) -> dict[str, list[Benchmark]]:
                 replace(one, item=catalog.item(f"{paper.name}/{one.item}").id) for one in own
             ]
     return found
-
-
-def __getattr__(name: str) -> dict[str, list[Benchmark]]:
-    if name == "WORK":  # which needs the papers, and they need this module
-        return benchmarks(catalog.papers())
-    raise AttributeError(name)

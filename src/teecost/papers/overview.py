@@ -20,7 +20,7 @@ import pandas as pd
 
 from teecost.analysis.points import OVERRIDDEN, Results
 from teecost.analysis.settings import TITLES, newest_storage, storage_phrase
-from teecost.analysis.stats import is_rate, overheads
+from teecost.analysis.stats import is_rate
 from teecost.claims.ledger import claims
 from teecost.papers import catalog
 from teecost.papers.kinds_of_work import FURTHER, TEES, Benchmark, benchmarks
@@ -54,6 +54,7 @@ class Entry:
     interval_low: float = math.nan
     interval_high: float = math.nan
     caution: str = ""
+    override: bool = False
 
 
 def number(value: float) -> str:
@@ -166,22 +167,18 @@ def _measured(benchmark: Benchmark, results: Results) -> Iterator[Fields]:
             own = own.query(benchmark.measured, engine="python", local_dict={"llc": llc})
         except pd.errors.UndefinedVariableError:  # no run has that label, so none is meant
             continue
-        found = overheads(own, ["case", "metric"]).dropna(subset="overhead")
-        if found.empty:
+        if (found := results.overheads(own).dropna(subset="ratio")).empty:
             continue
-        rates = found["unit"].map(is_rate)
-        value, low, high = (
-            found[name].mask(rates, _time_added(found[name]))
-            for name in ("overhead", "low", "high")
-        )
+        value, low, high = (found[f"extra_{end}"] for end in ("time", "low", "high"))
         about, ends = results.about(own), _ends(value, value)
-        ends["text"] += OVERRIDDEN * about["source"].endswith(OVERRIDDEN)
+        ends["text"] += (mark := OVERRIDDEN * about["override"])
         yield ends | {
             "kind": kind,
             "benchmark": key,
             "name": name,
             "origin": "measured",
-            "source": about["source"].removeprefix("Measured: "),
+            "source": f"{about['targets']} (campaign {results.campaign}){mark}",
+            "override": about["override"],
             "hardware": about["hardware"],
             "comparison": comparison,
             "n": int(found["n"].min()),

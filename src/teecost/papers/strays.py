@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from teecost.errors import Problem
 from teecost.files import files_below
 from teecost.papers import catalog
 from teecost.study import Study
@@ -53,5 +54,8 @@ def _find(study: Study) -> Iterator[tuple[Path, str]]:
                         yield file, f"teecost reads only {', '.join(PUBLISHED)}"
 
 
-def strays(study: Study) -> list[str]:
-    return [f"{path.relative_to(study.root)} is not used: {why}." for path, why in _find(study)]
+def strays(study: Study) -> list[Problem]:
+    return [
+        Problem("unused-file", f"{path.relative_to(study.root)} is not used: {why}.")
+        for path, why in _find(study)
+    ]

@@ -51,8 +51,8 @@ def _mark(entry: Entry) -> Mark:
 
 def _summarise(entries: list[Entry]) -> str:
     """Give the range of all the entries. An end that one of them leaves open stays open."""
-    if len(entries) == 1:
-        return entries[0].text.removesuffix(" [OVERRIDE]")
+    if len(entries) == 1 and not entries[0].override:
+        return entries[0].text
     ends = [end for one in entries for end in (one.low, one.high) if not math.isnan(end)]
     low = math.nan if any(math.isnan(one.low) for one in entries) else min(ends)
     if any(math.isnan(one.high) for one in entries):
@@ -71,7 +71,7 @@ def lay_out(entries: list[Entry]) -> dict[str, list[Lane]]:
                     if (one.work, one.kind, one.origin == "measured") == (work, kind, is_measured)
                 ]
                 if here:
-                    name += " [OVERRIDE]" * any("[OVERRIDE]" in one.text for one in here)
+                    name += " [OVERRIDE]" * any(one.override for one in here)
                     marks = sorted(map(_mark, here), key=lambda mark: -mark.width)
                     own.append(Lane(name, look(kind).colour, is_measured, marks, _summarise(here)))
     return lanes

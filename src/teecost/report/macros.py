@@ -4,9 +4,10 @@ import math
 import re
 from collections.abc import Iterator
 
+import pandas as pd
+
 from teecost.papers.overview import Entry, number
 from teecost.report.drawing.tables import latex_text
-from teecost.report.measurements import Section
 from teecost.study import Study
 
 PREAMBLE = r"""% \input this file, then write \teecost{NAME}. See docs/reviewing.md.
@@ -50,22 +51,19 @@ def _overview(entries: list[Entry]) -> Iterator[Macro]:
         yield from _numbers(place, low=one.low, high=one.high, n=one.n, **ends)
 
 
-def _overheads(sections: list[Section]) -> Iterator[Macro]:
-    for section in sections:
-        for row in (*section.overheads, *section.details):
-            if not math.isfinite(row["overhead"]):
-                continue
-            place = ("overhead", section.experiment, section.comparison, row["case"], row["metric"])
-            yield place, row["reading"]
-            ends = {"low": row["low"], "high": row["high"]}
-            yield from _numbers(place, value=row["overhead"], **ends, n=row["n"])
+def _overheads(table: pd.DataFrame) -> Iterator[Macro]:
+    for row in table[table["ratio"].notna()].to_dict("records"):
+        place = ("overhead", row["experiment"], row["comparison"], row["case"], row["metric"])
+        yield place, row["reading"]
+        ends = {"low": row["extra_low"], "high": row["extra_high"]}
+        yield from _numbers(place, value=row["extra_time"], **ends, n=row["n"])
 
 
 def write(
-    study: Study, claims: list[dict[str, str]], entries: list[Entry], sections: list[Section]
+    study: Study, claims: list[dict[str, str]], entries: list[Entry], overheads: pd.DataFrame
 ) -> None:
     lines = (
         rf"\teecostdefine{{{name(*parts)}}}{{{latex_text(' '.join(text.split()))}}}" + "\n"
-        for parts, text in (*_claims(claims), *_overview(entries), *_overheads(sections))
+        for parts, text in (*_claims(claims), *_overview(entries), *_overheads(overheads))
     )
     (study.figures / "macros.tex").write_text(PREAMBLE + "".join(lines), encoding="utf-8")

@@ -42,7 +42,7 @@ def _exporter(with_code: bool) -> HTMLExporter:
 
 
 def _path(study: Study, name: str) -> Path:
-    return study.derived / "items" / "notebooks" / f"{name}.json"
+    return study.derived_of(study.campaign) / "items" / "notebooks" / f"{name}.json"
 
 
 def render(study: Study, name: str) -> None:
@@ -56,7 +56,9 @@ def render(study: Study, name: str) -> None:
             cell.source = re.sub(r"(?m)^#", "###" if "/" in name else "##", cell.source)
         elif cell.cell_type == "code":
             cell.outputs = [
-                one for one in cell.outputs if output.NOTES not in one.get("metadata", ())
+                one
+                for one in cell.outputs
+                if output.NOTES not in one.get("metadata", ()) and one.output_type != "error"
             ]
         for shown in cell.get("outputs", ()):
             if item := shown.get("metadata", {}).get(output.MARK):

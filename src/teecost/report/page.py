@@ -8,13 +8,15 @@ import pandas as pd
 from markupsafe import Markup
 from pygments.formatters import HtmlFormatter
 
+from teecost.analysis.campaign import Campaign
+from teecost.analysis.findings import findings
 from teecost.claims.ledger import VERDICTS
 from teecost.config.model import Config
-from teecost.measure.gaps import by_cause, gaps, unplanned
+from teecost.errors import Problem, describe
+from teecost.hosts.record import hardware
 from teecost.papers import catalog
-from teecost.papers.strays import strays
 from teecost.published import authors
-from teecost.report import appendix, chart, macros, measurements, notebooks, templates
+from teecost.report import appendix, chart, macros, measurements, notebooks, runs, templates
 from teecost.report.drawing import output, overview
 from teecost.report.evidence import Evidence
 from teecost.study import Study
@@ -44,55 +46,67 @@ def _fill(
             .render(
                 item=item,
                 facts=facts[item.id],
-                table=Markup(rendered.tables[item.id]),
+                table=Markup(rendered.tables.get(item.id, "")),
                 picture=base64.b64encode(picture).decode(),
-                width=rendered.widths[item.id],
+                width=rendered.widths.get(item.id, 0),
                 claims=[one for one in claims if f"{one['paper']}/{one['item']}" == item.id],
                 notebook=name,
             )
         )
 
-    return Markup(notebooks.PLACEHOLDER.sub(make_card, rendered.prose))
+    # An item whose cell has failed has no place in the prose, and goes to its end.
+    drawn = notebooks.PLACEHOLDER.findall(rendered.prose)
+    rest = (item.id for item in catalog.notebooks().get(name, ()) if item.id not in drawn)
+    prose = rendered.prose + "".join(f"<!--item {item}-->" for item in rest)
+    return Markup(notebooks.PLACEHOLDER.sub(make_card, prose))
 
 
 def write_index(study: Study, config: Config) -> None:
     rows = []
     for item in (item for name in config.papers for item in catalog.paper(name).items):
         facts = output.read_facts(study, item)
-        rows.append((item.paper, item.name, item.title, " ".join(facts.origins), facts.missing))
+        rows.append((item.paper, item.name, item.title, " ".join(facts.origins), facts.lacking))
     table = pd.DataFrame(rows, columns=["paper", "item", "title", "origins", "missing"])
     output.write_csv(table, study.figures / "index.csv")
 
 
-def write_report(study: Study, config: Config) -> None:
+def write_report(campaign: Campaign, problems: list[Problem]) -> None:
+    """`problems` are the campaign's, and those of drawing."""
+    study, config = campaign.study, campaign.config
     with (study.figures / "claims.csv").open(encoding="utf-8", newline="") as file:
         claims = list(csv.DictReader(file))
     papers, evidence = [catalog.paper(name) for name in config.papers], Evidence()
     facts = {item.id: output.read_facts(study, item) for one in papers for item in one.drawn}
     names = [*(name for paper in papers for name in paper.notebooks), *OWN_NOTEBOOKS]
-    entries, measured = overview.read(study), measurements.read(study)
-    measured.cautions.extend(strays(study))
+    entries, sections = overview.read(study), measurements.sections(campaign)
+    inventories = list(map(campaign.inventory, campaign.experiments))
     for name, own in facts.items():
         evidence.add_item(catalog.item(name), own)
-    for section in measured.sections:
+    for section in sections:
         evidence.add_section(section)
     templates.write(
         study.figures / "report.html",
         "report.html.j2",
         config=config,
-        root=study.root,
         papers=papers,
         with_data={source.paper for source in authors.sources()},
         facts=facts,
         claims=claims,
         verdicts=VERDICTS,
         bodies={name: _fill(study, name, claims, facts) for name in names},
-        gaps=(found := gaps(study, config) + unplanned(config)),
-        grouped=by_cause(found),
-        measured=measured,
+        problems=describe(problems),
+        findings=findings(campaign),
+        sections=sections,
+        counted=sum(len(inventory.runs) for inventory in inventories),
+        unused=sum(inventory.unused for inventory in inventories),
+        failed=[run for inventory in inventories for run in inventory.failed],
+        hosts={side["target"]["host"]: side["host"] for side in campaign.sides},
+        hardware=list(dict.fromkeys(hardware(side["host"]) for side in campaign.sides)),
+        tees=measurements.name_tees(campaign),
         overview=overview.arranged(entries),
         lanes=chart.lay_out(entries),
         evidence=evidence.as_json(),
     )
-    macros.write(study, claims, entries, measured.sections)
+    macros.write(study, claims, entries, campaign.overheads)
+    runs.write_pages(campaign)
     appendix.write(study, config, claims)

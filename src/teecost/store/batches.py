@@ -9,7 +9,7 @@ from typing import Any
 
 from teecost.errors import BadRun
 from teecost.experiments import EXPERIMENTS
-from teecost.files import appearing, digest
+from teecost.files import atomic_write, digest
 from teecost.store.runs import Run
 
 FORMAT = 1
@@ -78,7 +78,7 @@ def write(campaign: Path, batch: Batch) -> None:
     blobs = {key: b64encode(getattr(batch, key)).decode() for key in ("report", "certificates")}
     text = json.dumps({"format": FORMAT, "statement": batch.statement, **blobs}, indent=1)
     (campaign / FOLDER).mkdir(exist_ok=True)
-    with appearing(campaign / FOLDER / f"{digest(batch.statement)[:16]}.json") as partial:
+    with atomic_write(campaign / FOLDER / f"{digest(batch.statement)[:16]}.json") as partial:
         partial.write_text(text)
 
 

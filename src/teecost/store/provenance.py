@@ -24,8 +24,6 @@ def _scripts(manifest: dict[str, Any]) -> str:
 
 
 def of_run(manifest: dict[str, Any]) -> Provenance:
-    if "provenance" in manifest:  # the index has it in place of its sources
-        return dict(manifest["provenance"])
     host = manifest["host"]
     found = {fact: host[fact] for fact in MACHINE if fact in host} | manifest["tools"]
     if "memory_kib" in host:  # it varies a little from boot to boot

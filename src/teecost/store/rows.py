@@ -1,6 +1,6 @@
 """A stored run as rows of the tidy table."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from statistics import median
 from typing import Any
 
@@ -29,10 +29,7 @@ def case_name(parameters: dict[str, Any]) -> str:
     return " ".join(f"{name}={value}" for name, value in parameters.items())
 
 
-def rows_of(
-    study: Study, run: Run, pair: int, reserved: Collection[str] = ()
-) -> list[dict[str, Any]]:
-    """Raises `ValueError` if a parameter would take the place of a `reserved` column."""
+def rows_of(study: Study, run: Run, pair: int) -> list[dict[str, Any]]:
     manifest = run.manifest
     target, usage = manifest["target"], manifest["usage"]
     shared = {
@@ -63,8 +60,6 @@ def rows_of(
         shared["grid"] = " ".join(changed)
     rows = []
     for parameters, sample in samples(run):
-        if taken := parameters.keys() & reserved:
-            raise ValueError(f"a parameter has the name of a column: {sorted(taken)}")
         measure = {"metric": sample.metric, "value": median(sample.values), "unit": sample.unit}
         rows.append(
             shared

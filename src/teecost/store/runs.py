@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from teecost.errors import TeecostError
-from teecost.files import appearing, digest, file_digest
+from teecost.errors import Problem, TeecostError
+from teecost.files import atomic_write, digest, file_digest
 from teecost.store.verified import Verified
 from teecost.study import Study
 
@@ -54,6 +54,9 @@ class Damage:
     def __str__(self) -> str:
         return f"left out {self.folder}: {self.cause}"
 
+    def problem(self, study: Study) -> Problem:
+        return Problem("damaged", f"{self.folder.relative_to(study.root)}: {self.cause}.")
+
 
 def _write_through(path: Path, data: bytes) -> None:
     with path.open("xb") as file:
@@ -88,7 +91,7 @@ def keep(folder: Path, manifest: dict[str, Any], files: dict[str, bytes]) -> Pat
     checksums = {name: digest(data) for name, data in sorted(files.items())}
     manifest = {**manifest, "checksums": checksums}
     manifest["manifest_checksum"] = digest(manifest)
-    with appearing(folder, alone=True) as partial:
+    with atomic_write(folder, exclusive=True) as partial:
         partial.mkdir(parents=True)
         for name, data in (files | {MANIFEST: json.dumps(manifest, indent=1).encode()}).items():
             _write_through(partial / name, data)
@@ -142,6 +145,11 @@ def below(folder: Path, name: str | None = None) -> list[Path]:
 
 def experiment_folders(study: Study, campaign: str | None, experiment: str | None) -> list[Path]:
     return [folder for one in below(study.raw, campaign) for folder in below(one, experiment)]
+
+
+def experiments_of(study: Study, campaign: str) -> list[str]:
+    """Give those that a campaign has a folder of runs for. That of its imports begins with _."""
+    return [folder.name for folder in below(study.raw / campaign) if folder.name[0] != "_"]
 
 
 def run_names(folder: Path) -> list[str]:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
 
 from teecost.errors import TeecostError
-from teecost.files import appearing
+from teecost.files import atomic_write
 
 MOST_FILE_BYTES = 256 << 20
 MOST_BYTES = 16 << 30
@@ -32,7 +32,7 @@ def write(
     """In the order given. The file appears whole or not at all."""
     try:
         with (
-            appearing(path) as partial,
+            atomic_write(path) as partial,
             partial.open("wb") as file,
             gzip.GzipFile("", "wb", 6, file, mtime=0) as zipped,
             # As a stream, it passes its many small writes on in large blocks.

@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from teecost.files import appearing, digest
+from teecost.files import atomic_write, digest
 
 # File times move in steps of up to this, so a younger file could change and keep its times.
 SETTLE_NS = 2 * 10**9
@@ -81,6 +81,6 @@ class Verified:
     def save(self) -> None:
         if self._kept.keys() != self._known.keys():
             body = marshal.dumps(self._kept)
-            with suppress(OSError), appearing(self._file) as partial:
+            with suppress(OSError), atomic_write(self._file) as partial:
                 self._file.parent.mkdir(parents=True, exist_ok=True)
                 partial.write_bytes(_seal(body) + b"\n" + body)

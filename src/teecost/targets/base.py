@@ -50,6 +50,8 @@ class Target(ABC):
     kind: str
     # For a mechanism, the kinds of TEE whose cost it is a part of.
     part_of: tuple[str, ...] = ()
+    # For a mechanism, the start of a sentence that says what it does.
+    effect = ""
     # The aspects in which this kind cannot be like its baseline, each with a phrase that says how.
     forced: Mapping[str, str] = {}
     # Whether it has no effect on some workloads. A `baseline_objection` then skips the case.
@@ -66,6 +68,10 @@ class Target(ABC):
     storage = ""
     # The keys that a config may give under the target's `enclave:`.
     enclave_keys: tuple[str, ...] = ()
+
+    @property
+    def is_tee(self) -> bool:
+        return self.kind in ("sev", "sev-es", "sev-snp", "tdx", "sgx", "nitro")
 
     @property
     def is_enclave(self) -> bool:

@@ -16,6 +16,7 @@ cat $debug/swiotlb/io_tlb_used >"$0/bounce_buffers" 2>/dev/null; exec "$@" """
 class Bounce(Plain):
     kind = BOUNCE
     part_of = ("sev", "sev-es", "sev-snp", "tdx")
+    effect = "With all I/O copied through bounce buffers, as in a confidential VM"
 
     def wrap(self, command: list[str], programs: str, evidence: str) -> list[str]:
         return ["/bin/sh", "-c", COUNT, evidence, *super().wrap(command, programs, evidence)]

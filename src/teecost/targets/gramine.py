@@ -50,6 +50,7 @@ def node_fault(site: "Site", footprint: Footprint) -> str | None:
 class Gramine(Plain):
     kind = "gramine"
     part_of: tuple[str, ...] = ("sgx",)
+    effect = "In Gramine's library OS, which SGX needs for ordinary programs"
     library_os = True
     began = "library_os"
     storage = CLEAR

@@ -22,6 +22,7 @@ def _program(site: "Site") -> str:
 class Proxied(Plain):
     kind = PROXIED
     part_of = ("nitro",)
+    effect = "Behind two proxies, as in a Nitro enclave"
 
     @property
     def needs_own_job(self) -> bool:

@@ -68,6 +68,7 @@ def _room_fault(site: "Site", enclave: Enclave) -> str | None:
 class Sgx(Gramine):
     kind = "sgx"
     part_of = ()
+    effect = ""
     mode = "sgx"
     forced: Mapping[str, str] = {
         "page_size": "an enclave has no huge pages",

@@ -8,6 +8,7 @@ from teecost.targets.plain import Plain
 class SmallPages(Plain):
     kind = "small-pages"
     part_of = ("sgx", "sev-snp")
+    effect = "Without huge pages, as in the protected memory of SGX and SEV-SNP"
     launch_options = ("--small-pages",)
     depends_on_workload = True
 

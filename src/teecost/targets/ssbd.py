@@ -25,6 +25,7 @@ def _objection(evidence: Evidence, wanted: str, states: set[str]) -> str | None:
 class Ssbd(Plain):
     kind = "ssbd"
     part_of = ("sgx",)
+    effect = "With speculative store bypass disabled, as in an SGX enclave"
     ssbd = "on"
 
     def objection(self, evidence: Evidence) -> str | None:

@@ -90,7 +90,7 @@ def _await(nodes: Nodes, running: dict[str, str]) -> None:
 
 
 def _stop(site: Site, folder: str) -> None:
-    with suppress(HostError), site.host.impatient():
+    with suppress(HostError), site.host.without_reconnect():
         site.runs.collect(folder, 0, stop=True)
     site.runs.release(folder)
 

@@ -1,4 +1,4 @@
-"""The cost model's microbenchmarks, on as many threads as the joins and queries have."""
+"""The joins' and queries' patterns of access, on as many threads as those have."""
 
 from teecost.config.model import Scale
 from teecost.errors import BadRun

@@ -101,5 +101,5 @@ class Metal(AbstractContextManager["Metal"]):
             if kind is None:
                 self.keep(())
         finally:
-            with self.site.host.impatient():
+            with self.site.host.without_reconnect():
                 self.keep((), gently=False)

@@ -5,14 +5,13 @@ from pathlib import Path
 
 import numpy as np
 import PIL.Image
-from fontTools import subset
 from IPython.display import Image, Markdown, display
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from teecost.papers.catalog import Item
 from teecost.report.drawing import captions, output, theme
-from teecost.report.drawing.tables import markdown_text
+from teecost.report.drawing.tables import latex_text, markdown_text
 from teecost.study import Study
 
 DPI = 200
@@ -20,8 +19,6 @@ DPI = 200
 SCREEN_PIXELS = 840
 ORIGIN_POINTS, ORIGIN_INCHES = 6.5, 0.16
 CHARACTERS_AN_INCH = 20
-# A PDF has its glyphs placed already, and cutting these tables down is half the time to write it.
-subset.Options._drop_tables_default += ["GDEF", "GPOS", "GSUB", "kern", "MATH"]
 
 
 def add_origin(figure: Figure, text: str) -> float:
@@ -60,11 +57,37 @@ def save(figure: Figure, item: Item, facts: output.Facts, caption: list[str]) ->
     """Write an item's files, and show the figure with its notes. `caption` is for a paper."""
     study, inches = Study.find(), figure.get_figwidth()
     write(figure, stem := study.figures / item.id)
-    latex = captions.format_latex(item, caption, is_wide=inches > theme.COLUMN)
+    latex = captions.format_latex(
+        item,
+        stem.with_suffix(".pdf").relative_to(study.root),
+        caption,
+        is_wide=inches > theme.COLUMN,
+    )
     stem.with_suffix(".tex").write_text(latex, encoding="utf-8")
     output.write_facts(study, item, facts)
     pixels = round(SCREEN_PIXELS * inches / theme.WIDTH)
     image = Image(stem.with_suffix(".png").read_bytes(), width=pixels, alt=item.title)
     display(image, metadata={output.MARK: item.id})
-    notes = Markdown(markdown_text(" ".join([*facts.notes, facts.missing])))
+    notes = Markdown(markdown_text(" ".join([*facts.notes, facts.lacking])))
     display(notes, metadata={output.NOTES: item.id})
+
+
+def write_failure(study: Study, item: Item, error: str) -> None:
+    """Write files that say why an item could not be drawn."""
+    text = f"{item.label} could not be drawn: {error}"
+    stem = study.figures / item.id
+    stem.parent.mkdir(parents=True, exist_ok=True)
+    for ending, content in {
+        ".csv": "",
+        ".md": markdown_text(text),
+        ".tex": latex_text(text),
+    }.items():
+        if item.id + ending in item.files:
+            stem.with_suffix(ending).write_text(content, encoding="utf-8")
+    if not item.is_table:
+        figure = Figure(figsize=(theme.WIDTH, 1))
+        figure.text(
+            0.02, 0.5, textwrap.fill(text[:400], 110), size=8, va="center", parse_math=False
+        )
+        write(figure, stem)
+    output.write_facts(study, item, output.Facts([], text, drawn=False, error=error))

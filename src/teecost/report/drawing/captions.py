@@ -1,5 +1,7 @@
 """The one line of origin inside a figure, and the LaTeX that places a figure in a paper."""
 
+from pathlib import Path
+
 import pandas as pd
 
 from teecost.analysis.points import OVERRIDDEN
@@ -18,7 +20,7 @@ def _name_measured(points: pd.DataFrame) -> str:
     parts = [", ".join(kind for kind in kinds if kind not in ordinary)]
     parts.append((ordinary and f"{', '.join(ordinary)} (no TEE)") or "")
     named = " and ".join(filter(None, parts))
-    waived = points["source"].astype(str).str.contains(OVERRIDDEN, regex=False).any()
+    waived = points.reindex(columns=["override"])["override"].eq(True).any()
     return (f"measured on {named}" if named else "measured") + OVERRIDDEN * bool(waived)
 
 
@@ -38,15 +40,15 @@ def state_origin(points: pd.DataFrame) -> str:
     return f"Origin: {'; '.join(parts)}."
 
 
-def format_latex(item: Item, notes: list[str], is_wide: bool) -> str:
-    """Give a float with the figure and its caption, for `\\input` beside the folder figures/."""
+def format_latex(item: Item, file: Path, notes: list[str], is_wide: bool) -> str:
+    """Give a float with the figure and its caption, for `\\input` in the study's folder."""
     caption = " ".join(filter(None, [f"{item.title}.", item.caption, *notes]))
     environment, width = ("figure*", "textwidth") if is_wide else ("figure", "columnwidth")
     lines = [
         "% Needs graphicx.",
         rf"\begin{{{environment}}}",
         r"\centering",
-        rf"\includegraphics[width=\{width}]{{figures/{item.id}.pdf}}",
+        rf"\includegraphics[width=\{width}]{{{file}}}",
         rf"\caption{{{latex_text(' '.join(caption.split()))}}}",
         rf"\label{{fig:{item.paper}-{item.name}}}",
         rf"\end{{{environment}}}",

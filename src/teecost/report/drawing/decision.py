@@ -1,7 +1,6 @@
 """The two charts of figures/summary.html, as SVG."""
 
 import io
-from collections.abc import Mapping
 from textwrap import shorten
 
 import matplotlib as mpl
@@ -9,11 +8,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from teecost.analysis.overall import Slowdown
 from teecost.report.drawing import theme
 
 SIZE = (4.6, 2.5)
-# With more rows, those with the largest overhead that is certain are shown.
+# With more rows, those with the largest overhead are shown.
 MOST_ROWS = 10
 
 
@@ -27,19 +25,18 @@ def _svg(figure: Figure) -> str:
     return text.getvalue()[text.getvalue().index("<svg") :]
 
 
-def overheads(found: Mapping[tuple[str, str, str], Slowdown]) -> str:
-    """Draw each overhead with its interval. The keys are a row's name, a target and its kind."""
+def overheads(parts: pd.DataFrame) -> str:
+    """Draw rows of the table of overheads with their intervals, on a line for each `name`."""
     theme.apply()
     figure = Figure(figsize=SIZE, layout="constrained")
     ax = figure.add_subplot()
-    ranked = sorted(found, key=lambda key: -found[key].percent[1])
-    names = list(dict.fromkeys(name for name, _, _ in ranked))
-    shown, targets = names[:MOST_ROWS], list(dict.fromkeys(key[1:] for key in found))
-    for number, (target, kind) in enumerate(targets):
-        rows = [row for row, name in enumerate(shown) if (name, target, kind) in found]
-        percents = [found[shown[row], target, kind].percent for row in rows]
-        value, low, high = np.array(percents).reshape(-1, 3).T
-        look, offset = theme.look(kind), 0.6 * ((number + 0.5) / len(targets) - 0.5)
+    names = list(parts.sort_values("extra_time", ascending=False)["name"].unique())
+    shown = names[:MOST_ROWS]
+    targets = parts[parts["name"].isin(shown)].groupby(["target_name", "kind"])
+    for number, ((target, kind), own) in enumerate(targets):
+        rows = [shown.index(name) for name in own["name"]]
+        value, low, high = own[["extra_time", "extra_low", "extra_high"]].to_numpy().T
+        look, offset = theme.look(str(kind)), 0.6 * ((number + 0.5) / len(targets) - 0.5)
         ax.errorbar(
             *(value, np.array(rows) + offset, None, [value - low, high - value]),
             fmt=look.marker,
@@ -59,15 +56,18 @@ def overheads(found: Mapping[tuple[str, str, str], Slowdown]) -> str:
     return _svg(figure)
 
 
-def load_curve(runs: pd.DataFrame) -> str | None:
-    """Draw throughput against latency, from the totals of a mix. Without latencies, give None."""
-    means = runs.assign(value=np.log(runs["value"].where(runs["value"] > 0)))
-    table = np.exp(means.pivot_table("value", ["target", "kind", "clients"], "metric"))
-    latency = next(
-        (name for name in ("p99", "p95", "p50") if name in table and table[name].notna().all()), ""
+def load_curve(totals: pd.DataFrame) -> str:
+    """Draw throughput against latency from a mix's rows. Without latencies, give nothing."""
+    sides = [
+        totals.assign(value=totals[side], target=totals[f"{side}_name"], kind=kind)
+        for side, kind in (("baseline", "plain"), ("target", totals["kind"]))
+    ]
+    table = pd.concat(sides).pivot_table("value", ["target", "kind", "clients"], "metric")
+    complete = (
+        name for name in ("p99", "p95", "p50") if name in table and table[name].notna().all()
     )
-    if not latency:
-        return None
+    if not (latency := next(complete, "")):
+        return ""
     theme.apply()
     figure = Figure(figsize=SIZE, layout="constrained")
     ax = figure.add_subplot()

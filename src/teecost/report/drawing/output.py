@@ -9,10 +9,9 @@ from typing import Any
 import pandas as pd
 
 from teecost.analysis.evidence import TRACE, list_runs, read_trace
-from teecost.config import options
-from teecost.config.load import load_config
+from teecost.analysis.points import Results
+from teecost.config import resolved
 from teecost.files import write_json
-from teecost.measure.gaps import refusals
 from teecost.papers.catalog import Item
 from teecost.study import Study
 
@@ -36,38 +35,45 @@ class Facts:
     points: list[dict[str, Any]] = field(default_factory=list)
     # False for a figure that has no number to draw.
     drawn: bool = True
+    # How to measure it, if it has no measurement.
+    command: str = ""
+    # Why its notebook could not draw it.
+    error: str = ""
 
-
-def _refusals(item: Item) -> list[str]:
-    study = Study.find()
-    if not item.experiments or not (study.derived / "measured").is_dir():
-        return []
-    found = refusals(study, load_config(*options.current()), item.experiments)
-    return [f"{shorten(text, 400).rstrip('.')}." for text in found]
+    @property
+    def lacking(self) -> str:
+        """What is missing, and how to get it."""
+        return f"{self.missing} {f'To measure it: {self.command}' * bool(self.command)}".strip()
 
 
 def facts_of(item: Item, points: pd.DataFrame) -> Facts:
-    present = points[points["form"] != "missing"]
+    present, results = points[points["form"] != "missing"], Results.opened
     absent = item.missing or ("" if len(present) else "This campaign has no data for it.")
-    measured = (present["origin"] == "measured").any()
-    command = item.by_hand or (item.experiment and options.measuring_command(item.experiment))
-    if item.needs and command:
-        command = command.replace("scale=smoke", "scale=quick")
-    shortfalls = present.query("origin == 'measured' and form == 'point'")["text"].dropna().unique()
-    # Measured points carry these reasons themselves.
-    refused = [] if measured else _refusals(item)
-    if item.is_table and item.experiment and not (measured or absent or refused):
+    measured = present[present["origin"] == "measured"]
+    # Measured points carry these reasons themselves. One for each experiment is enough here.
+    problems = results.data.problems_of(item.experiments) if results and measured.empty else []
+    reasons = {p.experiment: p.text for p in problems if p.kind in ("failed", "unavailable")}
+    refused = [
+        f"{name} did not run: {shorten(text, 400).rstrip('.')}." for name, text in reasons.items()
+    ]
+    if item.is_table and item.experiment and not (len(measured) or absent or refused):
         absent = f"This campaign has no runs for this table. {item.needs}".strip()
-    still_open = (absent or refused) and (item.by_hand or not measured)
-    how = f"To measure it: {command}" if still_open and command else ""
-    missing = " ".join(filter(None, [*shortfalls, absent, *refused, how]))
-    return Facts(list(present["origin"].unique()), missing)
+    command = item.by_hand
+    if results and item.experiment and not command and measured.empty:
+        config = results.config
+        if item.needs and config.scale == "smoke":
+            config = resolved.changed(config, scale="quick")
+        command = resolved.measuring_command(results.study, config, item.experiment)
+    cautions = measured.loc[measured["form"] == "point", "text"].dropna().unique()
+    missing = " ".join(filter(None, [*cautions, absent, *refused]))
+    origins = list(present["origin"].unique())
+    return Facts(origins, missing, command=command if absent or refused else "")
 
 
 def provenance(points: pd.DataFrame) -> list[str]:
     """A sentence for each source: its origin, hardware, n and error bars."""
     sentences = []
-    for source, part in points.groupby("source", sort=False):
+    for _, part in points.groupby("source", sort=False):
         origins = part.query("form != 'missing'")["origin"].unique()
         facts = [
             f"Origin: {', '.join(origins) or 'no number published'}",
@@ -75,7 +81,7 @@ def provenance(points: pd.DataFrame) -> list[str]:
             *part.get("setting", pd.Series()).dropna().unique(),
         ]
         if (part["origin"] == "measured").any() and points["source"].nunique() > 1:
-            facts[0] += f" ({str(source).split(': ')[-1].split(' (')[0]})"
+            facts[0] += f" ({part['targets'].iloc[0]})"
         if len(counts := part["n"].dropna().astype(int)):
             fewest, most = counts.min(), counts.max()
             facts.append(f"n = {fewest}" if fewest == most else f"n = {fewest} to {most}")
@@ -96,11 +102,11 @@ def describe_points(points: pd.DataFrame) -> list[dict[str, Any]]:
 
 
 def facts_path(study: Study, item: Item) -> Path:
-    return study.derived / "items" / f"{item.id}.json"
+    return study.derived_of(study.campaign) / "items" / f"{item.id}.json"
 
 
 def write_facts(study: Study, item: Item, facts: Facts) -> None:
-    if not study.by_hand:
+    if study.campaign:
         write_json(facts_path(study, item), vars(facts))
 
 

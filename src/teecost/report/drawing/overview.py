@@ -99,7 +99,7 @@ def _markdown(grid: Grid) -> str:
 
 
 def _path(study: Study) -> Path:
-    return study.derived / "items" / "overview.json"
+    return study.derived_of(study.campaign) / "items" / "overview.json"
 
 
 def publish(study: Study, entries: list[Entry]) -> None:
@@ -109,7 +109,7 @@ def publish(study: Study, entries: list[Entry]) -> None:
     write_csv(frame(entries), stem.with_suffix(".csv"))
     stem.with_suffix(".md").write_text(_markdown(grid), encoding="utf-8")
     stem.with_suffix(".tex").write_text(latex_table(rows, notes), encoding="utf-8")
-    if not study.by_hand:
+    if study.campaign:
         write_json(_path(study), [asdict(one) for one in entries])
     display(HTML(html_table(rows, notes)))
 

@@ -21,6 +21,8 @@ from teecost.report.drawing.theme import INK
 from teecost.study import Study
 
 NO_NUMBER = "No number is published or measured for this figure."
+# A grid may give a figure any number of blocks. The CSV has those beyond this many.
+MOST_BLOCKS = 8
 LEGEND_HEIGHT = 0.45
 LEGEND_CHARACTERS, TITLE_CHARACTERS = 125, 92
 
@@ -86,6 +88,8 @@ class Sheet:
         has_number = points["form"] != "missing"
         in_use = has_number.groupby([points["source"], points["panel"]]).transform("any")
         self._drawn = numbered[in_use.to_numpy(bool)]
+        self._not_shown = list(self._drawn["source"].unique()[MOST_BLOCKS:])
+        self._drawn = self._drawn[~self._drawn["source"].isin(self._not_shown)]
         sources = [part for _, part in self._drawn.groupby("source", sort=False)]
         width = theme.COLUMN if narrow and all(map(_fits_a_column, sources)) else theme.WIDTH
         self.figure = Figure(figsize=(width, 1), layout="constrained")
@@ -185,6 +189,9 @@ class Sheet:
         terms = catalog.paper(self.item.paper).terms.items()
         spelt = [f"{term}: {meaning}." for term, meaning in terms if term in words]
         notes = list(filter(None, [note.strip(), *spelt, marks, *output.provenance(drawn)]))
+        if self._not_shown:
+            first, count = self._not_shown[0], len(self._not_shown)
+            notes.append(f"Not shown, and in the CSV: {count} more blocks, from {first} on.")
         self._add_legends(legend, extra)
         canvas.add_origin(self.figure, captions.state_origin(drawn) if len(drawn) else NO_NUMBER)
         self._locate(points := output.describe_points(self.points))
@@ -193,5 +200,5 @@ class Sheet:
         output.write_points(self.points, Study.find().figures / f"{self.item.id}.csv")
         # A paper's reader needs the cautions, such as an override, and no command.
         own = drawn[(drawn["origin"] == "measured") & (drawn["form"] == "point")]
-        cautions = [text.partition("To measure it:")[0] for text in own["text"].dropna().unique()]
+        cautions = own["text"].dropna().unique()
         canvas.save(self.figure, self.item, facts, [*notes, self.item.missing, *cautions])

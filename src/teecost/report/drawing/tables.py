@@ -67,11 +67,12 @@ def publish_table(name: str, table: pd.DataFrame, points: pd.DataFrame, note: st
         [" ".join(str(cell).split()) for cell in row] for row in [table.columns, *cells.to_numpy()]
     ]
     facts = output.facts_of(item, points)
-    notes = [text for text in (note, *output.provenance(points), facts.missing) if text]
+    notes = [text for text in (note, *output.provenance(points)) if text]
+    # A paper's reader needs no command.
+    printed, notes = ([*notes, *filter(None, [last])] for last in (facts.missing, facts.lacking))
     stem = study.figures / item.id
     output.write_points(points, stem.with_suffix(".csv"))
     stem.with_suffix(".md").write_text(markdown_table(rows, notes), encoding="utf-8")
-    printed = [text.partition("To measure it:")[0].strip() for text in notes]
     stem.with_suffix(".tex").write_text(latex_table(rows, printed), encoding="utf-8")
     output.write_facts(study, item, replace(facts, points=output.describe_points(points)))
     display(HTML(html_table(rows, notes)), metadata={output.MARK: item.id})

@@ -2,16 +2,16 @@
 
 import re
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 import pandas as pd
 
-from teecost.analysis.cautions import cautions
-from teecost.analysis.index import measured
-from teecost.analysis.stats import overheads
+from teecost.analysis.campaign import Campaign
+from teecost.analysis.overheads import COLUMNS, name_cases
 from teecost.analysis.table import frame
-from teecost.errors import TeecostError
+from teecost.config import resolved
+from teecost.errors import CAUTION, LEFT_OUT, TeecostError, describe
 from teecost.report.drawing.theme import look
 from teecost.store import runs as store
 from teecost.store.rows import case_name
@@ -45,18 +45,29 @@ def _left_out(found: Run | Damage) -> LeftOut:
     return LeftOut(why, found.folder, label, manifest["scale"], manifest["comparison"])
 
 
-class Stored:
-    """One experiment of one campaign. Only the runs that the index lacks are read."""
+@cache
+def open_campaign(study: Study, name: str, scale: str | None, state: str) -> Campaign:
+    """`state` changes with its runs."""
+    config = resolved.read(study, name)
+    return Campaign(study, resolved.changed(config, scale=scale) if scale else config)
 
-    def __init__(self, study: Study, campaign: str, experiment: str) -> None:
-        self.problem = ""
+
+class Stored:
+    """One experiment of one campaign."""
+
+    def __init__(self, campaign: Campaign, experiment: str) -> None:
+        study, self.problem = campaign.study, ""
         try:
-            self.table, left_out = measured(study, campaign, experiment)
-            self.problem = " ".join(text for text in left_out if not text.startswith("left out"))
+            rows = campaign.all_rows(experiment)
+            self.table = rows.assign(case=name_cases(rows))
+            unreadable = (
+                p for p in campaign.inventory(experiment).problems if p.kind == "unreadable"
+            )
+            self.problem = " ".join(describe(unreadable).get(LEFT_OUT, ()))
         except (TeecostError, ValueError) as error:
             self.table, self.problem = frame([]), f"The results cannot be read: {error}"
         counted = set(self.table["run"].unique())
-        folder = study.raw / campaign / experiment
+        folder = study.raw / campaign.name / experiment
         prefix = folder.relative_to(study.root)
         rest = (name for name in store.run_names(folder) if f"{prefix}/{name}" not in counted)
         self.left_out = [_left_out(store.read(folder / name)) for name in rest]
@@ -84,7 +95,7 @@ def short_names(cases: list[str]) -> tuple[dict[str, str], str]:
 class Selection:
     """One metric in one comparison, and one of its cases."""
 
-    study: Study
+    campaign: Campaign
     # The tidy table's rows of every case.
     table: pd.DataFrame
     case: str
@@ -104,8 +115,11 @@ class Selection:
 
     @cached_property
     def _all(self) -> pd.DataFrame:
-        """Whether a case is resolved depends on how many others there are."""
-        return overheads(self.table, ["case"])
+        """Its rows of the table of overheads. A case that is in no result gets an empty one."""
+        keys = ["comparison", "experiment", "scale", "case", "metric", "unit"]
+        rows = self.table[keys].drop_duplicates().merge(self.campaign.overheads, how="left")
+        why = "emulated" if self.emulated else "of another grid than the config's"
+        return rows[COLUMNS].fillna({"reading": f"no ratio ({why})", "n": 0}).astype({"n": int})
 
     @cached_property
     def overheads(self) -> pd.DataFrame:
@@ -119,13 +133,13 @@ class Selection:
 
     @cached_property
     def result(self) -> pd.Series:
-        """The case's overhead: `overhead`, `low`, `high`, `reading`, `n` and `unit`."""
+        """The case's row of the table of overheads."""
         return self._all[self._all["case"] == self.case].iloc[0]
 
     @property
     def pairs(self) -> pd.DataFrame:
         """Each pair's `ratio` and the side that ran `first`; none where a ratio is not shown."""
-        if pd.isna(self.result["overhead"]):
+        if pd.isna(self.result["ratio"]):
             return pd.DataFrame(columns=["minutes", "ratio", "first"])
         baseline, target = (
             self.runs[self.runs["side"] == side].set_index("pair")
@@ -192,7 +206,7 @@ class Selection:
         return " ".join(said)
 
     def cautions(self) -> list[str]:
-        """Those of the report, for the case's runs."""
-        found = (store.read(self.study.root / run) for run in self.runs["run"].unique())
-        said = cautions([run for run in found if isinstance(run, Run)])
+        """Those of the report, for this experiment and comparison."""
+        place = (self.table[name].unique() for name in ("experiment", "comparison"))
+        said = describe(self.campaign.problems_of(*place)).get(CAUTION, [])
         return [EMULATED, *said] if self.emulated else said

@@ -13,13 +13,14 @@ import ipywidgets
 from IPython.display import display
 from matplotlib.figure import Figure
 
+from teecost.analysis.campaign import Campaign
 from teecost.analysis.table import frame
-from teecost.config import options
+from teecost.config import plugins
 from teecost.config.load import load_config
 from teecost.errors import TeecostError, suggest
 from teecost.report.drawing import theme
 from teecost.report.explorer import raw
-from teecost.report.explorer.selection import LeftOut, Selection, Stored, short_names
+from teecost.report.explorer.selection import LeftOut, Selection, Stored, open_campaign, short_names
 from teecost.store import imports
 from teecost.store import runs as store
 from teecost.store.runs import Damage
@@ -69,6 +70,8 @@ class Explorer:
         self.selection: Selection | None = None
         self._held: tuple[tuple[str, str], Stored] | None = None
         self._busy = False
+        self._states: dict[str, str] = {}
+        plugins.recall(self._study)
         self.lists = {name: ipywidgets.Dropdown(description=name) for name in (*ABOVE, *OF_RUNS)}
         for name in ("Case", "Run"):
             self.lists[name].layout.width = "604px"
@@ -78,7 +81,7 @@ class Explorer:
         runs = ipywidgets.VBox([self._row(OF_RUNS), files])
         self.tabs = ipywidgets.Tab([*drawn, runs], titles=list(self.pages))
         self._offer("Campaign", zip(known, known, strict=True))
-        if (first := campaign or load_config(*options.current()).campaign) in known:
+        if (first := campaign or load_config().campaign) in known:
             self.lists["Campaign"].value = first
         for one in self.lists.values():
             one.observe(self._update, "value")
@@ -127,6 +130,15 @@ class Explorer:
         for name, one in self.pages.items():
             one.value = page if name == title else ""
 
+    def _open(self, scale: str | None) -> Campaign:
+        name = self.lists["Campaign"].value
+        if name not in self._states:
+            self._states[name] = store.fingerprint(self._study, name)
+        campaign = open_campaign(self._study, name, None, self._states[name])
+        if scale in (None, campaign.config.scale):
+            return campaign
+        return open_campaign(self._study, name, scale, self._states[name])
+
     def _stored(self) -> Stored | None:
         campaign = self.lists["Campaign"].value
         folders = store.experiment_folders(self._study, campaign, None) if campaign else []
@@ -135,7 +147,7 @@ class Explorer:
         if experiment is None:
             return None
         if not self._held or self._held[0] != (campaign, experiment):
-            self._held = (campaign, experiment), Stored(self._study, campaign, experiment)
+            self._held = (campaign, experiment), Stored(self._open(None), experiment)
         return self._held[1]
 
     def _choose(self) -> tuple[list[str], list[LeftOut]]:
@@ -164,7 +176,7 @@ class Explorer:
             listed = ", ".join(f"{count} {why}" for why, count in counts.items())
             warnings.append(f"Runs that are in no result: {listed}. The tab Runs has them.")
         if case is not None:
-            self.selection = Selection(self._study, table, case)
+            self.selection = Selection(self._open(scale), table, case)
             warnings = [*self.selection.cautions(), *warnings]
         return [_paragraph(one, warn=True) for one in warnings], left_out
 

@@ -1,1 +1,0 @@
-"""The cost model of docs/method.md, and its test on joins and queries."""

@@ -1,0 +1,158 @@
+"""From tidy rows to one estimate for each quantity, and one for the total of each workload.
+
+An estimate is a dictionary with those columns of the table of overheads that need no other row.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from teecost.analysis import shapes
+from teecost.analysis.stats import MIN_PAIRS, SIDES, Estimate, is_rate
+from teecost.experiments.kernels.kernel import MISSES, TOTAL
+from teecost.experiments.own.transactions import TOTAL as ALL_SCRIPTS
+
+Row = dict[Any, Any]
+# The values of the column `level`. A detail is a phase, a count or a script's share of a rate.
+WORKLOAD, CASE, DETAIL = "total", "case", "detail"
+SECONDS = {"s": 1, "ms": 1e-3, "us": 1e-6, "µs": 1e-6, "ns": 1e-9}
+PERCENTILE = re.compile(r"p\d+")
+
+
+def _with_ratio(estimate: Estimate) -> Row:
+    ends = dict(zip(("ratio", "low", "high"), estimate.ratio(), strict=True))
+    spread = {key: getattr(estimate, key) for key in ("variance", "freedom", "rounding")}
+    return ends | spread | {"p": estimate.p_value()}
+
+
+def estimate_of(row: Any) -> Estimate:
+    """Give the logarithm of a row's ratio, to divide it by another."""
+    return Estimate(np.log(row["ratio"]), row["variance"], row["freedom"], row["rounding"])
+
+
+def _by_pair(columns: dict[str, Any]) -> dict[str, shapes.Values]:
+    """Give each side's values in the pairs that have both. Without any, give the first side's."""
+    values = {}
+    for side in (side for side in SIDES if side in columns["side"]):
+        own = (columns["side"] == side) & ~np.isnan(columns["value"])
+        values[side] = dict(zip(columns["pair"][own], columns["value"][own], strict=True))
+        if len(values[side]) < own.sum():
+            raise ValueError("a pair has several values for one side. Add a column to `by`.")
+    if not (pairs := set.intersection(*map(set, values.values()))):
+        first = next(iter(values))
+        values, pairs = {first: values[first]}, set(values[first])
+    return {side: np.array([own[pair] for pair in sorted(pairs)]) for side, own in values.items()}
+
+
+def _estimate(columns: dict[str, Any]) -> Row:
+    """`columns` are those of one quantity's runs. Imported runs have no pairs."""
+    is_fact, is_imported = columns["fact"].any(), columns["imported"].any()
+    if is_imported:
+        present = (side for side in SIDES if side in columns["side"])
+        sides = {side: columns["value"][columns["side"] == side] for side in present}
+    else:
+        sides = _by_pair(columns)
+    n = min(map(len, sides.values()))
+    row: Row = {"n": n, "is_fact": is_fact}
+    if columns["is_partial"].any():
+        return row | {"no_ratio": "some runs had too few transactions for this percentile"}
+    for side, values in sides.items():
+        row[side] = values.mean() if is_fact else np.exp(np.log(values).mean())
+        row[f"{side}_cpus"] = columns["cpus_busy"][columns["side"] == side].mean()
+    if is_fact:
+        return row | {"no_ratio": "means of a fact"}
+    if len(sides) == 1:
+        return row | {"no_ratio": f"{next(iter(sides))} alone"}
+    if columns["at_cap"].all():
+        return row | {"no_ratio": "both sides keep up with all that the load offers"}
+    both = sides["baseline"], sides["target"]
+    row["caution"] = shapes.caution(*both) if is_imported or n >= MIN_PAIRS else ""
+    if n < MIN_PAIRS:
+        return row | {"no_ratio": f"under {MIN_PAIRS} {'runs a side' if is_imported else 'pairs'}"}
+    return row | _with_ratio(Estimate.unpaired(*both) if is_imported else Estimate.paired(*both))
+
+
+def estimate_groups(runs: pd.DataFrame, by: Sequence[str], shared: Sequence[str] = ()) -> list[Row]:
+    """Give an estimate for each group of `by`, with the `shared` columns of its last row."""
+    flags = ("fact", "imported", "at_cap", "is_partial")
+    padded = runs.reindex(columns=[*flags, "pair", "side", "value", "cpus_busy"])
+    columns = {name: padded[name].eq(True).to_numpy() for name in flags}
+    columns |= {name: padded[name].to_numpy(float) for name in ("pair", "value", "cpus_busy")}
+    columns["side"] = padded["side"].to_numpy(object)
+    numbers = runs.groupby(list(by), sort=False, dropna=False).ngroup().to_numpy()
+    groups: Any = list(pd.Series(numbers).groupby(numbers).indices.values())
+    last = runs.iloc[[places[-1] for places in groups]]
+    names = last.reindex(columns=list(dict.fromkeys([*by, "unit", *shared]))).to_dict("records")
+    return [
+        _estimate({name: column[places] for name, column in columns.items()}) | own
+        for places, own in zip(groups, names, strict=True)
+    ]
+
+
+def with_roles(runs: pd.DataFrame) -> pd.DataFrame:
+    """Add each tidy row's `level`, whether it `leads` its case, and whether it `is_partial`."""
+    has = runs.reindex(columns=["phase", "script", "rate", "engine"])
+    is_mix = has["script"].notna() & (runs["experiment"] == "transactions")
+    of_script = is_mix & (has["script"] != ALL_SCRIPTS)
+    is_detail = runs["fact"].eq(True) | (has["phase"].notna() & (has["phase"] != TOTAL))
+    is_detail |= (runs["metric"] == MISSES) & (runs["experiment"] != "command")
+    # The weights fix each script's share of the throughput, so only its latency is its own.
+    is_detail |= of_script & (runs["metric"] == "throughput")
+    first = runs["metric"].mask(is_detail).groupby(runs["run"]).transform("first")
+    # At a fixed rate both sides complete the same, and differ in how long each takes.
+    first = first.mask(is_mix, np.where(has["rate"].notna(), "p50", "throughput"))
+    # The runs that have a percentile which others lack are the fast ones, and would flatter it.
+    counts = runs.groupby(["comparison", "case", "metric"])["run"].transform("size")
+    most = counts.groupby([runs["comparison"], runs["case"]]).transform("max")
+    return runs.assign(
+        level=np.where(is_detail, DETAIL, CASE),
+        leads=~is_detail & ~of_script & (runs["metric"] == first),
+        is_partial=is_mix & runs["metric"].astype(str).str.fullmatch(PERCENTILE) & (counts < most),
+        engine=has["engine"].astype(object).fillna(""),
+    )
+
+
+def _total(runs: pd.DataFrame) -> Row:
+    """Add up the time of a workload's cases round by round, since a round's are not independent.
+
+    Unless all are times, each counts as the time for the same work, and all weigh the same.
+    """
+    units = runs["unit"].unique()
+    are_times = all(unit in SECONDS for unit in units)
+    powers = runs["unit"].map({unit: -1.0 if is_rate(unit) else 1.0 for unit in units})
+    times = runs["value"] ** powers * (runs["unit"].map(SECONDS) if are_times else 1)
+    wide = runs.assign(time=times).pivot(index=["case", "pair"], columns="side", values="time")
+    wide = wide.dropna()
+    if not are_times:
+        logs = pd.Series(np.log(wide["baseline"]))
+        wide = wide.div(pd.Series(np.exp(logs.groupby("case").transform("mean"))), axis=0)
+    # Where some cases have more pairs than others, a round has the mean of several.
+    cases = wide.groupby("case")
+    rounds = int(cases.size().min())
+    number = cases.cumcount() * rounds // cases["baseline"].transform("size")
+    sums = wide.groupby([wide.index.get_level_values("case"), number]).mean().groupby(level=1).sum()
+    both = sums["baseline"].to_numpy(), sums["target"].to_numpy()
+    means = np.exp(np.log(both).mean(axis=1)) if are_times else (np.nan, np.nan)
+    row: Row = {"metric": "total time" if are_times else "mean time for the same work", "n": rounds}
+    row |= {"unit": "s", **dict(zip(SIDES, means, strict=True))}
+    return row | _with_ratio(Estimate.paired(*both))
+
+
+def estimate_totals(runs: pd.DataFrame, cases: list[Row]) -> Iterator[Row]:
+    """Give a row for each workload, over those of its cases that have a ratio."""
+    keys = ("comparison", "experiment", "engine")
+    workloads: dict[Any, list[Row]] = {}
+    for row in (row for row in cases if row["leads"] and "ratio" in row):
+        workloads.setdefault(tuple(row[key] for key in keys), []).append(row)
+    for place, own in runs[runs["leads"]].groupby(list(keys), sort=False):
+        if not (parts := workloads.get(place)):
+            continue
+        total = parts[0] | {"level": WORKLOAD, "label": "", "cases": len(parts), "leads": False}
+        total["case"] = f"(total on {total['engine']})" if total["engine"] else "(total)"
+        if len(parts) > 1:
+            total |= dict.fromkeys(("baseline_cpus", "target_cpus", "clients", "caution"))
+            total |= _total(own[own["case"].isin([part["case"] for part in parts])])
+        yield total

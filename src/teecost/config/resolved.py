@@ -1,0 +1,71 @@
+"""The config as one file, which every job of the workflow reads; and the words that select it."""
+
+import json
+import os
+from dataclasses import replace
+from pathlib import Path
+from shlex import join
+from typing import Any
+
+from teecost.config.load import load_config, resolve
+from teecost.config.model import Config
+from teecost.config.syntax import Document
+from teecost.files import read_json, write_json
+from teecost.study import RUN, Study
+
+FILE = "config.json"
+
+
+def as_json(study: Study, config: Config) -> list[dict[str, Any]]:
+    """Its paths start at the study, which may be moved."""
+    return [
+        {"path": one.path and os.path.relpath(one.path, study.root), "values": one.values}
+        for one in config.documents
+    ]
+
+
+def write(study: Study, config: Config) -> None:
+    write_json(study.derived_of(config.campaign) / FILE, as_json(study, config))
+
+
+def changed(config: Config, **values: str) -> Config:
+    """Give the config as if these had been added after --config."""
+    if all(getattr(config, key) == value for key, value in values.items()):
+        return config
+    *files, command_line = config.documents
+    return resolve([*files, replace(command_line, values=command_line.values | values)])
+
+
+def read(study: Study, campaign: str) -> Config:
+    """Give the config with which the workflow last took up a campaign, or else the study's own."""
+    if not (saved := read_json(study.derived_of(campaign) / FILE)):
+        return load_config([], [f"campaign={campaign}"], study.root)
+    paths = (one["path"] and Path(os.path.normpath(study.root / one["path"])) for one in saved)
+    return resolve(
+        [
+            Document(one["path"] or "--config", one["values"], path=path)
+            for one, path in zip(saved, paths, strict=True)
+        ]
+    )
+
+
+def as_text(value: object) -> str:
+    """Give a value as it is typed after --config."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def options(
+    study: Study, config: Config, without: tuple[str, ...] = ()
+) -> tuple[list[str], list[str]]:
+    """Give the words that follow --configfile, and those that follow --config."""
+    _, *files, command_line = as_json(study, config)
+    values = command_line["values"].items()
+    settings = [f"{key}={as_text(value)}" for key, value in values if key not in without]
+    return [file["path"] for file in files], settings
+
+
+def measuring_command(study: Study, config: Config, experiment: str) -> str:
+    """Give the command that adds one experiment to the config's campaign."""
+    files, settings = options(study, config, ("only", "pairs", "precision", "budget"))
+    words = [*["--configfile"] * bool(files), *files, "--config", *settings, f"only={experiment}"]
+    return f"{RUN}snakemake --cores 4 all {join(words)}"

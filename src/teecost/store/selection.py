@@ -1,0 +1,60 @@
+"""Sorts stored runs into those that count and those that do not."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+
+from teecost.errors import BadRun, Problem
+from teecost.experiments import EXPERIMENTS
+from teecost.store.pairs import select_valid_runs
+from teecost.store.rows import parse
+from teecost.store.runs import Damage, Run
+from teecost.study import Study
+
+UNKNOWN = "no such experiment is known", "Name its file under `plugins`, or add its paper."
+REFUSED = "its parser refuses their output", "Use the version that measured them."
+
+
+@dataclass(frozen=True)
+class SortedRuns:
+    """Every run folder that was looked at, in exactly one list."""
+
+    counted: list[Run]
+    failed: list[Run]
+    # Half a pair, or a case that has been changed or measured again since.
+    unused: list[Run]
+    damaged: list[Damage]
+    # Those that no experiment here can read, as for a missing plugin.
+    unreadable: list[Run]
+
+    def problems(self, study: Study) -> list[Problem]:
+        found = [damage.problem(study) for damage in self.damaged]
+        for name, n in Counter(run.manifest["experiment"] for run in self.unreadable).items():
+            cause, fix = REFUSED if name in EXPERIMENTS else UNKNOWN
+            reason = f"{n} run{'s' * (n > 1)} cannot be read, and count in no result: {cause}."
+            found.append(Problem("unreadable", reason, name, fix=fix))
+        return found
+
+
+def _is_readable(run: Run) -> bool:
+    try:
+        return run.manifest["experiment"] in EXPERIMENTS and parse(run) is not None
+    except BadRun:
+        return False
+
+
+def sort_runs(
+    runs: Iterable[Run],
+    damaged: list[Damage],
+    defined: Mapping[tuple[str, str], object] = {},
+    is_named: Callable[[Run], bool] = lambda run: True,
+) -> SortedRuns:
+    """`defined` is as for `select_valid_runs`. Only runs that the config still names can count."""
+    failed, readable, unreadable = list[Run](), list[Run](), list[Run]()
+    for run in runs:
+        is_ok = run.manifest["status"] == "ok"
+        (failed if not is_ok else readable if _is_readable(run) else unreadable).append(run)
+    counted = select_valid_runs(filter(is_named, readable), defined)
+    folders = {run.folder for run in counted}
+    unused = [run for run in readable if run.folder not in folders]
+    return SortedRuns(counted, failed, unused, damaged, unreadable)

@@ -11,8 +11,9 @@ import sys
 import tempfile
 from pathlib import Path
 
+from support.campaigns import stored_runs
 from teecost.analysis import findings, usage
-from teecost.analysis.table import holdings, tabulate
+from teecost.analysis.table import tabulate
 from teecost.config.load import load_config
 from teecost.measure.campaign import measure
 from teecost.measure.plan import plan
@@ -36,7 +37,7 @@ def main() -> int:
             study = Study(Path(folder))
             if notices := measure(study, plan(load_config([], SETTINGS))):
                 sys.exit(notices[0].reason)
-            runs = holdings(study).counted
+            runs = stored_runs(study).counted
             table = findings.judge([tabulate(study, runs)]).dropna(subset="overhead")
             counters = len(usage.differences(runs))
         excluding = int(((table["low"] > 0) | (table["high"] < 0)).sum())

@@ -20,8 +20,8 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import geometric_mean
 
+from support.campaigns import stored_runs
 from teecost import overhead
-from teecost.analysis.table import holdings
 from teecost.config.load import load_config
 from teecost.engines.postgres import ycsb_scripts as scripts
 from teecost.experiments.base import Case
@@ -89,7 +89,7 @@ def compare(name: str, pairs: int, folder: Path) -> bool:
     def through_teecost() -> Run:
         campaign = next(campaigns)
         notices = measure(study, [replace(series, campaign=campaign)])
-        if not (runs := holdings(study, campaign).counted):
+        if not (runs := stored_runs(study, campaign).counted):
             sys.exit("; ".join(notice.reason for notice in notices))
         return runs[0]
 

@@ -9,7 +9,7 @@ from scipy import special
 from scipy.stats import false_discovery_control
 
 from support.constructed import constructed
-from teecost.analysis import causes, findings
+from teecost.analysis import causes, overheads
 from teecost.analysis.stats import Estimate, discoveries
 from teecost.analysis.table import frame
 from teecost.experiments.sample import Sample
@@ -21,28 +21,32 @@ def campaign(seed, effects=(), comparison="b-vs-a", cases=120):
     rng, rows = np.random.default_rng(seed), []
     for case, effect in enumerate([*effects, *[1] * (cases - len(effects))]):
         shared = {"comparison": comparison, "experiment": "e", "scale": "quick", "case": str(case)}
-        shared |= {"metric": "time", "unit": "s", "cpus_busy": 1, "fact": False}
+        shared |= {"metric": "time", "unit": "s", "cpus_busy": 1, "fact": False, "imported": False}
         for pair in range(6):
             level = rng.lognormal(0, 0.2)
             rows += [
-                shared | {"pair": pair, "side": side, "value": level * by * rng.lognormal(0, 0.015)}
+                shared
+                | {"pair": pair, "side": side, "run": f"{case} {pair} {side}"}
+                | {"value": level * by * rng.lognormal(0, 0.015)}
                 for side, by in (("baseline", 1), ("target", effect))
             ]
     return frame(rows)
 
 
+def judged(*tables):
+    return overheads.tabulate(tables).query("level == 'case'")
+
+
 def test_few_control_campaigns_resolve_anything_though_all_have_intervals_that_exclude_zero():
-    tables = [findings.judge([campaign(seed)]) for seed in range(20)]
-    assert all(((table["low"] > 0) | (table["high"] < 0)).any() for table in tables)
+    tables = [judged(campaign(seed)) for seed in range(20)]
+    assert all(((table["low"] > 1) | (table["high"] < 1)).any() for table in tables)
     assert sum(table["resolved"].any() for table in tables) <= 3
     quiet = next(table for table in tables if not table["resolved"].any())
-    assert quiet["reading"].str.contains("not resolved among|no difference resolved").all()
-    assert findings.sentences(quiet, set(), {})[0] == "No overhead was resolved."
-    assert findings.sentences(quiet, {"b-vs-a"}, {})[0] == "No overhead was measured."
+    assert set(quiet["verdict"]) == {"no difference"}
 
 
 def test_a_true_tenth_among_them_is_found():
-    tables = [findings.judge([campaign(seed, [1.1])]) for seed in range(20)]
+    tables = [judged(campaign(seed, [1.1])) for seed in range(20)]
     assert sum(table["resolved"].iloc[0] for table in tables) >= 16
 
 
@@ -58,7 +62,7 @@ def test_a_twentieth_of_the_discoveries_beside_it_are_false():
 
 
 def test_another_comparisons_large_effects_do_not_lower_the_bar_for_a_control():
-    both = findings.judge([campaign(1), campaign(2, [2] * 600, "tee-vs-a", 600)])
+    both = judged(campaign(1), campaign(2, [2] * 600, "tee-vs-a", 600))
     control = both["comparison"] == "b-vs-a"
     assert discoveries(both["p"])[control].any(), "one family alone would call some resolved"
     assert both["resolved"].tolist() == (~control).tolist()
@@ -85,8 +89,6 @@ def test_a_tee_stands_beside_its_own_mechanisms_on_its_own_host():
         return [Sample("throughput", "GiB/s", [10 / slower[kind]])]
 
     results = constructed(samples, ["scan"], list(slower)[1:], "smoke", noise=0.01)
-    for run in results.with_control("scan").runs:
-        run.manifest["target"] |= {"kind": run.manifest["target"]["name"], "host": "h"}
 
     def medians():
         table = causes.as_slowdowns(causes.tabulate(results))
@@ -101,9 +103,9 @@ def test_a_tee_stands_beside_its_own_mechanisms_on_its_own_host():
         "Origin: the authors' data; measured on sgx and ssbd, gramine, bounce (no TEE); "
         "derived by formula."
     )
-    for run in results.with_control("scan").runs:
-        if run.manifest["comparison"] == "ssbd-vs-plain":
-            run.manifest["target"]["host"] = "another"
+    for side in results.data.sides:
+        if side["comparison"] == "ssbd-vs-plain":
+            side["target"]["host"] = "another"
     assert medians() == pytest.approx(measured | {causes.UNEXPLAINED: 4}, rel=0.02)
 
 

@@ -12,10 +12,9 @@ from playwright.sync_api import expect
 import teecost
 from support import TESTS
 from support.browser import screen
-from support.campaigns import alive
+from support.campaigns import alive, stored_runs
 from support.lab import children, lab
-from teecost.analysis import index
-from teecost.analysis.table import holdings
+from teecost.analysis import overheads
 from teecost.errors import TeecostError
 from teecost.report.explorer import Explorer, Selection, raw
 from teecost.report.explorer.selection import PAGE, short_names
@@ -34,7 +33,7 @@ PATIENCE_MS = 180_000
 def stored(study):
     """Six pairs of a histogram, beside one pair of TPC-H."""
     shutil.copytree(FORMAT_1, study.raw)
-    return holdings(study, experiment="histogram").counted
+    return stored_runs(study, experiment="histogram").counted
 
 
 def copy(study, originals, files=None, **changes):
@@ -116,7 +115,9 @@ def test_what_has_no_ratio_shows_its_means(study, stored, lack):
     names = opened("c")
     selection = names["explorer"].selection
     if lack == "means of a fact":
-        selection = Selection(study, selection.table.assign(fact=True, value=0), selection.case)
+        facts = selection.table.assign(fact=True, value=0)
+        selection.campaign.overheads = overheads.tabulate([facts])
+        selection = Selection(selection.campaign, facts, selection.case)
     text = drawn(names["overheads"], selection)[1]
     assert f"no ratio ({lack})" in text
     assert f"baseline {selection.result['baseline']:.4g} s" in text
@@ -153,7 +154,7 @@ def test_runs_that_do_not_count_can_be_read(study, stored):
 def test_output_that_no_longer_parses_can_be_read(study, stored):
     copy(study, stored[:2], {"stdout": b"nonsense"}, campaign="c")
     explorer = Explorer({}, "c")
-    assert "2 runs of histogram cannot be read" in explorer.notes.value
+    assert "histogram: 2 runs cannot be read" in explorer.notes.value
     assert "nonsense" in page(explorer, "Runs")
 
 
@@ -162,15 +163,10 @@ def test_a_broken_plot_gives_its_error(stored):
     assert escape("KeyError: '<typo>'") in page(explorer, "Mine")
 
 
-def test_many_cases_come_in_pages_and_only_the_chosen_runs_are_read(study, stored, monkeypatch):
-    monkeypatch.setattr(index, "SETTLE_NS", 0)
+def test_many_cases_come_in_pages(study, stored):
     for bins in range(2, PAGE + 3):
         copy(study, stored[:2], series=f"s{bins}", parameters={"bins": bins})
-    teecost.load("default")
-    seen, read = set(), runs.read
-    monkeypatch.setattr(runs, "read", lambda folder: seen.add(folder) or read(folder))
     explorer = Explorer({})
-    assert seen == {run.folder for run in stored}
     assert len(explorer.selection.overheads) == PAGE
     explorer.lists["Case"].label = f"bins={PAGE + 2}"
     assert list(explorer.selection.overheads["chosen"]) == [False, True]

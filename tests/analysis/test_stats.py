@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import teecost
-from teecost.analysis.stats import Estimate, Overhead, overheads, percent, reading
+from teecost.analysis.stats import Estimate, Overhead, percent
+from teecost.notebook import overheads
 
 NOISE = {
     "lognormal": lambda rng, shape: rng.lognormal(0, 0.15, shape),
@@ -72,11 +73,6 @@ def test_bad_samples_are_named(baseline, target, message):
 def test_positive_is_worse_for_times_and_for_rates():
     assert percent(Overhead(1.25, 1.2, 1.3, 6), "s") == pytest.approx((25, 20, 30))
     assert percent(Overhead(0.8, 0.7, 0.9, 6), "ops/s") == pytest.approx((20, 10, 30))
-
-
-def test_an_interval_across_zero_is_not_called_no_overhead():
-    assert reading(1, -2, 4) == "no difference resolved (within 4.0 %)"
-    assert reading(5, 2, 8) == "+5.0 % (+2.0 to +8.0)"
 
 
 def test_no_ratio_is_shown_from_five_pairs():

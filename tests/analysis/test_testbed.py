@@ -8,8 +8,7 @@ import pytest
 
 from support import sysfs
 from teecost import notebook
-from teecost.analysis import inputs, points
-from teecost.analysis.table import Holdings
+from teecost.analysis import inventory, points
 from teecost.claims.ledger import ledger
 from teecost.config.load import load_config
 from teecost.errors import BadRun
@@ -19,6 +18,8 @@ from teecost.measure.plan import plan
 from teecost.papers import catalog
 from teecost.report.drawing import canvas, output
 from teecost.store.runs import Run
+from teecost.store.selection import SortedRuns
+from teecost.study import PROJECT
 
 BOOT = EXPERIMENTS["boot"]
 PAPER = "sev-generations"
@@ -100,12 +101,12 @@ def campaign(study, monkeypatch):
             for side in ("baseline", "target")
         ]
 
-        def holdings(study, campaign, experiment, comparisons):
-            return Holdings(runs if experiment in (None, "boot") else [], [], [], [])
-
-        monkeypatch.setattr(inputs, "holdings", holdings)
-        monkeypatch.setattr(inputs, "shortfall", lambda *_: "")
-        return points.Results(scale="quick")
+        monkeypatch.setattr(inventory, "sort_stored", lambda *_: SortedRuns(runs, [], [], [], []))
+        monkeypatch.setattr(inventory, "find_gaps", lambda *_: [])
+        results = points.Results(scale="quick")
+        results.data.experiments = ["boot"]
+        monkeypatch.setattr(notebook, "Results", lambda *_: results)
+        return results
 
     return make
 
@@ -124,7 +125,7 @@ def execute(study, monkeypatch):
         found[item.name] = SimpleNamespace(texts=texts, origins=facts.origins)
 
     def cells():
-        source = json.loads((catalog.NOTEBOOKS / PAPER / "testbed.ipynb").read_text())
+        source = json.loads((PROJECT / "notebooks" / PAPER / "testbed.ipynb").read_text())
         code = ("".join(one["source"]) for one in source["cells"] if one["cell_type"] == "code")
         exec("\n".join(code), {})
         return found

@@ -18,7 +18,7 @@ from hypothesis import strategies as st
 
 import teecost
 from support.browser import screen
-from support.campaigns import TWINS, editable
+from support.campaigns import TWINS, cautions, editable
 from support.databases import (
     against_plain,
     alone,
@@ -30,7 +30,6 @@ from support.databases import (
     write_shop,
 )
 from support.server import PASSWORD, Postgres
-from teecost.analysis.cautions import cautions
 from teecost.config.load import load_config
 from teecost.engines.postgres import running
 from teecost.errors import BadRun, ConfigError

@@ -11,10 +11,9 @@ from pathlib import Path
 
 import pytest
 
-from support.campaigns import TWINS, editable, eventually
+from support.campaigns import TWINS, cautions, editable, eventually, stored_runs
 from teecost import hosts
-from teecost.analysis.cautions import cautions
-from teecost.analysis.table import holdings, tabulate
+from teecost.analysis.table import tabulate
 from teecost.config.load import load_config
 from teecost.config.model import HostSpec
 from teecost.errors import ConfigError, HostError, Unavailable
@@ -94,7 +93,7 @@ def test_a_pair_records_its_own_disk_and_leaves_nothing(study, folder, monkeypat
     monkeypatch.setattr(hosts.record, "collect", lambda on: collect(on) | {"disk_interface": "?"})
     assert measure(study, [replace(series, pairs=1)]) == []
     assert [path.read_text() for path in folder.iterdir()] == ["the user's"]
-    runs = editable(holdings(study).counted)
+    runs = editable(stored_runs(study).counted)
     table = tabulate(study, runs)
     assert len(table) == 4 and set(table["direction"]) == {"write"}
     assert set(table["disk"] + ": " + table["paper_disk"]) == {"fast: 24 × 375 GB"}

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from teecost.analysis.cautions import stamps
+from support.campaigns import cautions
 from teecost.hosts.load_generator import use, watched
 from teecost.store.runs import Run
 
@@ -42,6 +42,6 @@ def test_cautions(busy, quota, threads, client, bottleneck, shares):
         "host": {"boot_id": "same"},
         "roles": {"client": {"host": {"boot_id": client}}} if client else {},
     }
-    text = " ".join(stamps([Run(Path(), manifest, f"load generator: {line}\n")]))
+    text = " ".join(cautions([Run(Path(), manifest, f"load generator: {line}\n")]))
     assert ("was the bottleneck in 1 of 1 runs of tpcc" in text) == bottleneck
     assert ("shares the server's CPUs" in text) == shares

@@ -8,9 +8,8 @@ from types import SimpleNamespace
 import pytest
 
 import teecost
-from support.campaigns import TWINS, eventually
+from support.campaigns import TWINS, eventually, stored_runs
 from support.network import ip
-from teecost.analysis.table import holdings
 from teecost.config.load import load_config
 from teecost.config.model import Comparison, HostSpec, TargetSpec
 from teecost.errors import BadRun, ConfigError, Unavailable
@@ -44,7 +43,7 @@ def measured(study, planned):
     if lacking := [one.reason for one in notices if " lacks " in one.reason]:
         pytest.skip(lacking[0])
     assert notices == []
-    found = holdings(study).counted
+    found = stored_runs(study).counted
     assert len(found) == 2 * len(planned)
     return found
 

@@ -13,8 +13,8 @@ from shlex import quote
 import pytest
 
 import teecost
-from support.campaigns import eventually
-from teecost.analysis.table import holdings
+from support.campaigns import eventually, stored_runs
+from teecost.analysis.campaign import Campaign
 from teecost.commands.provision import needed
 from teecost.config.load import load_config
 from teecost.config.model import Comparison, HostSpec, Precision, TargetSpec
@@ -79,7 +79,7 @@ def measured(study, planned):
     notices = measure(study, planned)
     if lacking := [one.reason for one in notices if " lacks " in one.reason]:
         pytest.skip(lacking[0])
-    assert notices == [] and not holdings(study).failed
+    assert notices == [] and not stored_runs(study).failed
     return teecost.load("default", root=study.root)
 
 
@@ -88,7 +88,7 @@ def paths(table):
 
 
 def a_run(study, name):
-    return next(run for run in holdings(study).counted if run.manifest["experiment"] == name)
+    return next(run for run in stored_runs(study).counted if run.manifest["experiment"] == name)
 
 
 def refused(run, stdout=None, **changes):
@@ -164,7 +164,7 @@ def test_the_network_and_the_loopback_side_by_side_over_ssh(study, network, boxe
         ("relayed", "baseline", "N", "client > network > server"),
         ("relayed", "target", "NNE", "client > network > socat > unix > socat > tcp > server"),
     }
-    for run in holdings(study).counted:
+    for run in stored_runs(study).counted:
         far = run.manifest["parameters"]["link"] == "network"
         assert (run.manifest["role"] == "client") == far
         assert (own.data_address in run.manifest["command"]) == far
@@ -217,12 +217,12 @@ exec "$real" "$@"
     assert list(failed.query("clients == 11")["cause"].str.contains("reset")) == [True] * 4
     assert list(table.query("metric == 'throughput'")["clients"]) == [10] * 3
 
-    (pairs,) = whole_pairs(holdings(study).counted).values()
+    (pairs,) = whole_pairs(stored_runs(study).counted).values()
     asked = replace(planned, precision=Precision(1, 60))
     # Copies of a pair have no spread, and only a whole pair has a ratio.
     assert not precision.reached(asked, pairs * 9) and precision.reached(asked, pairs * 10)
     config = load_config([], ["scale=smoke", "only=proxies"])
-    (section,) = measurements.derive(study, config).sections
+    (section,) = measurements.sections(Campaign(study, config))
     assert {one["metric"]: one["n"] for one in section.overheads}["throughput"] == 1
     assert [one["baseline"] + one["target"] for one in section.details] == [0.5, 2]
 

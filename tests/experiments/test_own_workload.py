@@ -14,7 +14,9 @@ from hypothesis import strategies as st
 
 import teecost
 from support import cockroach
+from support.pages import measurements_page
 from teecost import hosts
+from teecost.analysis.campaign import Campaign
 from teecost.analysis.stats import is_rate
 from teecost.config import plugins
 from teecost.config.load import load_config
@@ -26,8 +28,6 @@ from teecost.files import digest
 from teecost.hosts.site import Site
 from teecost.measure.campaign import measure
 from teecost.measure.plan import plan
-from teecost.report.measurements import derive
-from teecost.report.templates import environment
 from teecost.store import runs
 from teecost.study import PROJECT
 from teecost.targets import TARGETS
@@ -98,10 +98,7 @@ def test_the_sql_example_runs_and_each_bad_query_is_named(study):
         EXPERIMENTS["sql"].compare(case, written[0].replace(f"\n{total}\n", "\n7\n"), written[1])
     with pytest.raises(BadRun):
         EXPERIMENTS["sql"].parse(written[0][:-10])
-    page = environment().get_template("measurements.html.j2")
-    html = page.render(
-        measured=derive(study, config), config=config, gaps=[], grouped=[], root=study.root
-    )
+    html = measurements_page(Campaign(study, config))
     assert "<h3>sql, ssbd-vs-plain" in html and "query==1+1 &lt;b&gt;a_b%" in html
 
 
@@ -231,7 +228,7 @@ def test_a_wrong_config_names_its_cause(study, experiments, cause):
 def test_the_example_experiment_is_measured_and_loads_without_its_config(study):
     config = configured(example(study, "experiment"))
     assert measured(study, config) == []
-    assert [one.experiment for one in derive(study, config).sections] == ["syscalls"]
+    assert set(Campaign(study, config).overheads["experiment"]) == {"syscalls"}
     plugins.remember(study)
     code = "import teecost; print(sorted(teecost.load('calls')['block_bytes']))"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)

@@ -17,13 +17,13 @@ from support import controller, guest, initramfs
 from support.campaigns import alive, eventually
 from teecost.analysis.points import Results
 from teecost.cli import main
+from teecost.config import resolved
 from teecost.config.load import load_config
 from teecost.errors import HostError
 from teecost.files import digest
 from teecost.hosts.guests import guest as launcher
 from teecost.measure.campaign import measure
 from teecost.measure.plan import plan
-from teecost.report.measurements import derive
 from teecost.store import runs
 from teecost.study import Study
 
@@ -151,12 +151,13 @@ def test_nothing_is_left_of_the_guests(measured):
 
 def test_emulated_runs_are_marked_and_are_no_results(measured, monkeypatch):
     monkeypatch.setenv("TEECOST_STUDY", str(measured.study.root))
-    monkeypatch.setenv("TEECOST_OPTIONS", json.dumps([[], measured.given]))
+    resolved.write(measured.study, load_config([], measured.given))
     table = teecost.load("default", origin="measured")
     assert set(table["experiment"]) == {"boot", "histogram"} and table["emulated"].all()
     assert Results().runs("boot").empty and Results().runs("histogram").empty
-    report = derive(measured.study, load_config([], measured.given))
-    assert (report.sections, report.emulated) == ([], 3)
+    assert Results().overheads().empty
+    emulated = [problem for problem in Results().data.problems if problem.kind == "emulated"]
+    assert sum(int(problem.reason.split()[0]) for problem in emulated) == 3
 
 
 def test_status_and_a_finished_campaign_boot_nothing(measured, monkeypatch, capsys):

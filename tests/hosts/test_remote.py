@@ -12,10 +12,9 @@ from threading import Timer
 import pytest
 
 from support import controller
-from support.campaigns import alive, eventually, snapshot
+from support.campaigns import alive, eventually, snapshot, stored_runs
 from support.experiments import Echo, Sleep
 from support.network import processes
-from teecost.analysis.table import holdings
 from teecost.config.model import HostSpec
 from teecost.hosts import lock
 from teecost.hosts.job import Job, Server
@@ -34,7 +33,7 @@ def test_roles_span_hosts_and_data_goes_by_its_own_address(network, study):
     a, b, client = network.add("a"), network.add("b", behind="jump"), network.add("client")
     series = controller.series(Echo(study.root), a.spec(), b.spec(), 2, client.spec())
     assert measure(study, [series]) == []
-    runs = holdings(study).unread
+    runs = stored_runs(study).unreadable
     answers = {run.manifest["target"]["host"]: run.stdout.split()[3] for run in runs}
     assert answers == {"a": a.data_address, "b": b.data_address} and len(runs) == 4
     assert all(run.manifest["evidence"]["store_bypass"] for run in runs)
@@ -49,7 +48,7 @@ def test_a_dead_host_does_not_stop_the_others(network, study):
     ]
     (notice,) = measure(study, plan)
     assert notice.failed and notice.series == plan[0].key and "host dead" in notice.reason
-    assert len(holdings(study).unread) == 4
+    assert len(stored_runs(study).unreadable) == 4
 
 
 def test_a_short_fault_campaign_loses_nothing():
@@ -77,7 +76,7 @@ def test_a_run_outlives_its_controller_and_is_collected(study, held):
 def test_ctrl_c_ends_the_run_and_does_not_count_it(study, held):
     held.process.send_signal(signal.SIGINT)
     assert held.process.wait(120) == 1 and not alive(held.group)
-    assert [run.manifest["error"] for run in holdings(study).failed] == ["interrupted"]
+    assert [run.manifest["error"] for run in stored_runs(study).failed] == ["interrupted"]
 
 
 def test_a_killed_supervisor_leaves_nothing_and_another_pair_is_tried(study, held):
@@ -85,7 +84,7 @@ def test_a_killed_supervisor_leaves_nothing_and_another_pair_is_tried(study, hel
     eventually(lambda: not alive(held.group))
     held.gate.touch()
     assert held.process.wait(120) == 0
-    (failed,) = holdings(study).failed
+    (failed,) = stored_runs(study).failed
     assert "left no exit status" in failed.manifest["error"]
 
 
@@ -103,7 +102,7 @@ def test_a_run_that_starts_much_later_is_not_joined(study, monkeypatch):
 
     monkeypatch.setattr(pair.Side, "perform", late_once)
     measure(study, [series])
-    ids = [run.manifest["pair"]["id"] for run in holdings(study).unread]
+    ids = [run.manifest["pair"]["id"] for run in stored_runs(study).unreadable]
     assert len(ids) == 4 and len(set(ids)) == 3
 
 

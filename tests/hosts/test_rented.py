@@ -13,7 +13,6 @@ import pytest
 from support.campaigns import twin_case
 from support.experiments import Sleep
 from teecost.analysis import cautions
-from teecost.analysis.stats import overheads
 from teecost.commands.provision import upgrade_warning
 from teecost.config.load import load_config
 from teecost.config.model import GuestSpec, HostSpec
@@ -30,6 +29,7 @@ from teecost.hosts.tee import swiotlb
 from teecost.measure import rehearsal
 from teecost.measure.campaign import measure
 from teecost.measure.plan import identity, plan
+from teecost.notebook import overheads
 from teecost.store import runs
 from teecost.study import PROJECT
 

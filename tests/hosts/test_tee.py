@@ -9,11 +9,10 @@ from types import SimpleNamespace
 
 import pytest
 
+from support.campaigns import cautions, stored_runs
 from teecost import hosts
-from teecost.analysis.cautions import cautions
 from teecost.analysis.points import Results
-from teecost.analysis.table import holdings
-from teecost.config import options
+from teecost.config import resolved
 from teecost.config.load import load_config
 from teecost.config.model import HostSpec
 from teecost.hosts import record, tee
@@ -232,7 +231,7 @@ def declare_sev(site, study, monkeypatch):
         path = study.root / "sev.yaml"
         path.write_text(json.dumps({"targets": targets, "comparisons": comparisons}))
         settings = ["scale=smoke", "only=histogram"]
-        monkeypatch.setattr(options, "current", lambda: ([path], list(settings)))
+        resolved.write(study, load_config([path], settings))
         return plan(load_config([path], settings))[:1]
 
     return declare
@@ -242,13 +241,13 @@ def test_this_machine_is_refused_when_declared_sev(study, site, declare_sev):
     assert site.tee["confidence"] == ("verified" if platform.machine() == "x86_64" else "unknown")
     (notice,) = measure(study, declare_sev())
     assert notice.failed and "host local is declared sev but shows no TEE" in notice.reason
-    assert not holdings(study).counted
+    assert not stored_runs(study).counted
 
 
 def test_an_override_is_measured_and_stamped(study, declare_sev):
     assert measure(study, declare_sev(override="a rehearsal")) == []
     stamp = "declared sev and shows plain. Reason: a rehearsal."
-    assert any(stamp in caution for caution in cautions(holdings(study).counted))
+    assert any(stamp in caution for caution in cautions(stored_runs(study).counted))
     results = Results()
     name = "sgx/fig07"
     points = results.points(name)

@@ -18,6 +18,7 @@ from hypothesis import strategies as st
 
 import teecost
 from support import TESTS
+from teecost.analysis.campaign import Campaign
 from teecost.analysis.points import Results
 from teecost.cli import main
 from teecost.commands import deposit
@@ -28,7 +29,6 @@ from teecost.measure import estimate
 from teecost.measure.campaign import measure
 from teecost.measure.plan import identity, plan
 from teecost.papers import catalog
-from teecost.report.measurements import derive
 from teecost.store import archive, runs, tarball
 from teecost.store.anonymise import Anonymiser
 from teecost.store.scrub import Scrubber
@@ -196,9 +196,9 @@ def test_format_1_is_drawn_under_the_default_config_and_never_measured_into(stud
     assert len(theirs) and list(theirs["value"]) == list(ours["value"])
     assert not theirs["text"].astype(str).str.contains("Incomplete").any()
     config = load_config([], ["campaign=theirs"])
-    report = derive(study, config)
-    assert [one.experiment for one in report.sections] == ["histogram"]
-    assert "came from an archive" in report.cautions[0]
+    table = Campaign(study, config).overheads
+    assert set(table["experiment"]) == {"histogram"}
+    assert table["problems"].str.contains("archived").all()
     with pytest.raises(TeecostError, match="came from an archive"):
         measure(study, plan(config))
 

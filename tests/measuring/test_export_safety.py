@@ -15,7 +15,7 @@ import teecost
 from support import TESTS
 from support.campaigns import TWINS
 from teecost.cli import main
-from teecost.commands import exporting
+from teecost.commands import export
 from teecost.config.load import load_config
 from teecost.measure.campaign import measure
 from teecost.measure.plan import plan
@@ -83,7 +83,7 @@ def test_no_path_and_no_name_is_left(folder, workdir, user, host, depth):
             log = f"{user}@{host}: {workdir!r} {json.dumps([workdir, host])} {str(study.root)!a}"
             files = {"stdout": (source / "stdout").read_bytes(), "stderr": log.encode()}
             runs.write(study, manifest | {"command": script, "identifying": identifying}, files)
-        exporting.write(study, load_config(), path := Path(top, "a.tar.gz"))
+        export.write(study, load_config(), path := Path(top, "a.tar.gz"))
         assert b"qx" not in content(path)
 
 

@@ -18,10 +18,10 @@ import pytest
 
 import teecost
 from support import controller
-from support.campaigns import TWINS, alive, eventually, snapshot, twin_case
+from support.campaigns import TWINS, alive, eventually, snapshot, stored_runs, twin_case
 from support.experiments import Sleep
 from teecost import files
-from teecost.analysis.table import holdings
+from teecost.analysis.campaign import Campaign
 from teecost.config.load import load_config
 from teecost.config.model import HostSpec
 from teecost.errors import ConfigError, HostError
@@ -30,7 +30,6 @@ from teecost.hosts.job import Job, Server
 from teecost.measure import journal, notices, pair
 from teecost.measure.campaign import measure
 from teecost.measure.plan import plan
-from teecost.report.measurements import derive
 from teecost.store import runs
 from teecost.targets import TARGETS
 
@@ -82,11 +81,11 @@ def test_a_command_with_phase_in_its_name_is_a_case(study):
     commands = {name: printing("echo took 5") for name in ("load phase=2", "x phase=total")}
     config = configured(study, command={"commands": commands})
     assert measure(study, plan(config)) == []
-    report = derive(study, config)
-    (section,) = report.sections
-    assert len(section.judged) == 2 and section.details == []
-    assert all(row["low"] < 0 < row["high"] and "tied" in row["caution"] for row in section.judged)
-    assert any("2 of 2 overheads of command rest on tied values" in one for one in report.cautions)
+    campaign = Campaign(study, config)
+    assert list(campaign.overheads["level"]) == ["total", "case", "case"]
+    for row in campaign.overheads.query("level == 'case'").itertuples():
+        assert row.extra_low < 0 < row.extra_high and "tied" in row.caution
+    assert "values" in [problem.kind for problem in campaign.problems]
 
 
 @slow
@@ -121,7 +120,7 @@ def test_a_campaign_prepares_again_and_goes_on(study, monkeypatch, fault):
 
     between_pairs(monkeypatch, change)
     assert measure(study, twin_case(pairs=3)) == []
-    held = holdings(study)
+    held = stored_runs(study)
     assert len(held.counted) == 6
     if fault == "a changed kernel":
         assert "changed during the campaign" in held.failed[0].manifest["error"]
@@ -182,7 +181,7 @@ def test_memory_does_not_grow_with_stored_output(study):
     own = printing("yes progress | head -c 4000000; echo; echo took 5")
     assert measure(study, planned(study, pairs=6, command={"commands": {"a": own}})) == []
     tracemalloc.start()
-    held = holdings(study)
+    held = stored_runs(study)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert len(held.counted) == 12 and peak < 6 * 4_000_000
@@ -194,7 +193,7 @@ def test_closing_the_terminal_ends_the_run(study, held):
     held.process.send_signal(signal.SIGHUP)
     held.process.wait(60)
     assert not alive(held.group)
-    assert [run.manifest["error"] for run in holdings(study).failed] == ["interrupted"]
+    assert [run.manifest["error"] for run in stored_runs(study).failed] == ["interrupted"]
 
 
 @slow
@@ -271,7 +270,7 @@ def test_a_copy_that_runs_only_read_is_kept_until_it_changes(study):
     assert copy().stat().st_ctime_ns == made
     copy().write_text("damaged")
     assert measure(study, planned(study, pairs=3, sql=own)) == []
-    assert holdings(study).failed == []
+    assert stored_runs(study).failed == []
 
 
 def test_a_cut_file_in_a_cache_is_made_again(tmp_path):

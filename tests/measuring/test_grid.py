@@ -7,7 +7,8 @@ import pytest
 from support.databases import against_plain, planned
 from teecost.analysis.points import Results
 from teecost.claims.ledger import ledger
-from teecost.config import options
+from teecost.config import resolved
+from teecost.config.load import load_config
 from teecost.errors import ConfigError
 from teecost.experiments import EXPERIMENTS
 from teecost.measure.campaign import measure
@@ -75,7 +76,7 @@ def test_figures_show_the_configs_grid_and_say_that_it_is_not_the_papers(study, 
     assert measure(study, [replace(one, pairs=2) for one in (*usual, *changed)]) == []
 
     def drawn(*more):
-        monkeypatch.setattr(options, "current", lambda: ([], [*settings, *more]))
+        resolved.write(study, load_config([], [*settings, *more]))
         return Results().points("sgx/fig07").query("origin == 'measured'")
 
     assert set(drawn()["x"]) == {1} and not drawn()["source"].str.contains("grid").any()
@@ -85,5 +86,5 @@ def test_figures_show_the_configs_grid_and_say_that_it_is_not_the_papers(study, 
         f"not the paper's grid, rows {rows})" for rows in (500_000, 600_000)
     ]
     assert set(points["x"]) == {8, 32}
-    assert points["text"].str.contains("The grid of histogram is not the paper's").all()
+    assert points["text"].str.contains("The grid is not the paper's").all()
     assert set(ledger(Results(), ["sgx"])["measured"]) == {"not measured"}

@@ -15,15 +15,16 @@ from scipy.stats import ttest_ind
 
 import teecost
 from support import TESTS
-from support.campaigns import snapshot
+from support.campaigns import snapshot, stored_runs
+from support.pages import measurements_page
+from teecost.analysis.campaign import Campaign
 from teecost.analysis.compare import side_by_side
 from teecost.analysis.points import Results
 from teecost.analysis.stats import Estimate
-from teecost.analysis.table import holdings
 from teecost.cli import main
+from teecost.commands import steps
 from teecost.config.load import load_config
 from teecost.errors import TeecostError
-from teecost.report import measurements, templates
 from teecost.store import imports
 from teecost.store.importing import formats, spreadsheet
 
@@ -224,20 +225,21 @@ def test_format_1_stays_readable(study):
 
 def test_imports_reach_the_report_as_text_and_no_figure_or_claim(study, tmp_path):
     shutil.copytree(FIXTURES / "format-1", study.raw)
-    before = holdings(study), Results("default").runs("histogram")
+    before = stored_runs(study), Results("default").runs("histogram")
     file = sheet(tmp_path, cases=("=1+1", "<b>", "a_b%"))
     for name in ("histogram", "<i>"):
         assert main(["import", file, "--unit", "s", "--name", name, "--names", "@x", "<u>"]) == 0
-    assert holdings(study) == before[0]
+    assert stored_runs(study) == before[0]
     pd.testing.assert_frame_equal(Results("default").runs("histogram"), before[1])
     table = teecost.load()
     assert set(table[table["imported"]]["experiment"]) == {"imported:histogram", "imported:<i>"}
-    measured = measurements.derive(study, load_config([], []))
-    html = templates.environment().get_template("imported.html.j2").render(measured=measured)
-    assert html.count("<td>+100.0 % (+95.4 to +104.8); imported, unverified</td>") == 6
+    config = load_config([], [])
+    html = measurements_page(Campaign(study, config))
+    assert html.count("<td>+100.0 % (+95.4 to +104.8)</td>") == 6
+    assert html.count("(imported, unverified)") == 2
     assert "<td>&lt;b&gt;</td>" in html
     assert not any(tag in html for tag in ("<b>", "<i>", "<u>"))
-    measurements.write_results(study, load_config([], []), measured)
+    steps.tabulate_overheads(study, config)
     saved = pd.read_csv(study.derived / "results" / "default.csv").query("imported")
     assert set(saved["case"]) == {"'=1+1", "<b>", "a_b%"}
     assert set(saved["target"]) == {"'@x", "<u>"}

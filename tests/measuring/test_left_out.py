@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from teecost.analysis.cautions import cautions, stamps
+from support.campaigns import cautions
 from teecost.cli import main
 from teecost.commands import provision
 from teecost.config.load import load_config
@@ -87,7 +87,7 @@ def run(side, experiment="fio", kind="plain", usage=None, **host):
 
 @pytest.mark.parametrize("system", ["zfs", "nfs4", "fuse.sshfs", "virtiofs", "ext4", "none"])
 def test_a_file_system_that_may_cache_is_stamped(system):
-    found = stamps([run("target", file_system=system)] * 2)
+    found = cautions([run("target", file_system=system)] * 2)
     assert len(found) == (system not in ("ext4", "none"))
     assert all(f"disk big of target has the file system {system}," in one for one in found)
 
@@ -104,5 +104,5 @@ def test_a_later_experiment_does_not_hide_that_the_disks_differ():
 
 def test_an_unwatched_swiotlb_reaches_the_figures():
     usage = {"swiotlb": {"log": "unreadable", "full": 0, "message": ""}}
-    assert "would have gone unnoticed" in " ".join(stamps([run("target", "fio", "sev", usage)]))
-    assert stamps([run("target", "fio", "plain", usage)]) == []
+    assert "would have gone unnoticed" in " ".join(cautions([run("target", "fio", "sev", usage)]))
+    assert cautions([run("target", "fio", "plain", usage)]) == []

@@ -8,11 +8,9 @@ import pytest
 
 import teecost
 from support import TESTS
-from support.campaigns import TWINS, editable, one_case, snapshot, twin_case
+from support.campaigns import TWINS, cautions, editable, one_case, snapshot, stored_runs, twin_case
 from support.mitigation import FORCED, KIND, state_of
-from teecost.analysis.cautions import cautions
 from teecost.analysis.points import Results
-from teecost.analysis.table import holdings
 from teecost.config.load import load_config
 from teecost.config.model import HostSpec
 from teecost.experiments.kernels.histogram import Histogram
@@ -33,7 +31,7 @@ def test_pairs_are_back_to_back_in_random_order_with_the_kernels_word_for_it(stu
     assert runs["pair"].tolist() == [pair for pair in range(1, 31) for _ in "ab"]
     assert runs["order"].tolist() == [1, 2] * 30
     assert set(runs.query("order == 1")["side"]) == {"baseline", "target"}
-    for run in holdings(study).counted:
+    for run in stored_runs(study).counted:
         inside = json.loads(run.stdout.splitlines()[0])["store_bypass"]
         expected = state_of(run.manifest["target"]["kind"])
         assert run.manifest["evidence"]["store_bypass"] == inside == expected
@@ -70,7 +68,7 @@ def test_where_the_mitigation_is_forced_the_baseline_is_measured_alone_until_it_
         assert teecost.load(origin="measured")["side"].tolist() == ["baseline"] * 6
     measure(study, one_case())
     assert teecost.load(origin="measured")["side"].tolist() == ["baseline", "target"] * 6
-    assert len(holdings(study).unused) == 6
+    assert len(stored_runs(study).unused) == 6
 
 
 def test_resuming_adds_only_what_is_missing_and_never_joins_half_a_pair(study):
@@ -78,10 +76,10 @@ def test_resuming_adds_only_what_is_missing_and_never_joins_half_a_pair(study):
     first = snapshot(study)
     measure(study, twin_case())
     assert snapshot(study) == first
-    shutil.rmtree(holdings(study).counted[0].folder)
+    shutil.rmtree(stored_runs(study).counted[0].folder)
     kept = snapshot(study)
     measure(study, twin_case("pairs=8"))
-    held = holdings(study)
+    held = stored_runs(study)
     assert kept.items() <= snapshot(study).items()
     assert (len(held.counted), len(held.unused)) == (16, 1)
     assert teecost.load(origin="measured").groupby("pair").size().to_dict() == dict.fromkeys(
@@ -99,7 +97,7 @@ def test_a_wrong_answer_is_kept_named_and_not_counted(study):
     wrong = replace(wrong, case=wrong.case | {"bins": 32})
     (notice,) = measure(study, [wrong, *twin_case()])
     assert notice.failed and "wrong answer: checksum" in notice.reason
-    held = holdings(study)
+    held = stored_runs(study)
     assert (len(held.failed), len(held.counted)) == (1, 12)
     assert str(held.failed[0].folder.relative_to(study.root)) in notice.reason
 
@@ -130,7 +128,7 @@ def unloaded(runs):
 
 def test_stored_runs_of_unlike_twins_get_a_caution(study):
     measure(study, twin_case())
-    runs = unloaded(holdings(study).counted)
+    runs = unloaded(stored_runs(study).counted)
     assert cautions(runs) == []
     for run in runs[1::2]:
         run.manifest["host"]["kernel"] = "4.14"

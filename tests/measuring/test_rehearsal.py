@@ -8,10 +8,10 @@ from dataclasses import replace
 import pytest
 
 from support import enclaves, generations, rented
-from support.campaigns import TWINS, twin_case
+from support.campaigns import TWINS, cautions, twin_case
 from support.constructed import constructed, halved
 from support.experiments import Sleep
-from teecost.analysis.cautions import SHORTENED, stamps
+from teecost.analysis.cautions import SHORTENED
 from teecost.cli import main
 from teecost.config.load import load_config
 from teecost.experiments import EXPERIMENTS
@@ -159,8 +159,8 @@ def test_every_case_has_its_first_pairs_before_any_has_its_last(study):
     assert measure(study, [first, replace(first, experiment=Other())]) == []
     found = sorted(runs.scan(study)[0], key=lambda run: run.manifest["started"])
     assert [run.manifest["pair"]["number"] for run in found[::2]] == [1, 2, 1, 2, 3, 3]
-    assert SHORTENED in stamps(found)
-    assert SHORTENED not in stamps(
+    assert SHORTENED in cautions(found)
+    assert SHORTENED not in cautions(
         [replace(r, manifest=r.manifest | {"scale": "paper"}) for r in found]
     )
 

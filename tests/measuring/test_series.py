@@ -8,7 +8,7 @@ import pytest
 
 from support.campaigns import TWINS, twin_case
 from support.databases import against_plain, planned, reasons, results
-from teecost.commands import exporting
+from teecost.commands import export
 from teecost.config import plugins
 from teecost.config.load import load_config
 from teecost.experiments import EXPERIMENTS
@@ -53,7 +53,7 @@ def test_an_edited_plugin_is_measured_anew_only_if_its_job_changed(study, tmp_pa
     assert len(scan(study)[0]) == 4
     config = with_plugin("0.6", 3)
     assert list(results(study)["value"]) == [0.6] * 6
-    exporting.write(study, config, tmp_path / "a.tar.gz")
+    export.write(study, config, tmp_path / "a.tar.gz")
     archive.unpack(other := Study(tmp_path / "other"), tmp_path / "a.tar.gz")
     assert list(results(other)["value"]) == [0.6] * 6
     with_plugin("0.03", 2)

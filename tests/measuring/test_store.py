@@ -7,9 +7,8 @@ import pytest
 
 import teecost
 from support import TESTS
-from support.campaigns import one_case
+from support.campaigns import one_case, stored_runs
 from teecost.analysis.suites import write_suites
-from teecost.analysis.table import holdings
 from teecost.errors import TeecostError
 from teecost.store import runs
 from teecost.store.pairs import whole_pairs
@@ -20,7 +19,7 @@ FORMAT_1 = TESTS / "fixtures" / "format-1"
 @pytest.fixture
 def stored(study):
     shutil.copytree(FORMAT_1, study.raw)
-    return holdings(study, experiment="histogram").counted
+    return stored_runs(study, experiment="histogram").counted
 
 
 def test_format_1_opens_whole_and_resumes(study, stored):

@@ -112,7 +112,7 @@ def test_machines_whose_speed_clearly_differs_are_unlike(study, sshd, monkeypatc
 
 
 def test_an_enclaves_forced_differences_are_stated(study):
-    from teecost.analysis.cautions import cautions
+    from support.campaigns import cautions
 
     assert reasons(study, planned(TWINS, command=NAP)) == []
     runs = [

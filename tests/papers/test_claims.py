@@ -33,7 +33,7 @@ def test_the_wording_sets_the_tolerance(stated, holds, fails):
     assert stated.holds_for(holds) and not stated.holds_for(fails)
 
 
-@pytest.mark.parametrize("paper", catalog.PAPERS)
+@pytest.mark.parametrize("paper", catalog.papers())
 def test_each_claim_is_whole(paper):
     listed = claims(paper)
     assert len({claim.id for claim in listed}) == len(listed) > 5

@@ -10,15 +10,15 @@ import pytest
 from support import TESTS
 from support.constructed import constructed, halved
 from teecost import load
+from teecost.analysis.campaign import Campaign
 from teecost.claims.ledger import ledger
 from teecost.cli import main
 from teecost.config.load import load_config
-from teecost.errors import ConfigError, TeecostError
+from teecost.errors import ConfigError, TeecostError, describe
 from teecost.measure.lifeline import interrupting
 from teecost.papers import catalog
 from teecost.papers.strays import strays
 from teecost.published import shipped
-from teecost.report.measurements import derive
 from teecost.store import runs
 from teecost.study import PROJECT
 
@@ -140,14 +140,14 @@ def test_runs_that_cannot_be_read_are_counted_and_named(study, tmp_path, capsys)
     for run in found:
         manifest = {k: v for k, v in run.manifest.items() if "checksum" not in k}
         runs.write(study, manifest | {"experiment": "lost", "series": "0" * 12}, {"stdout": b"1"})
-    said = f"{len(found)} runs of lost cannot be read"
+    said = f"lost: {len(found)} runs cannot be read"
     with pytest.warns(UserWarning, match=said):
         assert "histogram" in set(load("default")["experiment"])
     assert main(["export", str(tmp_path / "a.tar.gz")]) == 0
     assert main(["import", str(tmp_path / "a.tar.gz"), "--campaign", "copy"]) == 0
     assert capsys.readouterr().out.count(said) == 2
-    measured = derive(study, load_config([], ["campaign=copy"]))
-    assert len(measured.holdings.unread) == len(found) and said in measured.cautions[0]
+    problems = Campaign(study, load_config([], ["campaign=copy"])).problems
+    assert said in " ".join(describe(problems)["Left out"])
 
 
 def test_a_view_that_merges_cases_is_told_so(study, monkeypatch):

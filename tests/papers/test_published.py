@@ -88,7 +88,7 @@ def test_downloads_go_by_commit_and_keep_only_the_pinned_bytes(copy, tmp_path):
 def test_load_holds_the_published_numbers(study):
     table = teecost.load()
     assert set(table["origin"]) == {"authors", "printed", "derived"}
-    assert set(table["paper"]) == set(catalog.PAPERS)
+    assert set(table["paper"]) == set(catalog.papers())
     assert set(teecost.load(origin="printed")["origin"]) == {"printed"}
 
 
@@ -99,7 +99,7 @@ def test_load_imports_the_authors_runs(study):
     assert {"bins", "unroll", "variant"} <= set(runs) and runs["run"].str.contains(".csv:").all()
 
 
-@pytest.mark.parametrize("paper", catalog.PAPERS)
+@pytest.mark.parametrize("paper", catalog.papers())
 def test_each_printed_value_has_its_section_and_the_fields_of_its_form(paper):
     table = shipped.printed(paper)
     filled = {

@@ -10,7 +10,7 @@ from teecost.papers.sgx import slowdowns
 import teecost
 from support.constructed import constructed, halved, put
 from teecost.analysis import findings
-from teecost.analysis.stats import overheads
+from teecost.notebook import overheads
 from teecost.papers import catalog
 from teecost.published import shipped
 from teecost.report.drawing.output import provenance

@@ -7,18 +7,18 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
+from teecost.analysis.guests import without_emulated
 
 from support.constructed import put
 from support.generations import GENERATIONS, LOSSES, campaign, campaign_of, guests
 from teecost import notebook
-from teecost.analysis.guests import without_emulated
 from teecost.analysis.points import Results
-from teecost.analysis.stats import overheads
 from teecost.claims import measured
 from teecost.claims.ledger import claims
 from teecost.config.load import load_config
 from teecost.measure import notices
 from teecost.measure.plan import plan
+from teecost.notebook import overheads
 from teecost.papers import catalog
 from teecost.report.drawing import canvas
 from teecost.report.drawing.output import facts_of

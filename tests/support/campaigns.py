@@ -5,8 +5,11 @@ from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
 
+from teecost.analysis.cautions import find_cautions
 from teecost.config.load import load_config
 from teecost.measure.plan import plan
+from teecost.store.runs import scan
+from teecost.store.selection import sort_runs
 
 # Settings for two plain targets, which every machine can measure.
 TWINS = (
@@ -45,3 +48,13 @@ def eventually(condition, seconds=120):
 
 def alive(pid):
     return Path(f"/proc/{int(pid)}").exists()
+
+
+def stored_runs(study, campaign=None, experiment=None):
+    return sort_runs(*scan(study, campaign, experiment))
+
+
+def cautions(runs):
+    """Give the sentences about runs, of which a test may have made only a part of the manifest."""
+    named = [replace(r, manifest={"experiment": "e", "comparison": "c"} | r.manifest) for r in runs]
+    return [problem.text for problem in find_cautions(named)]

@@ -1,18 +1,19 @@
 """Tidy tables with known values. They test views and rules, and are never stored or published."""
 
 from dataclasses import replace
-from types import SimpleNamespace
+from pathlib import Path
 
 import numpy as np
 from teecost.papers.sgx.readers.joins import PHASES
 
-from teecost.analysis.inputs import Table
+from teecost.analysis.inventory import describe_runs
 from teecost.analysis.points import Results
 from teecost.analysis.table import frame
 from teecost.config.model import sizes_of
 from teecost.experiments import EXPERIMENTS
 from teecost.experiments.base import Sample
 from teecost.store.rows import case_name
+from teecost.store.runs import Run
 
 
 def constructed(
@@ -28,8 +29,11 @@ def constructed(
             for side, kind in (("baseline", "plain"), ("target", target)):
                 shared = {"experiment": name, "comparison": f"{target}-vs-plain", "side": side}
                 host = {"l1_kib": "48", "l3_kib": str(l3_kib)}
-                manifest = shared | {"host": host, "target": {"name": kind, "kind": "plain"}}
-                shown.append(SimpleNamespace(manifest=manifest, stdout=""))
+                manifest = shared | {
+                    "host": host,
+                    "target": {"name": kind, "kind": kind, "host": "h"},
+                }
+                shown.append(Run(Path(), manifest | {"tee": {"confidence": "verified"}}, ""))
                 shared |= {"campaign": "c", "scale": scale, "target": kind, "kind": kind}
                 shared |= {"host": "h", "hardware": "constructed", "override": "", "cpus_busy": 1}
                 shared["origin"] = "measured"
@@ -45,12 +49,24 @@ def constructed(
                     for sample in samples(name, case, kind)
                     for pair in range(1, pairs + 1)
                 ]
-        results._whole[name] = Table(frame(rows), shown, "")
+        fill(results, name, frame(rows), shown)
     return results
 
 
+def fill(results, experiment, rows, runs):
+    """Make these rows and the manifests of these runs all that a campaign has of an experiment."""
+    data = results.data
+    data.parts[experiment] = replace(describe_runs(experiment, runs), problems=[]), rows
+    data.experiments = list(data.parts)
+    put(results, experiment, rows)
+
+
 def put(results, experiment, rows):
-    results._tables[experiment] = replace(results._table(experiment), rows=rows)
+    data = results.data
+    data.parts[experiment] = replace(data.inventory(experiment), runs=list(rows["run"])), rows
+    results._runs.clear()
+    for derived in ("_computed", "overheads", "problems"):
+        vars(data).pop(derived, None)
 
 
 def halved(experiment, case, kind):

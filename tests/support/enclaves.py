@@ -11,7 +11,7 @@ from unittest.mock import patch
 
 import numpy as np
 
-from teecost.analysis.inputs import Table
+from support.constructed import fill
 from teecost.analysis.points import Results
 from teecost.analysis.table import frame
 from teecost.experiments import EXPERIMENTS
@@ -109,5 +109,5 @@ def campaign(types, kind="nitro", names=STUDY, scale="quick", client=True, noise
                 row | {"value": row["value"] * rng.lognormal(0, noise * (not row["fact"]))}
                 for row in rows_of(results.study, run, pair)
             ]
-        results._tables[name] = Table(frame(rows), runs, "")
+        fill(results, name, frame(rows), runs)
     return results

@@ -10,7 +10,7 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from teecost.analysis.inputs import Table
+from support.constructed import fill
 from teecost.analysis.points import Results
 from teecost.analysis.table import frame
 from teecost.config.load import load_config
@@ -100,7 +100,7 @@ def _results(scale, planned, noise):
         for row in rows:
             if "cache_rule" in row and row["size"] == "rule" and scale == "paper":
                 row["cache_rule"] = "obeyed"
-        results._tables[name] = Table(frame(rows), runs, "")
+        fill(results, name, frame(rows), runs)
     return results
 
 

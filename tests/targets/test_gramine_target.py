@@ -14,9 +14,9 @@ import pandas as pd
 import pytest
 
 from support import gramine as standin
+from support.campaigns import cautions
 from support.databases import against_plain, measured, planned, require_mariadb, write_shop
 from teecost import hosts, load
-from teecost.analysis.cautions import stamps
 from teecost.cli import main
 from teecost.config.model import HostSpec
 from teecost.errors import ConfigError
@@ -149,7 +149,7 @@ def test_a_gramine_without_its_c_library_gets_a_caution(study, gramine_standin, 
         settings = [*against_plain("gramine", [folder]), f"campaign={trapped}"]
         (run,) = measured(study, planned(settings, histogram={})[:1])
         assert run.manifest["evidence"]["system_calls"] == ("trapped" if trapped else "direct")
-        assert any("had to trap system calls" in one for one in stamps([run])) == trapped
+        assert any("had to trap system calls" in one for one in cautions([run])) == trapped
         assert "Emulating" not in (run.folder / "stderr").read_text()
 
 

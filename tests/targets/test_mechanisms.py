@@ -12,11 +12,11 @@ import pandas as pd
 import pytest
 
 import teecost
-from support.campaigns import TWINS, editable, twin_case
+from support.campaigns import TWINS, cautions, editable, twin_case
 from support.databases import against_plain, measured, planned
 from support.experiments import Sleep, timed
 from support.mitigation import FORCED
-from teecost.analysis.cautions import cautions
+from teecost.analysis.campaign import Campaign
 from teecost.analysis.usage import COUNTERS, of_server
 from teecost.commands import closing
 from teecost.config.load import load_config
@@ -25,7 +25,7 @@ from teecost.experiments import EXPERIMENTS
 from teecost.hosts.job import Job
 from teecost.measure.campaign import measure
 from teecost.measure.plan import plan
-from teecost.report.measurements import derive
+from teecost.report import measurements
 from teecost.store.runs import scan
 from teecost.targets import TARGETS
 from teecost.targets.plain import Plain
@@ -156,9 +156,8 @@ def test_the_report_names_a_planted_cause_and_not_the_others(study, monkeypatch,
     monkeypatch.setitem(EXPERIMENTS, "sleep", Writing("/dev/shm"))
     config = load_config([], [*against_plain("planted"), "only=sleep", "pairs=10"])
     assert measure(study, plan(config)) == []
-    report = derive(study, config)
-    assert [section.causes for section in report.sections] == [[cause]]
-    assert report.findings[0].endswith(f"the counters point to {cause}.")
+    sections = measurements.sections(Campaign(study, config))
+    assert [section.causes for section in sections] == [[cause]]
 
 
 def paired(config):

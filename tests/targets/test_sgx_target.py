@@ -13,11 +13,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from support import gramine as standin
-from support.campaigns import one_case
+from support.campaigns import cautions, one_case, stored_runs
 from support.mitigation import STATE
 from teecost import hosts
-from teecost.analysis.cautions import cautions
-from teecost.analysis.table import holdings
 from teecost.cli import main
 from teecost.config.load import load_config
 from teecost.config.model import HostSpec
@@ -146,7 +144,7 @@ def test_a_campaign_shares_one_enclave_and_is_stamped(study, path):
     planned = rehearsal(path)
     assert measure(study, planned[:2]) == measure(study, planned[:3]) == []
     assert calls(path, "sgx-sign") == 2, "one for the trial launch, and one for all cases"
-    counted = holdings(study).counted
+    counted = stored_runs(study).counted
     assert any("OVERRIDE" in one and "declared sgx" in one for one in cautions(counted))
     assert len(counted) == 6 and len({json.dumps(one.manifest["tools"]) for one in counted}) == 1
     for one in counted:
@@ -174,7 +172,7 @@ def test_the_studys_growing_join_and_scan_of_data_outside(study, path):
     assert notices == []
     manifests = {
         one.manifest["experiment"]: manifest_of(one.manifest["evidence"])["sgx"]
-        for one in holdings(study).counted
+        for one in stored_runs(study).counted
         if one.manifest["side"] == "target"
     }
     assert manifests["join"]["edmm_enable"] and not manifests["scan"]["edmm_enable"]
@@ -187,7 +185,7 @@ def test_a_query_reads_its_tables_from_inside_the_enclave(study, path):
     if any("Highway" in one.reason for one in notices):
         pytest.skip("the queries need Highway")
     assert notices == []
-    sides = {one.manifest["side"]: one for one in holdings(study).counted}
+    sides = {one.manifest["side"]: one for one in stored_runs(study).counted}
     assert [json.loads(one.stdout.splitlines()[0])["matches"] for one in sides.values()] == [
         356
     ] * 2
@@ -199,7 +197,7 @@ def test_a_query_reads_its_tables_from_inside_the_enclave(study, path):
 def test_without_an_override_a_host_without_sgx_is_refused_stand_in_or_not(study, path):
     (notice,) = measure(study, one_case(*settings(path)))
     assert notice.failed and "is declared sgx but shows no SGX" in notice.reason
-    assert not holdings(study).counted and calls(path, "sgx") == 0
+    assert not stored_runs(study).counted and calls(path, "sgx") == 0
     assert refusal("sgx", False, {"kind": "plain", "sgx_host": READY}) is None
 
 
@@ -219,7 +217,7 @@ def test_a_run_outside_an_enclave_fails(study, path, monkeypatch, instead, words
     program(path, "gramine-sgx", script)
     (notice,) = measure(study, rehearsal(path)[:1])
     assert notice.failed and words in notice.reason
-    assert not holdings(study).counted
+    assert not stored_runs(study).counted
     stored = [one.manifest for one in runs.scan(study, "default")[0]]
     assert [one["status"] for one in stored if one["side"] == "target"] == ["failed"]
 
@@ -245,7 +243,7 @@ def test_a_case_that_is_skipped_hides_no_other(study, path, shows, monkeypatch):
     (notice,) = measure(study, [large, small])
     assert (notice.series, notice.failed) == (large.key, False)
     assert "needs 512 MiB" in notice.reason and "PRM size" in notice.reason
-    assert len(holdings(study).counted) == 2
+    assert len(stored_runs(study).counted) == 2
 
 
 @pytest.mark.parametrize(

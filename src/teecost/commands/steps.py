@@ -14,7 +14,7 @@ from teecost.config import plugins, resolved
 from teecost.config.load import load_config
 from teecost.config.model import Config
 from teecost.errors import Problem, TeecostError, Unavailable, say
-from teecost.files import digest, file_digest, write_json
+from teecost.files import digest, file_digest, read_json, write_json
 from teecost.measure import lifeline
 from teecost.papers import catalog
 from teecost.study import Study

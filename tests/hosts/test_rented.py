@@ -102,7 +102,9 @@ def test_a_swiotlb_that_fills_without_a_log_line_fails_the_run(site, tmp_path, m
 
 
 def test_cockroachs_sweep_loads_once_and_fits_the_documented_disk():
-    own = planned("sev", "experiments={tpcc: {engines: [cockroach], clusters: [single]}}")
+    own = planned(
+        "sev", "only=tpcc", "experiments={tpcc: {engines: [cockroach], clusters: [single]}}"
+    )
     assert [one.case["warehouses"] for one in own] == [1000, 2100, 2400, 2700, 3000]
     assert len({name for one in own for name in one.experiment.rough_loading(one.case)}) == 1
     assert all(one.case["waits"] for one in own)
@@ -177,9 +179,9 @@ def guest_runs(huge=0, vhost=True):
 
 
 def test_huge_pages_of_the_plain_guest_are_named_and_can_be_taken_away():
-    assert cautions._guests(guest_runs()) == []
+    assert not list(cautions._guests(guest_runs()))
     (said,) = cautions._guests(guest_runs(huge=GIB))
-    assert "huge_pages: false" in said
+    assert "huge_pages: false" in said.fix
     given = "guests={host: epyc, image: /i, sizes: [small], huge_pages: %s}"
     usual, small = (planned("sev-guests", given % one)[0].comparison for one in ("true", "false"))
     assert "huge_pages" not in identity(usual.baseline)["guest"]
@@ -192,8 +194,8 @@ def test_a_bridge_has_vhost_where_it_is_allowed_and_else_a_caution():
     assert "bridge,id=net1,br=br0" in qemu.command(spec, without, [])
     with_vhost = qemu.command(spec, replace(without, vhost_helper="/helper"), [])
     assert "tap,id=net1,br=br0,helper=/helper,vhost=on" in with_vhost
-    (said,) = cautions._guests(guest_runs(vhost=False))
-    assert "/dev/vhost-net" in said
+    (said,) = set(cautions._guests(guest_runs(vhost=False)))
+    assert "/dev/vhost-net" in said.fix
 
 
 def test_an_upgrade_voids_its_pair_and_later_runs_name_the_new_version(

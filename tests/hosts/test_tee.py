@@ -5,7 +5,7 @@ import os
 import platform
 import struct
 from contextlib import closing
-from types import SimpleNamespace
+from pathlib import Path
 
 import pytest
 
@@ -21,6 +21,7 @@ from teecost.measure.campaign import measure
 from teecost.measure.plan import plan
 from teecost.papers import catalog
 from teecost.report.drawing.output import facts_of
+from teecost.store.runs import Run
 from teecost.targets.refusal import refusal
 
 
@@ -262,11 +263,11 @@ def test_an_override_is_measured_and_stamped(study, declare_sev):
 def run(side="target", kind="sev", **more):
     target = {"name": "vm", "kind": kind, "ssh": None}
     manifest = {"comparison": "c", "experiment": "e", "side": side, "target": target, "tools": {}}
-    return SimpleNamespace(manifest=manifest | {"host": {"cpus": "2"}} | more, stdout="")
+    return Run(Path(), manifest | {"host": {"cpus": "2"}, "parameters": {}} | more, "")
 
 
 def test_weak_evidence_steal_and_unlike_disks_are_cautions():
-    assert cautions([run(tee=summary(AMD))]) == ["c: The TEE of vm is likely, not verified."]
+    assert cautions([run(tee=summary(AMD))]) == ["The TEE of vm is likely, not verified."]
     assert cautions([run(tee=summary(AMD + "msr 1")), run(kind="plain")]) == []
     for steal, wall, expected in [(2, 10, 1), (2, 1000, 0), (0.01, 0.02, 0)]:
         usage = {"steal_seconds": steal, "wall_seconds": wall}

@@ -1,3 +1,4 @@
+import io
 import subprocess
 import sys
 from contextlib import closing
@@ -7,7 +8,7 @@ from shlex import quote
 import pytest
 
 import teecost
-from support.campaigns import TWINS, alive
+from support.campaigns import TWINS, alive, eventually
 from support.sshd import keygen
 from teecost import hosts
 from teecost.config.load import load_config
@@ -28,10 +29,11 @@ def host(request, study, sshd):
         yield connected
 
 
-def test_output_and_status_come_back_untouched(host):
+@pytest.mark.parametrize("status", [3, 255])
+def test_output_and_status_come_back_untouched(host, status):
     text = "it's $(echo no) `nor` \\ this\n"
-    result = host.execute(f"printf %s {quote(text)}; printf '\\377\\000' >&2; exit 3")
-    assert (result.status, result.stdout, result.stderr) == (3, text.encode(), b"\xff\0")
+    result = host.execute(f"printf %s {quote(text)}; printf '\\377\\000' >&2; exit {status}")
+    assert (result.status, result.stdout, result.stderr) == (status, text.encode(), b"\xff\0")
 
 
 def test_large_output_on_both_streams(host):
@@ -47,8 +49,25 @@ def test_upload_copies_a_folder(host, tmp_path):
 
 
 def test_a_silent_command_does_not_block_forever(host):
+    gate = f"{host.workdir}/gate"
     with pytest.raises(HostError, match="no answer within 1 s"):
-        host.execute("sleep 3", timeout=1)
+        # It does not read its input either.
+        script = f": >{quote(gate)}; while [ -e {quote(gate)} ]; do sleep 0.1; done"
+        host.execute(script, timeout=1, stdin=io.BytesIO(bytes(20_000_000)))
+    assert host.run(f"rm -f {quote(gate)}; echo answers") == "answers"
+
+
+def test_a_script_that_ends_before_its_input_says_why(host):
+    result = host.execute("echo no room >&2; exit 1", stdin=io.BytesIO(bytes(20_000_000)))
+    assert (result.status, result.stderr) == (1, b"no room\n")
+
+
+def test_a_stream_gives_lines_takes_beats_and_ends(host):
+    with closing(host.open("printf 'é\\nb\\n'; read _; echo heard")) as stream:
+        assert (stream.read_line(), stream.read_line(), stream.is_open()) == ("é", "b", True)
+        stream.beat()
+        assert [stream.read_line() for _ in range(3)] == ["heard", None, None]
+        eventually(lambda: not stream.is_open())
 
 
 def test_a_changed_host_key_is_refused_before_logging_in(sshd, study):

@@ -11,4 +11,6 @@ def connect(spec: HostSpec, study: Study) -> Host:
         return LocalHost(spec, str(study.derived / "work"))
     from teecost.hosts.ssh import SshHost  # slow to import, and most campaigns are local
 
-    return SshHost(spec, "~/.cache/teecost")
+    host = SshHost(spec, "~/.cache/teecost")
+    host.log_in()
+    return host

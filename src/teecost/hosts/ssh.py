@@ -1,107 +1,130 @@
-"""A host over SSH, through fabric.
+"""A host over SSH. Its commands, and its files as their input and output, go through fabric."""
 
-Forwardings, `RemoteCommand`, `RequestTTY`, `SendEnv` and `SetEnv` are not used. Scripts reach `sh`
-as input, so the login shell may be any. Login scripts may print, but may neither read their input
-to its end nor keep a process in the background with their output for over 30 s. A silent link is
-noticed after `ServerAliveInterval` (15 s if unset) and then that many seconds times
-`ServerAliveCountMax`.
-"""
-
-import logging
-import time
-from contextlib import closing
+import io
+import itertools
+import re
+import threading
+from collections.abc import Callable
+from queue import SimpleQueue
+from shlex import quote
 from typing import IO, Any
 
-import paramiko
+from invoke.exceptions import CommandTimedOut
+from invoke.runners import Promise
 
 from teecost.config.model import HostSpec
 from teecost.errors import ConnectionLost, HostError
-from teecost.hosts.base import Host, Result
-from teecost.hosts.ssh_channel import LOST, Channel
-from teecost.hosts.ssh_config import resolve
-from teecost.hosts.ssh_login import Login
-
-# paramiko logs a traceback for each error that it then raises anyway.
-logging.getLogger("paramiko").addHandler(logging.NullHandler())
+from teecost.hosts.base import Host, Result, Stream
+from teecost.hosts.ssh_config import Route, resolve
+from teecost.hosts.ssh_connection import OpenSshConnection
+from teecost.hosts.ssh_runner import LOST, SessionRefused
 
 # A server may allow as little as one session in each. The machine's lock keeps one open.
-MOST_LOGINS = 4
+MOST_CONNECTIONS = 4
+# Follows a script's output. The status of `ssh` would not show that all of that has arrived, and
+# its 255 could be the script's own.
+STATUS = "teecost-exit-status="
+
+
+class _RemoteScript(Stream):
+    """Also the `out_stream` that fabric writes the script's output to."""
+
+    def __init__(self, run: Callable[..., Promise], script: str) -> None:
+        self._output: SimpleQueue[str | None] = SimpleQueue()
+        self._promise = run(script, asynchronous=True, out_stream=self, encoding="utf-8")
+        self._characters = itertools.chain.from_iterable(iter(self._output.get, None))
+        self._waiter = threading.Thread(target=self._await_end, daemon=True)
+        self._waiter.start()
+
+    def _await_end(self) -> None:
+        try:
+            self._promise.join()
+        finally:
+            self._output.put(None)
+
+    def write(self, text: str) -> None:
+        self._output.put(text)
+
+    def flush(self) -> None:
+        """Nothing is held back."""
+
+    def read_line(self) -> str | None:
+        line = ""
+        for character in self._characters:
+            if character == "\n":
+                return line
+            line += character
+        return None
+
+    def beat(self) -> None:
+        self._promise.runner.write_proc_stdin("\n")
+
+    def is_open(self) -> bool:
+        return self._waiter.is_alive()
+
+    def close(self) -> None:
+        self._promise.runner.kill()
+        self._waiter.join()
 
 
 class SshHost(Host):
-    # The seconds for which the host may be silent.
-    _silence: int
-
     def __init__(self, spec: HostSpec, default_workdir: str) -> None:
         super().__init__(spec, default_workdir)
-        self._logins: list[Login] = []
-        self._reconnect()
+        self.connections: list[OpenSshConnection] = []
+
+    def _find_route(self) -> Route:
+        return resolve(str(self.spec.ssh), self.spec.ssh_config)
+
+    def _named(self, error: HostError) -> HostError:
+        return type(error)(f"host {self.spec.name}: {error}")
+
+    def log_in(self) -> None:
+        """Add a connection."""
+        try:
+            connection = OpenSshConnection(self._find_route())
+            connection.open()
+        except HostError as error:
+            raise self._named(error) from None
+        self.connections.append(connection)
 
     def _reconnect(self) -> None:
         self.close()
-        self._add_login()
+        self.log_in()
 
-    def _add_login(self) -> None:
-        try:
-            route = resolve(str(self.spec.ssh), self.spec.ssh_config)
-            self._logins.append(Login(route))
-        except HostError as error:
-            raise type(error)(f"host {self.spec.name}: {error}") from None
-        except LOST as error:
-            raise self._lose(error) from None
-        self._silence = route.silence
+    def tunnel_command(self, address: str) -> list[str]:
+        """Give a command that connects its input and output to HOST:PORT, as seen from the host."""
+        if not self.connections:
+            raise ConnectionLost(LOST)
+        return self.connections[0].ssh_command("-W", address)
 
-    def tunnel(self, port: int) -> Any:
-        """A connection to a port of the host's loopback."""
-        try:
-            transport, address = self._logins[0].connection.transport, ("127.0.0.1", port)
-            return transport.open_channel("direct-tcpip", address, ("", 0), timeout=60)
-        except paramiko.ChannelException as error:
-            raise HostError(
-                f"host {self.spec.name} does not forward to its port {port} ({error.text}). "
-                "Set `AllowTcpForwarding local` in its sshd_config."
-            ) from None
-        except (*LOST, IndexError) as error:
-            raise self._lose(error) from None
-
-    def _lose(self, error: BaseException) -> ConnectionLost:
-        cause = str(error).rstrip(".") or "no answer"
-        return ConnectionLost(f"host {self.spec.name}: the connection was lost ({cause}).")
-
-    def _open_session(self) -> Any:
-        """Give a session in any login that has room for one."""
+    def _run(self, script: str, **options: Any) -> Any:
+        """Call fabric's `run` on any connection that has room for another session."""
         while True:
-            # The server frees a session a moment after it has closed.
-            for pause in (0, 0.02, 0.1):
-                time.sleep(pause)
-                for login in reversed(self._logins):
-                    try:
-                        return login.connection.transport.open_session(timeout=self._silence)
-                    except paramiko.ChannelException:
-                        continue
-            if len(self._logins) == MOST_LOGINS:
-                raise HostError(
-                    f"host {self.spec.name} opens no session. Raise sshd's `MaxSessions` there."
-                )
-            self._add_login()
-
-    def open(self, script: str) -> Channel:
-        try:
-            return Channel(self._open_session(), self._silence, script, self.spec.name)
-        except LOST as error:
-            raise self._lose(error) from None
+            for connection in reversed(self.connections):
+                try:
+                    return connection.run(script, **options)
+                except SessionRefused:
+                    continue
+                except HostError as error:
+                    raise self._named(error) from None
+            if len(self.connections) == MOST_CONNECTIONS:
+                raise self._named(HostError("it opens no session. Raise its sshd's `MaxSessions`."))
+            self.log_in()
 
     def _shell(self, script: str, timeout: float, stdin: IO[bytes] | None) -> Result:
+        script = f"(eval {quote(script)}); echo {STATUS}$?"
         try:
-            with closing(self.open(script)) as channel:
-                channel.send(stdin)
-                result = channel.finish(timeout)
-        except LOST as error:
-            raise self._lose(error) from None
-        if result is None:
-            raise HostError(f"host {self.spec.name}: no answer within {timeout:.0f} s.")
-        return result
+            done = self._run(script, timeout=timeout, in_stream=stdin or io.BytesIO())
+        except CommandTimedOut:
+            raise self._named(HostError(f"no answer within {timeout:.0f} s.")) from None
+        if not (whole := re.match(rf"(.*){STATUS}(\d+)\n(.*)", done.stdout, re.DOTALL)):
+            raise self._named(ConnectionLost(LOST))
+        stdout, status = whole[1] + whole[3], int(whole[2])
+        return Result(status, stdout.encode("latin-1"), done.stderr.encode("latin-1"))
+
+    def open(self, script: str) -> Stream:
+        return _RemoteScript(self._run, script)
 
     def close(self) -> None:
-        while self._logins:
-            self._logins.pop().close()
+        while self.connections:
+            self.connections.pop().close()

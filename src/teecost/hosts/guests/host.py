@@ -1,74 +1,81 @@
 """A guest as a host: over SSH, and up and running whenever it is used."""
 
-import io
-import socket
+import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
-
-import paramiko
 
 from teecost.config.model import HostSpec
 from teecost.errors import ConnectionLost, HostError
-from teecost.hosts.base import Host
 from teecost.hosts.guests.guest import Guest
 from teecost.hosts.ssh import SshHost
-from teecost.hosts.ssh_channel import LOST, Channel
+from teecost.hosts.ssh_config import Route, resolve
+from teecost.hosts.ssh_connection import ForwardingFailed, PermissionDenied, UntrustedHostKey
 
 POWER_OFF_SECONDS = 120
 SYNC_SECONDS = 1800
 HURRIED_SYNC_SECONDS = 5
-LOGIN_SECONDS, SILENCE = 60, 120
+# A busy or emulated guest is slow to answer. None of the user's keys or known hosts apply to it.
+SSH_OPTIONS = (
+    *("ConnectTimeout=60", "ServerAliveInterval=30", "ServerAliveCountMax=4"),
+    *("IdentityAgent=none", f"GlobalKnownHostsFile={os.devnull}"),
+)
 
 
 class GuestHost(SshHost):
     def __init__(self, spec: HostSpec, guest: Guest, make_way: Callable[[], None]) -> None:
         """`make_way` pauses the other guests of the bare-metal host."""
-        Host.__init__(self, spec, "")
+        super().__init__(spec, "")
         self.guest, self._make_way = guest, make_way
-        self._transport: Any = None
 
     def provenance(self) -> dict[str, Any]:
         return {"guest": self.guest.record()}
 
-    def _socket(self) -> Any:
-        metal, port = self.guest.metal.host, self.guest.port
-        if isinstance(metal, SshHost):
-            return metal.tunnel(port)
-        link = socket.create_connection(("127.0.0.1", port), LOGIN_SECONDS)
-        link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        return link
+    def _find_route(self) -> Route:
+        """QEMU passes a port of the bare-metal host's loopback on to the guest's sshd."""
+        metal, keys = self.guest.metal.host, self.guest.keys
+        address = f"127.0.0.1:{self.guest.port}"
+        proxy = metal.tunnel_command(address) if isinstance(metal, SshHost) else []
+        route = resolve(f"root@{address}", os.devnull, options=SSH_OPTIONS, proxy=proxy)
+        files = {"IdentityFile": keys.login, "UserKnownHostsFile": f"* {keys.host_public}\n"}
+        return replace(route, files=files)
 
-    def _log_in(self) -> None:
-        keys, name = self.guest.keys, self.spec.name
+    def log_in(self) -> None:
         try:
-            self._transport = transport = paramiko.Transport(self._socket())
-            transport.banner_timeout = transport.auth_timeout = LOGIN_SECONDS
-            transport.get_security_options().key_types = ["ssh-ed25519"]
-            transport.start_client(timeout=LOGIN_SECONDS)
-            if transport.get_remote_server_key().get_base64() != keys.host_public.split()[1]:
-                raise HostError(
-                    f"guest {name} does not have the host key that it was given. To start it "
-                    f"afresh, delete {self.guest.folder} on host {self.guest.metal.name}."
-                )
-            login = paramiko.Ed25519Key.from_private_key(io.StringIO(keys.login))
-            transport.auth_publickey("root", login)
-        except paramiko.AuthenticationException:
+            super().log_in()
+        except UntrustedHostKey:
             raise HostError(
-                f"guest {name} refuses root's key. Allow root to log in, in its sshd_config."
+                f"guest {self.spec.name} does not have the host key that it was given. To start it "
+                f"afresh, delete {self.guest.folder} on host {self.guest.metal.name}."
             ) from None
-        except LOST as error:
-            raise self._lose(error) from None
-        finally:
-            if self._transport and not self._transport.is_authenticated():
-                self.close()
+        except PermissionDenied:
+            raise HostError(
+                f"guest {self.spec.name} refuses root's key. Allow root to log in, in its "
+                "sshd_config."
+            ) from None
+        except ForwardingFailed:
+            raise HostError(
+                f"host {self.guest.metal.name} does not forward to its port {self.guest.port}. "
+                "Set `AllowTcpForwarding local` in its sshd_config."
+            ) from None
 
     def _tell(self, script: str, timeout: float = 60) -> None:
         """For upkeep. If the guest is in trouble, the next real command will say so."""
         with suppress(HostError):
-            if self._transport:
+            if self.connections:
+                if not self._is_connected():
+                    self.close()  # so that `wake` logs in again
                 self._shell(f"PATH=$PATH:/usr/sbin:/sbin; {script}", timeout, None)
+
+    def _pause(self, paused: bool) -> None:
+        self.guest.pause(paused)
+        for connection in self.connections:
+            connection.pause(paused)
+
+    def _is_connected(self) -> bool:
+        return bool(self.connections) and self.connections[0].is_connected
 
     def wake(self) -> None:
         guest = self.guest
@@ -80,9 +87,9 @@ class GuestHost(SshHost):
         if not guest.up:
             guest.boot()
         elif resumed:
-            guest.pause(False)
-        if not (self._transport and self._transport.is_active()):
-            self._log_in()
+            self._pause(False)
+        if not self.connections:
+            self.log_in()
         if resumed:
             # Its clock stood still. This is the only step that it takes, and between runs.
             self._tell(f"date -s @{round(time.time())}")
@@ -92,7 +99,7 @@ class GuestHost(SshHost):
         if self.guest.up and not self.guest.paused:
             self._tell("sync", SYNC_SECONDS)
             if self.guest.alive():
-                self.guest.pause(True)
+                self._pause(True)
             else:
                 self.shut_down(gently=False)
 
@@ -103,7 +110,7 @@ class GuestHost(SshHost):
                 self.wake()
                 self._tell("sync; poweroff", SYNC_SECONDS)
                 wait = POWER_OFF_SECONDS
-            elif self._transport and self._transport.is_active() and not self.guest.paused:
+            elif not self.guest.paused and self._is_connected():
                 # The next invocation may go on with this disk.
                 self._tell("sync", HURRIED_SYNC_SECONDS)
         finally:
@@ -121,21 +128,6 @@ class GuestHost(SshHost):
             raise HostError(str(error)) from None  # the host under it has had its patience
         self.wake()
 
-    def open(self, script: str) -> Channel:
+    def _run(self, script: str, **options: Any) -> Any:
         self.wake()
-
-        def probe() -> None:
-            """paramiko's keepalives expect no answer. This does, and starts no process."""
-            self._transport.open_session(timeout=SILENCE).close()
-
-        try:
-            session = self._transport.open_session(timeout=SILENCE)
-            return Channel(session, SILENCE, script, self.spec.name, probe)
-        except LOST as error:
-            raise self._lose(error) from None
-
-    def close(self) -> None:
-        if self._transport:
-            with suppress(*LOST):
-                self._transport.close()
-        self._transport = None
+        return super()._run(script, **options)

@@ -1,7 +1,9 @@
 """Writes docs/reference.md from the config's schema and the command line's parser."""
 
 import argparse
+import re
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -39,12 +41,30 @@ def spell(argument: argparse.Action) -> str:
     return " ".join([*argument.option_strings, *values])
 
 
+class RecordingParser(argparse.ArgumentParser):
+    """Keeps its arguments and commands, since argparse has no public way to list them."""
+
+    def __init__(self, **options: Any) -> None:
+        self.arguments: list[argparse.Action] = []
+        # So wide that the help has one line for each command.
+        super().__init__(**options, formatter_class=partial(argparse.HelpFormatter, width=1000))
+
+    def add_argument(self, *names: str, **options: Any) -> argparse.Action:
+        self.arguments.append(super().add_argument(*names, **options))
+        return self.arguments[-1]
+
+    def add_subparsers(self, **options: Any) -> Any:
+        self.commands = super().add_subparsers(**options)
+        return self.commands
+
+
 def list_commands() -> Iterator[str]:
-    commands: Any = build_parser()._actions[-1]
-    for command in commands._choices_actions:
-        arguments = commands.choices[command.dest]._actions
+    parser: Any = build_parser(RecordingParser)
+    summaries = dict(re.findall(r"^    ([\w-]+)\s+(.*)", parser.format_help(), re.MULTILINE))
+    for name, command in parser.commands.choices.items():
+        arguments = command.arguments
         takes_config = any(one.dest == "configfile" for one in arguments)
-        yield f"- **`teecost {command.dest}`**{' †' * takes_config}: {command.help}."
+        yield f"- **`teecost {name}`**{' †' * takes_config}: {summaries[name]}."
         for argument in (one for one in arguments if not set(one.option_strings) & set(SHARED)):
             yield f"  - `{spell(argument)}`: {argument.help}."
 

@@ -115,8 +115,10 @@ def add_import_options(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(run=run_import)
 
 
-def build_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+def build_parser(
+    parser_class: type[argparse.ArgumentParser] = argparse.ArgumentParser,
+) -> argparse.ArgumentParser:
+    parser = parser_class(
         prog="teecost",
         description="Measures what trusted execution costs a database. "
         f"The main job is: {RUN}snakemake --cores 4 all",

@@ -107,7 +107,8 @@ class Gramine(Plain):
                 "threads, and this experiment declares none. Compare it on a confidential VM."
             )
         self.require_room(site, job.footprint)
-        enclave, ready = manifest.Enclave(job.footprint), copy.copy(self)
+        enclave = manifest.Enclave(job.footprint)
+        ready: Self = copy.copy(self)
         ready._folder = manifest.build(site, self.mode, enclave, job.programs or job.command[:1])
         ready._node = job.footprint.memory_node
         ready.launch_seconds = self.seconds_per_gib * (1 + enclave.size // GIB)

@@ -174,7 +174,7 @@ class OwnDatabase(DatabaseExperiment):
     def on_target(self, target: TargetSpec) -> Self:
         if not self.is_running:
             return self
-        own = copy.copy(self)
+        own: Self = copy.copy(self)
         own._target = target.name
         return own
 

@@ -14,6 +14,7 @@ DERIVED = "data/derived/campaigns/{campaign}"
 FOLDER = "figures/campaigns/{campaign}"
 CONFIG = f"{DERIVED}/config.json"
 STEPS = f"{shlex.quote(sys.executable)} -m teecost.commands.steps"
+ALL_CORES = 10_000  # Snakemake cuts a rule's threads down to --cores
 
 
 wildcard_constraints:
@@ -38,9 +39,9 @@ rule all:
     input:
         figures_after_measuring,
     log:
-        "logs/all.log",
+        "logs/conclude/all.log",
     shell:
-        "{STEPS} {CAMPAIGN} conclude all 2>&1 | tee {log}"
+        "{STEPS} {CAMPAIGN} conclude all >{log} 2>&1"
 
 
 rule measure:
@@ -48,9 +49,9 @@ rule measure:
     input:
         expand(rules.finish_measuring.output, campaign=CAMPAIGN),
     log:
-        "logs/measure.log",
+        "logs/conclude/measure.log",
     shell:
-        "{STEPS} {CAMPAIGN} conclude measure 2>&1 | tee {log}"
+        "{STEPS} {CAMPAIGN} conclude measure >{log} 2>&1"
 
 
 rule figures:
@@ -58,6 +59,16 @@ rule figures:
     input:
         FIGURES,
     log:
-        "logs/figures.log",
+        "logs/conclude/figures.log",
+    threads: ALL_CORES
     shell:
-        "{STEPS} {CAMPAIGN} conclude figures 2>&1 | tee {log}"
+        "{STEPS} {CAMPAIGN} conclude figures >{log} 2>&1"
+
+
+# Only so that the findings are the terminal's last lines. They are in logs/conclude/ without this.
+onsuccess:
+    teecost.print_conclusions()
+
+
+onerror:
+    teecost.print_conclusions()

@@ -11,12 +11,12 @@ import sys
 import tempfile
 from pathlib import Path
 
-from support.campaigns import stored_runs
-from teecost.analysis import findings, usage
+from teecost.analysis import overheads, usage
 from teecost.analysis.table import tabulate
 from teecost.config.load import load_config
 from teecost.measure.campaign import measure
 from teecost.measure.plan import plan
+from teecost.store.runs import scan
 from teecost.study import Study
 
 SETTINGS = [
@@ -37,10 +37,10 @@ def main() -> int:
             study = Study(Path(folder))
             if notices := measure(study, plan(load_config([], SETTINGS))):
                 sys.exit(notices[0].reason)
-            runs = stored_runs(study).counted
-            table = findings.judge([tabulate(study, runs)]).dropna(subset="overhead")
+            runs = scan(study)[0]
+            table = overheads.tabulate([tabulate(study, runs)]).dropna(subset="ratio")
             counters = len(usage.differences(runs))
-        excluding = int(((table["low"] > 0) | (table["high"] < 0)).sum())
+        excluding = int(((table["low"] > 1) | (table["high"] < 1)).sum())
         resolved = int(table["resolved"].sum())
         print(
             f"campaign {number}: of {len(table)} intervals, {excluding} exclude zero and "

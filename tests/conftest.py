@@ -27,8 +27,16 @@ from teecost.measure import journal
 from teecost.study import PROJECT, Study
 from teecost.targets import nitro_cli, nitro_pool
 
-LONGEST = ("workflow", "native", "gramine_target", "guests", "remote", "vsock_databases")
-LONGEST += ("own_database", "figures", "tpcc", "mechanisms", "faults", "earlier_release")
+LONGEST = (
+    "workflow",
+    "snakemake",
+    "native",
+    "gramine_target",
+    "guests",
+    "remote",
+    "vsock_databases",
+)
+LONGEST += ("own_database", "figures", "tpcc", "mechanisms", "faults", "one_table")
 LONGEST += ("cockroach", "sgx_target", "hosts", "nitro_target", "clusters", "nitro_databases")
 LONGEST += ("install", "footprints", "views_sev", "failing_servers", "tpch")
 

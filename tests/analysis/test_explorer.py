@@ -12,13 +12,13 @@ from playwright.sync_api import expect
 import teecost
 from support import TESTS
 from support.browser import screen
-from support.campaigns import alive, stored_runs
+from support.campaigns import alive, copy_runs, stored_runs
 from support.lab import children, lab
 from teecost.analysis import overheads
 from teecost.errors import TeecostError
 from teecost.report.explorer import Explorer, Selection, raw
 from teecost.report.explorer.selection import PAGE, short_names
-from teecost.store import imports, runs
+from teecost.store import imports
 from teecost.study import PROJECT
 
 pytestmark = pytest.mark.slow
@@ -34,14 +34,6 @@ def stored(study):
     """Six pairs of a histogram, beside one pair of TPC-H."""
     shutil.copytree(FORMAT_1, study.raw)
     return stored_runs(study, experiment="histogram").counted
-
-
-def copy(study, originals, files=None, **changes):
-    for run in originals:
-        manifest = {key: value for key, value in run.manifest.items() if "checksum" not in key}
-        for key, value in changes.items():
-            manifest[key] = manifest[key] | value if isinstance(value, dict) else value
-        runs.write(study, manifest, files or {"stdout": run.stdout.encode()})
 
 
 def opened(campaign=None):
@@ -109,9 +101,9 @@ def test_imported_numbers_are_no_experiment(study):
 @pytest.mark.parametrize("lack", ["baseline alone", "under 6 pairs", "means of a fact"])
 def test_what_has_no_ratio_shows_its_means(study, stored, lack):
     if lack == "baseline alone":
-        copy(study, stored[::2], campaign="c", pair={"sides": ["baseline"]})
+        copy_runs(study, stored[::2], campaign="c", pair={"sides": ["baseline"]})
     else:
-        copy(study, stored[:2] if lack == "under 6 pairs" else stored, campaign="c")
+        copy_runs(study, stored[:2] if lack == "under 6 pairs" else stored, campaign="c")
     names = opened("c")
     selection = names["explorer"].selection
     if lack == "means of a fact":
@@ -127,7 +119,7 @@ def test_what_has_no_ratio_shows_its_means(study, stored, lack):
 
 
 def test_emulated_runs_are_marked(study, stored):
-    copy(study, stored, campaign="c", target={"guest": {"emulated": True}})
+    copy_runs(study, stored, campaign="c", target={"guest": {"emulated": True}})
     explorer = opened("c")["explorer"]
     assert "EMULATED" in explorer.notes.value
     assert "EMULATED" in explorer.selection.source
@@ -137,8 +129,8 @@ def test_emulated_runs_are_marked(study, stored):
 
 def test_runs_that_do_not_count_can_be_read(study, stored):
     failure = {"status": "failed", "error": TEXT, "files": {"stdout": b"", "stderr": b"<i>why"}}
-    copy(study, stored[:1], pair={"id": "failed"}, **failure)
-    copy(study, stored[:1], campaign="only-failed", **failure)
+    copy_runs(study, stored[:1], pair={"id": "failed"}, **failure)
+    copy_runs(study, stored[:1], campaign="only-failed", **failure)
     (stored[0].folder / "stdout").write_text("cut short")
     explorer = Explorer({})
     for counted in ("1 failed", "1 damaged", "1 not counted"):
@@ -152,7 +144,7 @@ def test_runs_that_do_not_count_can_be_read(study, stored):
 
 
 def test_output_that_no_longer_parses_can_be_read(study, stored):
-    copy(study, stored[:2], {"stdout": b"nonsense"}, campaign="c")
+    copy_runs(study, stored[:2], {"stdout": b"nonsense"}, campaign="c")
     explorer = Explorer({}, "c")
     assert "histogram: 2 runs cannot be read" in explorer.notes.value
     assert "nonsense" in page(explorer, "Runs")
@@ -165,7 +157,7 @@ def test_a_broken_plot_gives_its_error(stored):
 
 def test_many_cases_come_in_pages(study, stored):
     for bins in range(2, PAGE + 3):
-        copy(study, stored[:2], series=f"s{bins}", parameters={"bins": bins})
+        copy_runs(study, stored[:2], series=f"s{bins}", parameters={"bins": bins})
     explorer = Explorer({})
     assert len(explorer.selection.overheads) == PAGE
     explorer.lists["Case"].label = f"bins={PAGE + 2}"
@@ -195,7 +187,7 @@ def test_huge_and_binary_output_is_cut_to_size(tmp_path):
 
 
 def test_in_jupyterlab_a_choice_changes_the_plot(study, stored, tmp_path):
-    copy(study, stored, campaign="odd", comparison=TEXT, target={"name": TEXT}, override=TEXT)
+    copy_runs(study, stored, campaign="odd", comparison=TEXT, target={"name": TEXT}, override=TEXT)
     shutil.copy(NOTEBOOK, study.root)
     addresses = []
     with lab(study.root, tmp_path / "jupyter") as server, screen(strict=False) as tab:

@@ -15,8 +15,7 @@ from teecost.errors import BadRun
 from teecost.experiments import EXPERIMENTS
 from teecost.hosts.guests.topology import parse, pin
 from teecost.measure.plan import plan
-from teecost.papers import catalog
-from teecost.report.drawing import canvas, output
+from teecost.report.drawing import canvas
 from teecost.store.runs import Run
 from teecost.store.selection import SortedRuns
 from teecost.study import PROJECT
@@ -80,6 +79,7 @@ def run(study, size, generation, side, pair, emulated):
             "pinning": {"domains": pinned.domains},
             "host": METAL,
         },
+        **{"status": "ok", "tools": {}},
         "parameters": BOOT.cases("quick")[0],
         "pair": {"id": str(pair), "sides": ["baseline", "target"]},
         "usage": {"cpu_seconds": 0.001, "wall_seconds": 0.002},
@@ -181,7 +181,7 @@ def test_emulated_guests_show_nowhere(study, campaign, execute):
     campaign(["small"], ["plain"], emulated=True)
     assert execute()["fig04"].origins == ["printed"]
     for name in ("table1", "table2", "table3"):
-        assert output.read_facts(study, catalog.item(f"{PAPER}/{name}")).origins == ["printed"]
+        assert set(pd.read_csv(study.figures / PAPER / f"{name}.csv")["origin"]) == {"printed"}
 
 
 def test_the_claims_find_the_measured_values(campaign):

@@ -194,10 +194,10 @@ def test_twins_with_different_plans_are_named(joins):
     def cautions(*outputs):
         manifest = {"experiment": "plans", "parameters": PLANS, "pair": {"id": "1"}}
         sides = zip(("baseline", "target"), outputs, strict=True)
-        return _plans(
-            [SimpleNamespace(manifest=manifest | {"side": s}, stdout=o) for s, o in sides]
-        )
+        manifest["comparison"] = "c"
+        runs = [SimpleNamespace(manifest=manifest | {"side": s}, stdout=o) for s, o in sides]
+        return [problem.reason for problem in _plans(runs)]
 
     assert cautions(joins, joins.replace('"Actual Loops": 1', '"Actual Loops": 2')) == []
     (caution,) = cautions(joins, joins.replace("orders_pkey", "another", 1))
-    assert "different plans in plans on postgres (2 merge)" in caution
+    assert "different plans for 2 merge on postgres" in caution

@@ -30,6 +30,7 @@ from support.databases import (
     write_shop,
 )
 from support.server import PASSWORD, Postgres
+from teecost.analysis.campaign import Campaign
 from teecost.config.load import load_config
 from teecost.engines.postgres import running
 from teecost.errors import BadRun, ConfigError
@@ -273,15 +274,15 @@ def test_a_delay_in_one_of_fifty_shows_in_p99_alone_and_the_summary_says_so(stud
     expected = np.percentile(log[log[:, 1] == 0, 0], 95, method="inverted_cdf") / 1000
     assert row["value"] == pytest.approx(expected, rel=5e-4)
 
-    study.figures.mkdir()
-    decision.write(study, config)
+    study.figures.mkdir(parents=True)
+    decision.write(Campaign(study, config))
     with screen() as page:
         page.goto((study.figures / "summary.html").as_uri())
         text = page.inner_text("body")
         assert page.evaluate("document.documentElement.scrollHeight") <= 800
         assert page.locator("svg").count() == 2 and odd in page.locator("svg").first.text_content()
         assert page.pdf(prefer_css_page_size=True).count(b"/Type /Page\n") == 1
-    assert re.search(r"The slowest 1 % of them take \d+ % more time", text)
+    assert re.search(r"the slowest 1 % of them take [\d,.]+ % more time", text)
     assert "nothing is said about capacity" in text
 
 

@@ -43,5 +43,5 @@ def test_cautions(busy, quota, threads, client, bottleneck, shares):
         "roles": {"client": {"host": {"boot_id": client}}} if client else {},
     }
     text = " ".join(cautions([Run(Path(), manifest, f"load generator: {line}\n")]))
-    assert ("was the bottleneck in 1 of 1 runs of tpcc" in text) == bottleneck
+    assert ("was the bottleneck in 1 of 1 runs" in text) == bottleneck
     assert ("shares the server's CPUs" in text) == shares

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from support import TESTS
+from teecost.config import resolved
 from teecost.config.load import load_config
 from teecost.errors import ConfigError
 from teecost.measure.plan import host_groups, plan
@@ -31,7 +32,8 @@ def load(tmp_path):
     return from_text
 
 
-@pytest.mark.parametrize("name", MESSAGES)
+# Snakemake reads a --configfile first, and refuses one that is no YAML in its own words.
+@pytest.mark.parametrize("name", sorted(set(MESSAGES) - {"syntax-error"}))
 def test_a_broken_configfile_gives_one_message(name, tmp_path):
     command = ["snakemake", "--cores", "4", "all", "--directory", tmp_path]
     done = subprocess.run(
@@ -149,19 +151,13 @@ def test_no_edit_of_a_config_gives_another_kind_of_error(tmp_path_factory, start
         assert plan(load_config([path]))
 
 
-@pytest.mark.parametrize(
-    ("words", "message"),
-    [
-        (["--config", "scale=smoke", "all"], "put it before --config"),
-        (["all", "--config", "only=histogram,", "tpch"], "A list has no spaces"),
-        (["--configfile", "good.yaml", "all"], "put it before --configfile"),
-        (["all", "--configfile=date.yaml"], "Put it in quotes"),
-    ],
-)
-def test_what_snakemake_would_answer_with_a_traceback(tmp_path, words, message):
-    (tmp_path / "good.yaml").write_text("scale: smoke")
-    (tmp_path / "date.yaml").write_text("campaign: 2026-25-12")
-    command = [PROJECT / "scripts/run", "snakemake", *words]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    (said,) = (line for line in done.stderr.splitlines() if not line.startswith("Using profile"))
-    assert done.returncode == 1 and message in said
+def test_snakemake_and_teecost_read_the_same_config(study, tmp_path):
+    """Snakemake hands over one dictionary, in which it has merged the files and the settings."""
+    file = tmp_path / "own.yaml"
+    file.write_text("campaign: 1.10\nexperiments: {cpu: {pairs: 7}, tpch: {pairs: 8}}\n")
+    settings = ["experiments={tpch: {pairs: 9}}", "scale=smoke", "only=cpu,tpch"]
+    words = ["data/derived/campaigns/1.10/config.json", "--configfile", file, "--config", *settings]
+    command = [PROJECT / "scripts/run", "snakemake", "--cores", "1", "--directory", study.root]
+    subprocess.run([*command, *words], cwd=PROJECT, check=True)
+    for config in (resolved.read(study, "1.10"), load_config([file], settings)):
+        assert (config.scale, config.experiments) == ("smoke", {"cpu": 7, "tpch": 9})

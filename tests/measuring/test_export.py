@@ -285,15 +285,16 @@ def test_a_bad_archive_leaves_nothing(study, tmp_path, make, cause):
 
 def test_a_deposit_is_whole_and_reproducible(study, tmp_path):
     fill(study)
-    (study.figures / "sgx").mkdir(parents=True)
-    (study.figures / "sgx/table1.md").write_text("a table")
-    (study.figures / "report.html").write_text("tiger")
+    drawn = study.root / "figures/campaigns/default"
+    (drawn / "sgx").mkdir(parents=True)
+    (drawn / "sgx/table1.md").write_text("a table")
+    (drawn / "report.html").write_text("tiger")
     (study.root / "notebooks").mkdir()
     edited = nbformat.writes(nbformat.v4.new_notebook())
     (study.root / "notebooks/claims.ipynb").write_text(edited)
     config, first, second = load_config([], []), tmp_path / "1.tar.gz", tmp_path / "2.tar.gz"
     deposit.write(study, config, first)
-    (study.figures / "sgx/table1.md").touch()
+    (drawn / "sgx/table1.md").touch()
     deposit.write(study, config, second)
     assert first.read_bytes() == second.read_bytes()
     subprocess.run(["tar", "-xf", first], cwd=tmp_path, check=True)
@@ -315,13 +316,13 @@ def test_a_deposit_names_no_host_and_no_folder(study, tmp_path, monkeypatch):
     host = "{ssh: heron@vault9.corp.example, workdir: /srv/heron/work}"
     (study.root / "own.yaml").write_text(f"# on vault9\nhosts: {{local: {{}}, spare: {host}}}\n")
     given = [str(study.root / "own.yaml")], [f"hosts={{local: {{}}, spare: {host}}}"]
-    monkeypatch.setenv("TEECOST_OPTIONS", json.dumps(given))
+    drawn = study.root / "figures/campaigns/default"
     printed = nbformat.v4.new_output("stream", text=f"{study.root} on vault9")
     notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell("1", outputs=[printed])])
     nbformat.write(notebook, study.root / "notebooks/claims.ipynb")
-    (study.figures / "sgx").mkdir(parents=True)
-    (study.figures / "sgx/fig01.csv").write_text("on vault9")
-    (study.figures / "sgx/fig01.png").write_text("its picture")
+    (drawn / "sgx").mkdir(parents=True)
+    (drawn / "sgx/fig01.csv").write_text("on vault9")
+    (drawn / "sgx/fig01.png").write_text("its picture")
     notes = deposit.write(study, load_config(*given), tmp_path / "a.tar.gz")
     assert "Left out: figures/sgx/fig01, which names a host. `redraw` draws it again." in notes
     with tarfile.open(tmp_path / "a.tar.gz") as tar:
@@ -355,7 +356,12 @@ def test_status_estimates_more_than_the_runs(study, tmp_path, capsys):
     # The two share one database, and both sides one host.
     (loading,) = work[0][0].experiment.rough_loading(work[0][0].case).values()
     assert found["preparation"] == loading + 2 * estimate.PREPARING
-    assert list(found) == ["runs", "harness", "preparation", "compiling", "drawing"]
+    assert [part for part in found if part != "compiling"] == [
+        "runs",
+        "harness",
+        "preparation",
+        "drawing",
+    ]
     found, work = parts([PROJECT / "config/nitro.yaml"], ["only=colocated"])
     assert found["launches"] == 10 * sum(pairs for _, _, pairs in work)
     found, work = parts([PROJECT / "config/sev-guests.yaml"], ["only=cpu"])

@@ -17,6 +17,7 @@ import teecost
 from support import TESTS
 from support.campaigns import snapshot, stored_runs
 from support.pages import measurements_page
+from teecost.analysis import overheads
 from teecost.analysis.campaign import Campaign
 from teecost.analysis.compare import side_by_side
 from teecost.analysis.points import Results
@@ -192,7 +193,8 @@ def test_tool_output_is_imported_unless_failed_or_given_twice(study, tmp_path, c
     assert "is a copy of" in capsys.readouterr().err
     assert not study.raw.exists()
     assert main([*command, str(other)]) == 0
-    assert "no ratio (under 6 runs a side); imported, unverified" in capsys.readouterr().out
+    said = capsys.readouterr().out
+    assert "no ratio (under 6 runs a side)" in said and "imported, unverified" in said
     rates = teecost.load("default").query("unit == 'events/s'")["value"]
     assert len(rates) == 2
     assert f"events per second: {rates.iloc[0]:8.2f}" in good.read_text()
@@ -238,7 +240,7 @@ def test_imports_reach_the_report_as_text_and_no_figure_or_claim(study, tmp_path
     assert html.count("<td>+100.0 % (+95.4 to +104.8)</td>") == 6
     assert html.count("(imported, unverified)") == 2
     assert "<td>&lt;b&gt;</td>" in html
-    assert not any(tag in html for tag in ("<b>", "<i>", "<u>"))
+    assert not any(tag in html for tag in ("<td><b>", "<i>", "<u>"))
     steps.tabulate_overheads(study, config)
     saved = pd.read_csv(study.derived / "results" / "default.csv").query("imported")
     assert set(saved["case"]) == {"'=1+1", "<b>", "a_b%"}
@@ -274,8 +276,12 @@ def test_compare_resolves_only_what_differs(study, tmp_path, capsys):
     found = [float(rows["'=1+1"][name]) for name in ("overhead_a", "overhead_b", "change")]
     assert found == pytest.approx([100, 200, 1.5])
     assert main(["compare", "a", "b"]) == 0
-    assert "+200.0 % (+193.0 to +207.1); imported, unverified  resolved" in capsys.readouterr().out
+    assert "+200.0 % (+193.0 to +207.1) [unverified]  resolved" in capsys.readouterr().out
     assert main(["compare", "a", "c"]) == 1
+
+
+def judged(runs):
+    return overheads.tabulate(rows for _, rows in runs.groupby("experiment")).query("cases != 1")
 
 
 def test_compare_keeps_the_pairing_and_names_what_else_differs(study):
@@ -283,7 +289,7 @@ def test_compare_keeps_the_pairing_and_names_what_else_differs(study):
     a = teecost.load("default")
     b = a.assign(hardware="other", scale="quick", comparison="sev-vs-plain")
     b.loc[b["side"] == "target", "value"] *= 2
-    table = side_by_side(a, b)
+    table = side_by_side(judged(a), judged(b))
     assert set(table["differs_in"]) == {"comparison scale hardware"}
     assert set(table.query("experiment == 'tpch'")["difference"]) == {"no interval"}
     row = table.query("experiment == 'histogram'").iloc[0]
@@ -299,5 +305,5 @@ def test_an_archive_is_unpacked(study, tmp_path):
     assert main(["export", path]) == 0
     assert main(["import", path, "--unit", "ms"]) == 1
     assert main(["import", path, "--campaign", "copy"]) == 0
-    table = side_by_side(teecost.load("default"), teecost.load("copy"))
+    table = side_by_side(judged(teecost.load("default")), judged(teecost.load("copy")))
     assert list(table["change"].dropna()) == [1]

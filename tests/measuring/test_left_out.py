@@ -2,19 +2,21 @@
 
 import re
 from dataclasses import replace
-from types import SimpleNamespace
+from pathlib import Path
 
 import pytest
 
 from support.campaigns import cautions
+from teecost.analysis.campaign import Campaign
 from teecost.cli import main
 from teecost.commands import provision
 from teecost.config.load import load_config
 from teecost.hosts import packages
 from teecost.measure import notices
 from teecost.measure.campaign import measure
-from teecost.measure.gaps import gaps, unplanned
+from teecost.measure.gaps import find_gaps
 from teecost.measure.plan import plan
+from teecost.store.runs import Run
 
 MICRO = ["cpu", "memory", "sevenzip", "stream", "fio", "npb", "netperf", "iperf3", "redis"]
 TWINS = [
@@ -52,8 +54,11 @@ def test_the_summary_has_the_install_commands(study, hide):
     config = load_config([], [*TWINS, "only=sevenzip,memory"])
     config = replace(config, experiments=dict.fromkeys(config.experiments, 1))
     notices.update(study, plan(config), measure(study, plan(config)))
-    found = {gap.text.partition(",")[0]: gap for gap in gaps(study, config)}
-    assert not any(gap.failed for gap in found.values())
+    found = {
+        gap.experiment: gap
+        for gap in Campaign(study, config).problems
+        if gap.heading == "Did not run"
+    }
     assert found["sevenzip"].text.endswith("sudo apt-get install p7zip-full")
     if "lacks sysbench" in found["memory"].text:
         pytest.skip("sysbench is not installed")
@@ -69,20 +74,17 @@ def test_an_enclave_gets_no_microbenchmark_and_needs_no_tool():
     assert provision.needed(config("sev"))["b", "server"]["sysbench"] == {"cpu", "memory"}
     assert {series.experiment.name for series in plan(config("sgx"))} == {"redis"}
     assert set(provision.needed(config("sgx"))["b", "server"]) == {"redis"}
-    found = [gap.text.split(" Compare a target of one of ") for gap in unplanned(config("sgx"))]
-    assert {cause for cause, _ in found} == {
-        f"{name}: it has no case for the targets of this config."
-        for name in MICRO
-        if name != "redis"
-    }
-    assert all("sev-snp" in kinds and "sgx" not in kinds for _, kinds in found)
+    found = [gap for name in MICRO for gap in find_gaps(config("sgx"), name, [], {})]
+    found = [gap for gap in found if gap.kind == "no-case"]
+    assert {gap.experiment for gap in found} == set(MICRO) - {"redis"}
+    assert all("sev-snp" in gap.fix and "sgx" not in gap.fix for gap in found)
 
 
 def run(side, experiment="fio", kind="plain", usage=None, **host):
     manifest = {"comparison": "c", "experiment": experiment, "series": experiment, "side": side}
     manifest |= {"target": {"name": side, "kind": kind, "ssh": None}, "host": host, "tools": {}}
     manifest |= {"parameters": {"disk": "big"}, "usage": usage or {}}
-    return SimpleNamespace(manifest=manifest, stdout="")
+    return Run(Path(), manifest, "")
 
 
 @pytest.mark.parametrize("system", ["zfs", "nfs4", "fuse.sshfs", "virtiofs", "ext4", "none"])

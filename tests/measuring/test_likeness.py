@@ -47,7 +47,7 @@ def test_unlike_sides_are_refused_or_marked(study, folder, named, capsys):
     said = capsys.readouterr().err
     assert all(one in said for one in [*named, "--allow-unlike"])
     assert main([*command, "--allow-unlike"]) == 0
-    assert "; UNLIKE: the sides differ in" in capsys.readouterr().out
+    assert "\nUNLIKE: the sides differ in" in capsys.readouterr().out
     assert teecost.load("default")["override"].str.contains(named[0], regex=False).all()
 
 
@@ -343,7 +343,7 @@ def test_a_coarse_clock_gives_a_wide_interval_and_a_caution(study, tmp_path, cap
     (tmp_path / "a.csv").write_text("baseline,target\n" + "0.02,0.03\n" * 6)
     assert main(["import", str(tmp_path / "a.csv"), "--unit", "s"]) == 0
     said = capsys.readouterr().out
-    assert "no difference resolved" in said and "tied values on the baseline and the target" in said
+    assert "inconclusive" in said and "tied values on the baseline and the target" in said
 
 
 def test_format_2_stays_readable(study):

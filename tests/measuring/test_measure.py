@@ -10,14 +10,16 @@ import teecost
 from support import TESTS
 from support.campaigns import TWINS, cautions, editable, one_case, snapshot, stored_runs, twin_case
 from support.mitigation import FORCED, KIND, state_of
+from teecost.analysis.campaign import Campaign
 from teecost.analysis.points import Results
+from teecost.config import resolved
 from teecost.config.load import load_config
 from teecost.config.model import HostSpec
+from teecost.errors import Problem, describe
 from teecost.experiments.kernels.histogram import Histogram
 from teecost.hosts.job import Job
 from teecost.measure import notices
 from teecost.measure.campaign import measure
-from teecost.measure.gaps import gaps
 from teecost.measure.plan import plan
 from teecost.measure.progress import Progress
 from teecost.targets import TARGETS
@@ -133,7 +135,7 @@ def test_stored_runs_of_unlike_twins_get_a_caution(study):
     for run in runs[1::2]:
         run.manifest["host"]["kernel"] = "4.14"
         run.manifest["target"]["ssh"] = "other"
-    machines, kernel = cautions(runs)
+    kernel, machines = cautions(runs)
     assert "differ in kernel" in kernel and "cannot tell the TEE from the machine" in machines
 
 
@@ -150,17 +152,17 @@ def test_a_target_that_was_redefined_and_changed_back_shows_its_own_runs(study, 
     moved = on_two_hosts(study)
     measure(study, [first])
     measure(study, moved)
-    monkeypatch.setenv("TEECOST_OPTIONS", json.dumps([[], TWINS]))
+    resolved.write(study, load_config([], TWINS))
     assert set(Results(scale="smoke").runs("histogram")["host"]) == {"local"}
 
 
 def test_a_reason_outlasts_a_run_of_something_else(study):
     config = load_config([], ["scale=smoke", "only=histogram,tpch"])
     first, *_, last = plan(config)
-    notices.update(study, [first], [notices.Notice(first.key, "no room.", failed=True)])
+    notices.update(study, [first], [Problem("failed", "no room.", series=first.key)])
     notices.update(study, [last], [])
-    assert [gap.text for gap in gaps(study, config) if gap.failed] == [
+    assert describe(Campaign(study, config).problems)["Failed"] == [
         "histogram, ssbd-vs-plain (1 of 9 cases): no room."
     ]
     notices.update(study, [first], [])
-    assert not any(gap.failed for gap in gaps(study, config))
+    assert not any(gap.failed for gap in Campaign(study, config).problems)

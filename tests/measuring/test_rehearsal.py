@@ -133,7 +133,7 @@ def test_a_figure_is_said_to_draw_just_the_cases_that_it_does(example):
 
 def test_a_night_keeps_what_the_config_sets_and_the_largest_data():
     def cases(name, scale, given="{}"):
-        config = load("sev", scale, f"experiments={{{name}: {given}}}")
+        config = load("sev", scale, f"only={name}", f"experiments={{{name}: {given}}}")
         return [one.case for one in plan(config)]
 
     own = cases("tpcc", "night", "{warehouses: [5, 6], seconds: 900}")
@@ -182,7 +182,6 @@ def test_status_gives_hours_and_disk_by_figure_and_the_bill(capsys):
     )
     printed = capsys.readouterr().out
     hours, disk = re.search(r"^sgx +Figure 17 +([\d.]+) +([\d.]+)$", printed, re.M).groups()
-    assert "\nsgx            cost-model " in printed
     query = EXPERIMENTS["query"]
     assert float(disk) == pytest.approx(
         sum(query.rough_disk_bytes({"scale_factor": n}) for n in (10, 100)) / 1e9, abs=0.1

@@ -70,7 +70,7 @@ def test_load_finds_the_study_from_a_subfolder_and_names_a_typo(study, stored, m
 
 
 def test_pyperf_reads_the_suites(study, stored):
-    write_suites(stored, study.derived)
+    write_suites(stored, study.derived, "histogram")
     folder = study.derived / "smoke/histogram/ssbd-vs-plain"
 
     def pyperf(*arguments):
@@ -86,8 +86,8 @@ def test_pyperf_reads_the_suites(study, stored):
 
 def test_pyperf_flags_an_outlier(study, stored):
     slow = replace(stored[0], text=stored[0].stdout.replace('"seconds": 0.', '"seconds": 1.', 1))
-    baseline, _ = write_suites([slow, *stored[1:]], study.derived)
-    assert any("the maximum (1.00 sec)" in warning for warning in baseline.warnings)
+    baseline, _ = write_suites([slow, *stored[1:]], study.derived, "histogram")
+    assert any("the slowest is" in warning for warning in baseline["warnings"])
 
 
 def test_a_copied_campaign_is_not_taken_for_the_one_of_its_new_name(study, stored):

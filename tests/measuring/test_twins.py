@@ -8,6 +8,8 @@ import pytest
 
 from support.campaigns import TWINS
 from support.databases import planned, reasons, refusal, results
+from teecost.analysis.campaign import Campaign
+from teecost.analysis.findings import findings
 from teecost.cli import main
 from teecost.config.load import load_config
 from teecost.experiments import EXPERIMENTS
@@ -86,11 +88,11 @@ def test_a_finding_of_two_machines_names_them_in_its_sentence(study, sshd):
         [], [*two_hosts(*over_ssh(sshd)), f"experiments={json.dumps({'command': NAP})}"]
     )
     assert reasons(study, plan(config)) == []
-    study.figures.mkdir()
-    decision.write(study, config)
+    study.figures.mkdir(parents=True)
+    decision.write(Campaign(study, config))
     clause = "machines oak and elm, and cannot tell the TEE from the machine"
     assert re.search(rf"<p><b>On twin[^\n]*{clause}", (study.figures / "summary.html").read_text())
-    assert any(clause in text for text in json.loads(study.findings.read_text()))
+    assert any(clause in str(finding) for finding in findings(Campaign(study, config)))
 
 
 def test_machines_whose_speed_clearly_differs_are_unlike(study, sshd, monkeypatch):

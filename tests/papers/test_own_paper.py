@@ -33,8 +33,10 @@ def paper(study):
 
 def step(*words):
     """In a process of its own, since Python keeps a paper's modules."""
-    command = [sys.executable, "-m", "teecost.commands.steps", *words]
-    return subprocess.run(command, capture_output=True, text=True).stderr
+    command = [sys.executable, "-m", "teecost.commands.steps", "default"]
+    steps = (["resolve_config", "[[], []]"], words)
+    done = (subprocess.run([*command, *one], capture_output=True, text=True) for one in steps)
+    return next((one.stderr for one in done if one.stderr), "")
 
 
 @pytest.mark.parametrize(
@@ -69,7 +71,7 @@ def test_a_new_paper_is_whole_and_files_that_nothing_uses_are_named(study, paper
     with (paper / "views.py").open("a") as file:
         file.write("from . import helper\n")
     expected = [re.sub(r"(other|theirs)/.*", r"\1", name) for name in names]
-    assert sorted(one.partition(" ")[0] for one in strays(study)) == sorted(expected)
+    assert sorted(one.reason.split()[0] for one in strays(study)) == sorted(expected)
 
 
 def test_a_notebook_on_one_line_is_searched_for_imports_at_once(study, paper):
@@ -77,7 +79,7 @@ def test_a_notebook_on_one_line_is_searched_for_imports_at_once(study, paper):
     text = "from teecost.papers.mine import views; " + "f(g(1), (2)); " * 500
     (study.root / "notebooks/mine/figures.ipynb").write_text(text)
     with interrupting(20, TimeoutError()):
-        assert [one.split()[0] for one in strays(study)] == ["papers/mine/unused.py"]
+        assert [one.reason.split()[0] for one in strays(study)] == ["papers/mine/unused.py"]
 
 
 def test_a_panels_title_is_no_part_of_any_join(study):
@@ -112,7 +114,7 @@ def test_papers_chooses_what_is_measured_and_drawn(study):
 
     assert chosen("papers=sgx") == (
         ("sgx",),
-        {"histogram", "join", "patterns", "query", "random", "scan"},
+        {"histogram", "join", "query", "random", "scan"},
     )
     assert chosen("papers=nitro, sgx")[0] == ("sgx", "nitro")
     own = "experiments={tpch: {}, command: {commands: {a: 'true'}}}"

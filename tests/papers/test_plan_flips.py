@@ -35,7 +35,7 @@ def table(hash_on_target, hash_on_baseline=0.9, noise=0.005, pairs=6, seed=0):
 def test_a_known_flip_is_found_where_it_is_with_what_the_planner_loses():
     runs = table([0.9, 0.95, 1.2, 1.2])
     found = sweep(runs)
-    assert flips(found).query("differs and resolved").index.tolist() == [21, 51]
+    assert flips(found).query("differs and clear").index.tolist() == [21, 51]
     values = found.set_index(["panel", "side"]).sort_index()["value"]
     assert values[LEAD, "target"].tolist() == pytest.approx([-10, -5, 20, 20], abs=1)
     assert values[LOSS, "target"].tolist() == pytest.approx([0, 0, 20, 20], abs=1)
@@ -50,7 +50,7 @@ def test_a_known_flip_is_found_where_it_is_with_what_the_planner_loses():
 
 def test_a_smaller_lead_is_no_flip():
     text = sentences(table(0.97))
-    assert "No flip is resolved at any of the 4 bounds." in text
+    assert "No flip is clear at any of the 4 bounds." in text
     assert "The hash join is the faster on both sides at l_quantity < 2, 6, 21 and 51." in text
 
 
@@ -62,7 +62,7 @@ def test_too_few_pairs_and_a_lone_baseline_give_no_flip():
 def test_noise_alone_is_not_called_a_flip():
     found = [flips(sweep(table(1, 1, noise=0.05, seed=seed))) for seed in range(20)]
     assert sum(one["differs"].sum() for one in found) > 20
-    assert not any((one["differs"] & one["resolved"]).any() for one in found)
+    assert not any((one["differs"] & one["clear"]).any() for one in found)
 
 
 @pytest.mark.parametrize("looks", [4, 8])

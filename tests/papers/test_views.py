@@ -9,7 +9,6 @@ from teecost.papers.sgx import slowdowns
 
 import teecost
 from support.constructed import constructed, halved, put
-from teecost.analysis import findings
 from teecost.notebook import overheads
 from teecost.papers import catalog
 from teecost.published import shipped
@@ -95,8 +94,8 @@ def test_a_quantity_that_some_runs_lack_is_compared_on_whole_pairs(study):
 
 
 def test_the_report_counts_a_case_once_and_keeps_its_phases_apart(study):
-    judged = findings.judge([constructed(halved, ["join"], ["ssbd"], "smoke").runs("join")])
-    cases, details = (judged[judged["detail"] == one].to_dict("records") for one in (False, True))
+    table = constructed(halved, ["join"], ["ssbd"], "smoke").overheads()
+    cases, details = (table[table["level"] == one].to_dict("records") for one in ("case", "detail"))
     assert len(cases) == 4 and not any("phase" in row["case"] for row in cases)
     assert {row["metric"] for row in details} == {"time", "cache misses"}
 

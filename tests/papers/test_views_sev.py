@@ -2,12 +2,10 @@
 
 import json
 from functools import cache
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
-from teecost.analysis.guests import without_emulated
 
 from support.constructed import put
 from support.generations import GENERATIONS, LOSSES, campaign, campaign_of, guests
@@ -16,6 +14,7 @@ from teecost.analysis.points import Results
 from teecost.claims import measured
 from teecost.claims.ledger import claims
 from teecost.config.load import load_config
+from teecost.errors import Problem
 from teecost.measure import notices
 from teecost.measure.plan import plan
 from teecost.notebook import overheads
@@ -226,30 +225,20 @@ def test_a_table_says_what_ssbd_is_and_why_it_has_no_runs(study, monkeypatch):
     assert all("the smoke scale leaves out" in text and "only=fio" in text for text in disks)
 
 
-def test_an_emulated_run_takes_its_whole_series_out():
-    runs = [
-        SimpleNamespace(manifest={"series": series, "target": target})
-        for series, target in [
-            ("a", {}),
-            ("a", {"guest": {"emulated": True}}),
-            ("b", {"guest": {"emulated": False}}),
-        ]
-    ]
-    assert without_emulated(runs) == runs[2:]
-
-
 def test_an_item_names_the_command_that_installs_its_tool(study):
     item, reason = catalog.item(DATABASES[0]), "host local lacks it. Install it with: apt-get x"
     assert facts_of(item, Results().points(item.id)).missing.startswith("This campaign has no runs")
     tried = plan(load_config([], ["only=cpu"]))
-    notices.update(study, tried, [notices.Notice(one.key, reason, False) for one in tried])
-    missing = facts_of(item, Results().points(item.id)).missing
+    notices.update(
+        study, tried, [Problem("unavailable", reason, "cpu", series=one.key) for one in tried]
+    )
+    missing = facts_of(item, Results().points(item.id)).lacking
     assert missing.startswith(f"cpu did not run: {reason}. To measure it: ")
 
 
 def test_only_what_is_not_measured_says_how_to_measure_it(study):
     def missing(name, **changed):
-        return facts_of(catalog.item(name), Results().points(name).assign(**changed)).missing
+        return facts_of(catalog.item(name), Results().points(name).assign(**changed)).lacking
 
     figure, tables = "sev-databases/fig01", ["sev-databases/table2", "sev-databases/table3"]
     assert missing(figure).endswith("only=memory")

@@ -86,6 +86,7 @@ def test_a_figure_is_fit_for_a_paper(figures):
 def test_the_only_note_in_a_figure_is_its_origin(study, kinds, source, line):
     published = Results().points("sgx/fig03")
     own = published.assign(origin="measured", kinds=kinds, source=f"Measured{source}", file=None)
+    own["override"] = bool(source)
     absent = own.assign(form="missing", panel="Empty", value=None)
     sheet = Sheet("sgx/fig03", pd.concat([published, own, absent]))
     assert [ax.get_title() for ax, _ in sheet.panels()] == ["", ""]

@@ -11,7 +11,6 @@ from teecost.experiments.base import Sample
 from teecost.papers.overview import entries
 from teecost.report import chart, macros
 from teecost.report.drawing.overview import arranged, publish
-from teecost.report.measurements import Section
 from teecost.report.templates import environment
 
 KERNELS = ("histogram", "join", "query", "random", "scan")
@@ -102,8 +101,9 @@ def test_what_is_no_overhead_of_that_work_is_left_out():
 def test_a_users_words_stay_text(study, published):
     entry = replace(published["sev", "tpch"], hardware=TEXT, comparison=TEXT)
     publish(study, [entry])
-    row = {"case": TEXT, "metric": "time", "reading": TEXT, "overhead": 2, "low": -1, "high": 5}
-    macros.write(study, [], [entry], [Section("e", "c", "quick", [row | {"n": 6}], [], [])])
+    row = {"experiment": "e", "comparison": "c", "case": TEXT, "metric": "time", "reading": TEXT}
+    row |= {"ratio": 1.02, "extra_time": 2, "extra_low": -1, "extra_high": 5, "n": 6}
+    macros.write(study, [], [entry], pd.DataFrame([row]))
     assert pd.read_csv(study.figures / "overview.csv")["hardware"].item() == f"'{TEXT}"
     assert "=1+1 &#60;b&#62; a&#95;b%" in (study.figures / "overview.md").read_text()
     shown = {"overview": arranged([entry]), "lanes": chart.lay_out([replace(entry, name=TEXT)])}

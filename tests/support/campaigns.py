@@ -8,7 +8,7 @@ from pathlib import Path
 from teecost.analysis.cautions import find_cautions
 from teecost.config.load import load_config
 from teecost.measure.plan import plan
-from teecost.store.runs import scan
+from teecost.store.runs import scan, write
 from teecost.store.selection import sort_runs
 
 # Settings for two plain targets, which every machine can measure.
@@ -58,3 +58,12 @@ def cautions(runs):
     """Give the sentences about runs, of which a test may have made only a part of the manifest."""
     named = [replace(r, manifest={"experiment": "e", "comparison": "c"} | r.manifest) for r in runs]
     return [problem.text for problem in find_cautions(named)]
+
+
+def copy_runs(study, originals, files=None, **changes):
+    """Store runs again, with other files and with changes to their manifests."""
+    for run in originals:
+        manifest = {key: value for key, value in run.manifest.items() if "checksum" not in key}
+        for key, value in changes.items():
+            manifest[key] = manifest[key] | value if isinstance(value, dict) else value
+        write(study, manifest, files or {"stdout": run.stdout.encode()})

@@ -59,6 +59,7 @@ class Checkout:
             cwd=self.root,
             env=self.environment,
             stderr=subprocess.DEVNULL,
+            start_new_session=True,
         )
 
     def raw(self):

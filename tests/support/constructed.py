@@ -36,7 +36,7 @@ def constructed(
                 shown.append(Run(Path(), manifest | {"tee": {"confidence": "verified"}}, ""))
                 shared |= {"campaign": "c", "scale": scale, "target": kind, "kind": kind}
                 shared |= {"host": "h", "hardware": "constructed", "override": "", "cpus_busy": 1}
-                shared["origin"] = "measured"
+                shared |= {"origin": "measured", "imported": False}
                 rows += [
                     shared
                     | {"pair": pair, "run": f"{case}{side}{pair}", "metric": sample.metric}

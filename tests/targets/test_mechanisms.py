@@ -18,9 +18,8 @@ from support.experiments import Sleep, timed
 from support.mitigation import FORCED
 from teecost.analysis.campaign import Campaign
 from teecost.analysis.usage import COUNTERS, of_server
-from teecost.commands import closing
 from teecost.config.load import load_config
-from teecost.errors import ConfigError
+from teecost.errors import ConfigError, describe
 from teecost.experiments import EXPERIMENTS
 from teecost.hosts.job import Job
 from teecost.measure.campaign import measure
@@ -182,11 +181,10 @@ def test_what_is_asked_for_is_measured_and_named_comparisons_are_all_there_is():
     assert paired(named) == {(name, "ssbd") for name in named.experiments}
 
 
-def test_the_closing_summary_says_each_cause_once(study):
+def test_a_reason_that_holds_for_every_experiment_is_said_once(study):
     config = load_config([], TWINS)
-    lines, failed = closing.summarise(study, config, {"measure"})
-    assert len(lines) == 3 and not failed
-    assert all(name in lines[1] for name in config.experiments)
+    (said,) = describe(Campaign(study, config).problems)["Did not run"]
+    assert all(name in said for name in config.experiments)
 
 
 @needs_huge_pages

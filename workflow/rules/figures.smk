@@ -82,6 +82,7 @@ rule show_file:
         r"figures/{file,(?!campaigns/|campaign\.txt).+}",
     log:
         "logs/show_file/{file}.log",
+    threads: ALL_CORES
     shell:
         "{STEPS} {CAMPAIGN} show_file {wildcards.file:q} 2>&1 | tee {log:q}"
 

@@ -1,5 +1,5 @@
 # data/raw is no rule's output: Snakemake deletes outputs before it runs a rule again.
-# Measuring has priority, so that it comes first even if a file is asked for beside it.
+# Measuring has priority. So a job that takes all cores comes after it, and can tell if it is stale.
 from datetime import datetime
 
 STARTED = f"{datetime.now():%Y%m%dT%H%M%S.%f}"
@@ -14,7 +14,7 @@ rule build_native:
     log:
         "logs/{campaign}/build_native.log",
     priority: 1
-    threads: workflow.cores
+    threads: ALL_CORES
     params:
         always=STARTED,
     shell:
@@ -31,7 +31,7 @@ rule measure_hosts:
     log:
         f"logs/{{campaign}}/measure_hosts/{{group}}.{STARTED}.log",
     priority: 1
-    threads: lambda wildcards: workflow.cores if teecost.is_local(wildcards.group) else 1
+    threads: lambda wildcards: ALL_CORES if teecost.is_local(wildcards.group) else 1
     shell:
         "{STEPS} {wildcards.campaign} measure {wildcards.group} 2>&1 | tee -i {log}"
 

@@ -4,6 +4,7 @@ rule deposit:
         FIGURES,
     log:
         "logs/deposit.log",
+    threads: ALL_CORES
     shell:
         "{STEPS} {CAMPAIGN} pack_deposit data/derived/deposit.tar.gz 2>&1 | tee {log}"
 

@@ -129,6 +129,7 @@ class Campaign:
         """Work out `overheads` and `problems`, which any later job reads."""
         self.overheads, self.problems = self._computed
         write_json(self.folder / "problems.json", list(map(asdict, self.problems)))
+        self.study.figures.mkdir(parents=True, exist_ok=True)
         self.overheads.to_parquet(self.study.figures / "overheads.parquet")
 
     @cached_property

@@ -49,7 +49,7 @@ def joined(runs: pd.DataFrame, imported: pd.DataFrame) -> pd.DataFrame:
 
 def find_problems(imported: pd.DataFrame) -> list[Problem]:
     found, places = [], imported[["experiment", "comparison", "override"]].drop_duplicates()
-    reason = "UNVERIFIED: teecost did not see these runs, and their drift counts as overhead."
+    reason = f"These are {UNVERIFIED}: teecost did not see the runs, so drift counts as overhead."
     for name, comparison, unlike in places.to_numpy():
         found.append(Problem("unverified", reason, name, comparison))
         found += [Problem("unlike", f"{unlike}.", name, comparison)] if unlike else []

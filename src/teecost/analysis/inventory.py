@@ -24,6 +24,8 @@ class Inventory:
     problems: list[Problem] = field(default_factory=list)
     # The folders of the runs that results come from.
     runs: list[str] = field(default_factory=list)
+    # How many run folders there were.
+    stored: int = 0
     # How many good runs are half a pair, replaced, or of another scale or grid.
     unused: int = 0
     # Each failed run's `folder`, `target` and `error`.
@@ -105,6 +107,7 @@ def find_gaps(study: Study, config: Config, name: str, stored: list[Run]) -> lis
 
 def take(study: Study, config: Config, name: str) -> tuple[Inventory, list[Run]]:
     """Give an inventory and all whole pairs, beginning with those that results come from."""
+    folder_count = len(runs.run_names(study.raw / config.campaign / name))
     stored = sort_stored(study, config, name)
     # The other side of an emulated guest's pair goes with it.
     targets = ((run.manifest["series"], run.manifest["target"]) for run in stored.counted)
@@ -124,6 +127,7 @@ def take(study: Study, config: Config, name: str) -> tuple[Inventory, list[Run]]
         described,
         problems=problems + described.problems,
         runs=[str(run.folder.relative_to(study.root)) for run in shown],
+        stored=folder_count,
         unused=len(stored.unused) + len(real) - len(shown),
         failed=[
             {"folder": str(run.folder.relative_to(study.root))}

@@ -1,14 +1,13 @@
 """The workflow's last lines: what was found, what was left out and why, and where the pages are."""
 
-import sys
-
 from teecost.config.model import Config
-from teecost.errors import CAUTION, MISSING, Problem, describe
+from teecost.errors import CAUTION, MISSING, Problem, TeecostError, describe
 from teecost.files import read_json
 from teecost.measure import choice, notices
 from teecost.measure.plan import plan
 from teecost.papers import catalog
 from teecost.report import showing
+from teecost.store import runs
 from teecost.study import Study
 
 # Under each heading. The pages have all of them.
@@ -26,14 +25,28 @@ def read_problems(study: Study, config: Config) -> list[Problem]:
     return [Problem(**one) for file in files for one in read_json(file)]
 
 
+def check_drawn_last(study: Study, config: Config) -> None:
+    """Snakemake takes two targets for independent, so it may draw first and then measure."""
+    for name in runs.experiments_of(study, config.campaign):
+        inventory = read_json(study.derived_of(config.campaign) / "inventories" / f"{name}.json")
+        if len(runs.run_names(study.raw / config.campaign / name)) != (inventory or {}).get(
+            "stored"
+        ):
+            raise TeecostError(
+                f"{name} has got new runs since it was drawn. Run the target `figures`. "
+                "To measure and then draw in one command, give the target `all` alone."
+            )
+
+
 def conclude(study: Study, config: Config, target: str) -> int:
     """Give the exit status: 1 if a figure failed, or a run or a host that was to be measured."""
     chosen, lines = choice.recall(study, config), []
+    noted = notices.read(study, config.campaign)
+    problems = met = [noted[series.key] for series in plan(chosen) if series.key in noted]
     if target == "measure":
-        noted, planned = notices.read(study, config.campaign), plan(chosen)
-        problems = [noted[series.key] for series in planned if series.key in noted]
         last = [f"Raw data: {study.raw}. The target `figures` draws them."]
     else:
+        check_drawn_last(study, config)
         showing.show(study)
         lines = read_json(study.derived_of(config.campaign) / "findings.json")
         problems = read_problems(study, config)
@@ -50,6 +63,6 @@ def conclude(study: Study, config: Config, target: str) -> int:
         lines.append("The config names nothing to measure. List it under `experiments:`.")
     elif not any(problem.failed or problem.heading == MISSING for problem in problems):
         lines.append(f"Nothing was left out of campaign '{config.campaign}'.")
-    print("\n".join(["", *lines, *last, ""]), file=sys.stderr)
+    print("\n".join(["", *lines, *last]))
     tried = ["", *(config.experiments if target != "figures" else ())]
-    return int(any(problem.failed and problem.experiment in tried for problem in problems))
+    return int(any(problem.failed and problem.experiment in tried for problem in problems + met))

@@ -13,7 +13,11 @@ SNAKEFILE = """\
 # teecost's workflow, on this folder's config, notebooks and data. Add rules of your own below.
 from teecost.study import PROJECT
 
-workflow.include(PROJECT / "Snakefile", overwrite_default_target=True)
+include: PROJECT / "Snakefile"
+
+
+use rule all as default with:
+    default_target: True
 """
 README = """\
 # A teecost study

@@ -127,8 +127,10 @@ def switch_campaign(study: Study, config: Config) -> None:
 
 
 def show_file(study: Study, config: Config, name: str) -> None:
+    from teecost.commands.closing import check_drawn_last
     from teecost.report import showing
 
+    check_drawn_last(study, config)
     facts = study.derived_of(config.campaign) / "items" / Path(name).with_suffix(".json")
     if error := (read_json(facts) or {}).get("error"):
         raise TeecostError(error)
@@ -151,8 +153,9 @@ def verify_published(study: Study, config: Config) -> None:
 
 
 def pack_deposit(study: Study, config: Config, file: str) -> None:
-    from teecost.commands import deposit
+    from teecost.commands import closing, deposit
 
+    closing.check_drawn_last(study, config)
     print(*deposit.write(study, config, Path(file)), f"Deposit: {file}", sep="\n")
 
 

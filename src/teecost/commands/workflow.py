@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+import time
 from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
@@ -58,6 +59,9 @@ class Workflow:
             lifeline.hold(self.study)
             if self.study.raw.is_symlink() and not self.study.raw.exists():
                 raise TeecostError(f"{self.study.raw} is a link to nothing. Mend or remove it.")
+            for folder in (self.study.root / name for name in (".", "data", "figures", "logs")):
+                if folder.exists() and not os.access(folder, os.W_OK):
+                    raise TeecostError(f"{folder} cannot be written. Work in a copy of the study.")
             given = list(map(str, files)), _settings(config, files)
             self.config, self.given = load_config(*given), json.dumps(given)
             self.papers = [catalog.paper(name) for name in self.config.papers]
@@ -69,7 +73,12 @@ class Workflow:
         except TeecostError as error:
             print(f"teecost: {error}", file=sys.stderr, flush=True)
             os._exit(1)  # Snakemake would add a traceback to any exception
-        self.groups = host_groups(self.config)
+        self.groups, self.started = host_groups(self.config), time.time()
+
+    def print_conclusions(self) -> None:
+        for log in self.study.root.glob("logs/conclude/*.log"):
+            if log.stat().st_mtime > self.started:
+                print(log.read_text(), end="", file=sys.stderr)
 
     @cached_property
     def code(self) -> str:

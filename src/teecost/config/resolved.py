@@ -10,6 +10,7 @@ from typing import Any
 from teecost.config.load import load_config, resolve
 from teecost.config.model import Config
 from teecost.config.syntax import Document
+from teecost.errors import TeecostError
 from teecost.files import read_json, write_json
 from teecost.study import RUN, Study
 
@@ -38,7 +39,9 @@ def changed(config: Config, **values: str) -> Config:
 
 def read(study: Study, campaign: str) -> Config:
     """Give the config with which the workflow last took up a campaign, or else the study's own."""
-    if not (saved := read_json(study.derived_of(campaign) / FILE)):
+    if not (saved := read_json(file := study.derived_of(campaign) / FILE)):
+        if study.campaign == campaign:  # a job must never go on with another config
+            raise TeecostError(f"{file} is missing or damaged. Add --forceall to the command.")
         return load_config([], [f"campaign={campaign}"], study.root)
     paths = (one["path"] and Path(os.path.normpath(study.root / one["path"])) for one in saved)
     return resolve(

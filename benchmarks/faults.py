@@ -2,10 +2,12 @@
 
     sudo scripts/run python benchmarks/faults.py [--database]
 
-The hosts are real sshd's in network namespaces, one behind a jump host. The disks are small tmpfs.
+The campaign runs through Snakemake. The hosts are real sshd's in network namespaces, one behind
+a jump host. The disks are small tmpfs.
 """
 
 import argparse
+import json
 import os
 import random
 import re
@@ -18,16 +20,15 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+TESTS = str(Path(__file__).resolve().parents[1] / "tests")
+sys.path.insert(0, TESTS)
 
-from support import controller
 from support.campaigns import eventually
-from support.experiments import Counted, Echo
 from support.network import Network, processes
+from teecost.commands.init import SNAKEFILE
 from teecost.measure import journal
 from teecost.measure.pair import MAX_GAP_SECONDS
 from teecost.store import runs
@@ -37,6 +38,16 @@ from teecost.study import Study
 # Stands in front of tar on the hosts. While the flag exists, it cuts the next archive short.
 TAR = """#!/bin/sh
 if [ "$1" = -c ] && rm {flag} 2>/dev/null; then {tar} "$@" | head -c 3000; else exec {tar} "$@"; fi
+"""
+PLUGIN = """
+from pathlib import Path
+from support.experiments import {base}
+
+class Faulty({base}):
+    name, needs_kernels = "faulty", False
+
+    def __init__(self):
+        super().__init__(Path("{folder}"), limit={limit})
 """
 DAMAGED = ("native-*/bin/*", "scripts/*", "*/template/global/*")
 
@@ -66,19 +77,48 @@ class Trial(ExitStack):
         network.add("jump", jump=True)
         self.hosts = [network.add("a"), network.add("b", behind="jump"), network.add("client")]
         self.machines = list(network.machines.values())
-        path = (str(folder / "bin"), f"{sys.prefix}/bin")
-        a, b, client = (host.spec(path=path, patience=4) for host in self.hosts)
-        experiment = Counted(folder, limit=5) if database else Echo(folder, limit=2)
-        self.series = controller.series(experiment, a, b, 10_000, client)
-        self.process = controller.start(self.study, [self.series], self.log)
+        self.is_damaged = False
+        self.lay_out(database)
+        self.process = self.start()
         self.callback(lambda: self.process.kill())
         self.seen: dict[Path, bytes] = {}
         self.changed: set[Path] = set()
         # Runs that had just finished on a host when its workdir was deleted.
         self.deleted: set[str] = set()
 
+    def lay_out(self, database: bool) -> None:
+        base, limit = ("Counted", 5) if database else ("Echo", 2)
+        shared = {"path": [str(self.folder / "bin"), f"{sys.prefix}/bin"], "patience": "4s"}
+        keys, specs = ("ssh", "ssh_config", "workdir", "address"), [h.spec() for h in self.hosts]
+        target = {"kind": "plain", "roles": {"client": "client"}}
+        config = {
+            **{"papers": "none", "plugins": "faulty.py", "experiments": ["faulty"]},
+            "hosts": {s.name: shared | {key: getattr(s, key) for key in keys} for s in specs},
+            "targets": {name: target | {"host": name} for name in "ab"},
+            "comparisons": [{"target": "b", "baseline": "a"}],
+        }
+        (self.study.root / "config").mkdir()
+        for name, text in {
+            "Snakefile": SNAKEFILE,
+            "config/config.yaml": json.dumps(config),
+            "faulty.py": PLUGIN.format(base=base, folder=self.folder, limit=limit),
+        }.items():
+            (self.study.root / name).write_text(text)
+
+    def start(self, pairs: int = 10_000) -> subprocess.Popen[bytes]:
+        """Damage to what is derived needs --forceall, as teecost then says."""
+        command = [sys.executable, "-m", "snakemake", "--cores", "4", "measure"]
+        return subprocess.Popen(
+            [*command, *["--forceall"] * self.is_damaged, "--config", f"pairs={pairs}"],
+            cwd=self.study.root,
+            env=os.environ | {"PYTHONPATH": TESTS},
+            stdout=self.log,
+            stderr=self.log,
+            start_new_session=True,
+        )
+
     def pairs(self) -> list[list[runs.Run]]:
-        return whole_pairs(runs.scan(self.study)[0]).get(self.series.key, [])
+        return [pair for own in whole_pairs(runs.scan(self.study)[0]).values() for pair in own]
 
     def go_on(self) -> None:
         """Resumes as often as it takes until another pair is whole."""
@@ -87,7 +127,7 @@ class Trial(ExitStack):
 
         def progressed() -> bool:
             if self.process.poll() is not None:
-                self.process = controller.start(self.study, [self.series], self.log)
+                self.process, self.is_damaged = self.start(), False
             time.sleep(0.1)
             new = map(runs.read, set(self.study.raw.glob("*/*/*/2*")) - old)
             return bool(whole_pairs(run for run in new if isinstance(run, runs.Run)))
@@ -115,17 +155,24 @@ class Trial(ExitStack):
         (self.folder / name).touch()
         eventually(lambda: not (self.folder / name).exists() or self.process.poll() is not None)
 
-    def fault_controller_killed(self) -> None:
+    def fault_snakemake_killed(self) -> None:
         self.process.kill()
         self.process.wait()
 
-    def fault_ctrl_c(self) -> None:
-        self.process.send_signal(signal.SIGINT)
+    def signal_all(self, number: int) -> None:
+        """As a terminal does, to Snakemake and its jobs."""
+        with suppress(ProcessLookupError):
+            os.killpg(self.process.pid, number)
         self.process.wait(60)
 
+    def fault_controller_killed(self) -> None:
+        self.signal_all(signal.SIGKILL)
+
+    def fault_ctrl_c(self) -> None:
+        self.signal_all(signal.SIGINT)
+
     def fault_hang_up(self) -> None:
-        self.process.send_signal(signal.SIGHUP)
-        self.process.wait(60)
+        self.signal_all(signal.SIGHUP)
 
     def damage(self, files: list[Path]) -> None:
         """Cut a file in half. It is replaced, since a running program cannot be written."""
@@ -144,6 +191,7 @@ class Trial(ExitStack):
 
     def fault_derived_damaged(self) -> None:
         self.damage(list(self.study.derived.rglob("*.json")))
+        self.is_damaged = True
 
     def fault_workdir_deleted(self) -> None:
         subprocess.run(["find", self.workdir(), "-mindepth", "1", "-delete"], capture_output=True)
@@ -195,8 +243,7 @@ class Trial(ExitStack):
     def audit(self) -> dict[str, list[str]]:
         """Kills the controller once more, lets the next one finish, and lists what is wrong."""
         self.fault_controller_killed()
-        last = replace(self.series, pairs=len(self.pairs()) + 2)
-        status = controller.start(self.study, [last], self.log).wait(120)
+        status = self.start(len(self.pairs()) + 2).wait(120)
         self.look()
         stored, damaged = runs.scan(self.study)
         finished = set((self.folder / "ledger").read_text().splitlines())

@@ -12,6 +12,7 @@ from bs4 import BeautifulSoup
 
 from support import TESTS
 from support.campaigns import copy_runs, stored_runs
+from teecost.cli import main
 from teecost.report import macros
 from teecost.report.explorer import Explorer
 from teecost.study import Study
@@ -21,19 +22,19 @@ pytestmark = pytest.mark.slow
 
 def add_borderline_pairs(study):
     """Six pairs of TPC-H whose queries are from 0 to 7 % slower, with 2 % of noise."""
-    shutil.copytree(TESTS / "fixtures/format-1/default/tpch", study.raw / "template/tpch")
-    for run in stored_runs(study, "template").counted:
+    shutil.copytree(TESTS / "fixtures/format-1/default/tpch", study.raw / "default/tpch")
+    for run in stored_runs(study).counted:
         for pair in range(6):
             is_target = run.manifest["side"] == "target"
             noise = np.random.default_rng([pair, is_target]).lognormal(0, 0.02, 22)
             times = iter(10 * noise * (1 + is_target * np.linspace(0, 0.07, 22)))
             text = re.sub(r"Time: [\d.]+", lambda _, t=times: f"Time: {next(t):.3f}", run.stdout)
             files = {"stdout": text.encode()}
-            copy_runs(study, [run], files, campaign="default", pair={"id": f"2027-{pair}"})
-    shutil.rmtree(study.raw / "template")
+            copy_runs(study, [run], files, pair={"id": f"2027-{pair}"})
+        shutil.rmtree(run.folder)
 
 
-def test_a_borderline_campaign_reads_the_same_everywhere(new_checkout, monkeypatch):
+def test_a_borderline_campaign_reads_the_same_everywhere(new_checkout, monkeypatch, capsys):
     checkout = new_checkout()
     add_borderline_pairs(Study(checkout.root))
     done = checkout.snakemake("figures", "--config", "scale=smoke", "papers=sev-databases")
@@ -73,11 +74,12 @@ def test_a_borderline_campaign_reads_the_same_everywhere(new_checkout, monkeypat
         name = macros.name("overhead", "tpch", row.comparison, row.case, row.metric)
         assert f"{{{name}}}{{{macros.latex_text(row.reading)}}}" in written
 
-    printed = checkout.run("teecost", "compare", "default", "default", "--csv").stdout
+    monkeypatch.setenv("TEECOST_STUDY", str(checkout.root))
+    assert main(["compare", "default", "default", "--csv"]) == 0
+    printed = capsys.readouterr().out
     compared = pd.read_csv(io.StringIO(printed)).set_index("case").loc[table["case"]]
     assert list(compared["verdict_a"]) == list(table["verdict"])
     assert list(compared["overhead_b"]) == pytest.approx(list(table["extra_time"]))
 
-    monkeypatch.setenv("TEECOST_STUDY", str(checkout.root))
     explored = Explorer({}).selection.overheads.set_index("case")
     assert explored["reading"].to_dict() == cases["reading"].to_dict()

@@ -99,11 +99,12 @@ def test_w3_a_study_reads_its_runs_with_its_own_plugin_under_its_present_name(ne
     assert subprocess.check_output(command, cwd=copy.root, env=copy.environment) == b"{'mine'}\n"
 
 
-def test_w4_outputs_from_the_future_are_drawn_again_when_the_config_changes(drawn):
+def test_w4_outputs_from_the_future_are_drawn_again_when_the_config_changes(new_checkout):
+    drawn = new_checkout()
     settings = ("--config", "scale=smoke", "papers=none", "only=histogram")
     settings += ("comparisons=[{target: ssbd, baseline: plain}]",)
     succeeds(drawn.snakemake("figures", *settings))
-    for file in contents(drawn.root, "figures", "data/derived"):
+    for file in contents(drawn.root, "figures"):
         os.utime(file, (2e9, 2e9))
     succeeds(drawn.snakemake("figures", *settings, "only=histogram,cpu"))
     assert "cpu" in (drawn.root / "figures/summary.html").read_text()
@@ -162,14 +163,14 @@ def test_w6_ctrl_c_ends_a_kernel_that_is_inside_a_c_call(new_checkout):
 def test_w8_a_grid_that_no_figure_expects_is_drawn(new_checkout):
     checkout = new_checkout()
     study = Study(checkout.root)
-    shutil.copytree(TESTS / "fixtures/format-1/default/histogram", study.raw / "template/histogram")
-    template, values = stored_runs(study).counted, range(100_000, 100_100)
+    shutil.copytree(TESTS / "fixtures/format-1", study.raw)
+    template, values = stored_runs(study, experiment="histogram").counted, range(100_000, 100_100)
     for rows in values:
         case = {"variant": "plain", "unroll": 1, "bins": 32, "rows": rows}
-        copy_runs(study, template, campaign="default", series=f"{rows:012}", parameters=case)
+        copy_runs(study, template, series=f"{rows:012}", parameters=case)
     grid = json.dumps({"histogram": {"grid": {"variant": "plain", "bins": 32, "rows": [*values]}}})
     settings = ("--config", "scale=smoke", "papers=sgx", f"experiments={grid}")
-    succeeds(checkout.snakemake("figures/sgx/fig07.png", "figures/sgx/fig08.png", *settings))
+    succeeds(checkout.snakemake("figures/sgx/fig07.png", "figures/sgx/fig07.csv", *settings))
     height = int.from_bytes((checkout.root / "figures/sgx/fig07.png").read_bytes()[20:24])
     assert height < 6000
     points = pd.read_csv(checkout.root / "figures/sgx/fig07.csv").query("origin == 'measured'")

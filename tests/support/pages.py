@@ -9,4 +9,5 @@ def measurements_page(campaign):
     template = templates.environment().get_template("measurements.html.j2")
     shown = {"findings": findings(campaign), "problems": describe(campaign.problems)}
     shown |= {"counted": 1, "unused": 0, "failed": [], "hosts": {}}
-    return template.render(config=campaign.config, sections=measurements.sections(campaign), **shown)
+    shown |= {"config": campaign.config, "sections": measurements.sections(campaign)}
+    return template.render(shown)

@@ -9,7 +9,7 @@ def tables(wildcards):
 
 
 def overheads(wildcards):
-    """The table's age says nothing, since a notebook reads only a part: see its `params`."""
+    """The table's age says nothing, since a rule may read only a part: see that rule's `params`."""
     return ancient(checkpoints.tabulate_overheads.get(**wildcards).output[1])
 
 

@@ -34,19 +34,22 @@ for notebook in [*teecost.notebooks, *GENERAL]:
 
 rule write_summary:
     input:
-        rules.tabulate_overheads.output,
+        RECORDS,
+        overheads,
     output:
         report(f"{FOLDER}/summary.html", "../report/summary.rst", "Report"),
     log:
         "logs/{campaign}/write_summary.log",
+    params:
+        content=teecost.results_hash,
     shell:
         "{STEPS} {wildcards.campaign} write_summary 2>&1 | tee {log}"
 
 
 rule write_report:
     input:
-        rules.tabulate_overheads.output,
-        rules.check_papers.output,
+        overheads,
+        ancient(rules.check_papers.output),
         [f"{DERIVED}/items/notebooks/{name}.json" for name in [*teecost.notebooks, *GENERAL]],
     output:
         report(f"{FOLDER}/report.html", "../report/report.rst", "Report"),
@@ -55,6 +58,8 @@ rule write_report:
         directory(f"{FOLDER}/runs"),
     log:
         "logs/{campaign}/write_report.log",
+    params:
+        content=teecost.results_hash,
     shell:
         "{STEPS} {wildcards.campaign} write_report 2>&1 | tee {log}"
 

@@ -48,8 +48,10 @@ class Campaign:
         self.study, self.config, self.name = study, config, config.campaign
         self.folder = study.derived_of(self.name)
         self._is_job = study.campaign == self.name
-        # Those that have stored runs.
+        # Those that have stored runs. A job knows only those that have been tabulated.
         self.experiments = runs.experiments_of(study, self.name)
+        if self._is_job:
+            self.experiments = [name for name in self.experiments if self.paths(name)[0].exists()]
         # By experiment, its inventory and all of its tidy rows.
         self.parts: dict[str, tuple[Inventory, pd.DataFrame]] = {}
 

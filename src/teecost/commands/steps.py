@@ -81,6 +81,7 @@ def tabulate_overheads(study: Study, config: Config) -> None:
         files = [file_digest(path) for path in campaign.paths(name) if name in campaign.experiments]
         noted = [asdict(problem) for problem in problems if problem.experiment == name]
         hashes[name] = digest([files, noted, table[table["experiment"] == name].to_csv()])
+    hashes["(all)"] = digest([hashes, list(map(asdict, campaign.problems)), table.to_csv()])
     write_json(campaign.folder / "hashes.json", hashes)
 
 

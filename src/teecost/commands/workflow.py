@@ -123,6 +123,11 @@ class Workflow:
         of_papers = (name for paper in self.papers for name in paper.experiments)
         return list(EXPERIMENTS if notebook == "causes" else dict.fromkeys(of_papers))
 
+    def results_hash(self, wildcards: Any) -> str:
+        """Changes with anything that a page can show."""
+        hashes = read_json(self.study.derived_of(wildcards.campaign) / "hashes.json")
+        return digest([hashes, self.config_hash])[:16]
+
     def notebook_hash(self, notebook: str, campaign: str) -> str:
         """Changes with what a notebook reads, so new runs of another experiment leave it alone."""
         hashes = read_json(self.study.derived_of(campaign) / "hashes.json") or {}

@@ -40,7 +40,7 @@ def execute(
             connection_file=f"{sockets}/kernel.json",
         )
         try:
-            notebook = papermill.execute_notebook(
+            papermill.execute_notebook(
                 notebook,
                 str(executed),
                 parameters,
@@ -49,9 +49,10 @@ def execute(
                 request_save_on_cell_execute=False,
             )
         except papermill.PapermillExecutionError as error:
-            raise TeecostError(
-                f"{source} failed in cell {error.exec_count}: {error.ename}: {error.evalue}"
-            ) from None
+            if not going_on:
+                raise TeecostError(
+                    f"{source} failed in cell {error.exec_count}: {error.ename}: {error.evalue}"
+                ) from None
         except DeadKernelError:
             raise TeecostError(
                 f"the kernel of {source} was killed, perhaps for lack of memory. Run this again, "
@@ -62,7 +63,7 @@ def execute(
                 run_sync(kernel.shutdown_kernel)(now=True)
     return [
         f"cell {cell.execution_count}: {output.ename}: {output.evalue}"
-        for cell in notebook.cells
+        for cell in nbformat.read(executed, as_version=4).cells
         for output in cell.get("outputs", ())
         if output.output_type == "error"
     ]

@@ -14,6 +14,7 @@ import pytest
 
 from support import cockroach as stand_in
 from support.campaigns import eventually
+from support.experiments import on_one_host
 from support.mitigation import KIND, state_of
 from teecost import hosts
 from teecost.commands.provision import provision
@@ -108,7 +109,7 @@ def once(site, name, **changes):
     """One run on one node, as a campaign judges it: its stdout, and its samples."""
     experiment = EXPERIMENTS[name].configured({"engines": ["cockroach"], "clusters": [SINGLE]})
     case = experiment.cases("smoke")[0] | changes
-    job = experiment.prepare_roles(lambda role: site, case)
+    job = experiment.prepare_roles(on_one_host(site), case)
     job.reset()
     alone = replace(job, server=job.server or job.services["server"])
     done = site.execute(alone, TARGETS["plain"], 900)

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 import teecost
 from support.campaigns import twin_case
+from support.experiments import on_one_host
 from teecost import hosts
 from teecost.analysis.cautions import _plans
 from teecost.config.model import HostSpec
@@ -47,11 +48,11 @@ def run(site, job, kind="plain"):
 
 
 def stdout_of(site, experiment, case):
-    return run(site, experiment.prepare_roles(lambda role: site, case))
+    return run(site, experiment.prepare_roles(on_one_host(site), case))
 
 
 def output_of(site, statements, kind="plain"):
-    return session.Output(run(site, session.job(lambda role: site, TPCH, [statements]), kind))
+    return session.Output(run(site, session.job(on_one_host(site), TPCH, [statements]), kind))
 
 
 @pytest.fixture(scope="module")
@@ -104,14 +105,14 @@ def test_each_join_is_the_forced_one_and_the_planner_is_left_alone(site, joins):
     ways = {way: DRIVER.join(way, "select 1;\n") for way in ("hash", "merge")}
     changed = "select count(*) from pg_settings where name like 'enable%' and source = 'session';\n"
     groups = [ways, {"changed": Statement(changed)}]
-    output = session.Output(run(site, session.job(lambda role: site, TPCH, groups)))
+    output = session.Output(run(site, session.job(on_one_host(site), TPCH, groups)))
     assert output.answer("changed")[1] == [["count"], ["0"]]
 
 
 def test_each_run_draws_its_own_order(site):
     """Twelve groups in one order would happen once in 6 ** 11 runs."""
     groups = [{f"{n} {way}": Statement("select 1;\n") for way in "abc"} for n in range(12)]
-    sections = session.Output(run(site, session.job(lambda role: site, TPCH, groups))).sections
+    sections = session.Output(run(site, session.job(on_one_host(site), TPCH, groups))).sections
     numbers, ways = zip(*(name.split() for name in sections if name[0].isdigit()), strict=True)
     assert list(map(int, numbers)) == sorted([*range(12)] * 3)
     assert len({ways[start : start + 3] for start in range(0, 36, 3)}) > 1

@@ -13,11 +13,11 @@ from hypothesis import strategies as st
 
 from support.campaigns import TWINS
 from support.databases import alone, planned, reasons, refusal, results
+from support.experiments import on_one_host
 from support.server import Postgres
 from teecost.cli import main
 from teecost.errors import TeecostError
 from teecost.store.runs import scan
-from teecost.targets import TARGETS
 
 pytestmark = pytest.mark.slow
 
@@ -112,8 +112,8 @@ def test_no_transaction_control_or_setting_changes_the_data(study, site, servers
             TWINS,
             **{"sql": own | {"queries": "w.sql"}} if how == "sql" else {"transactions": own | mix},
         )
-        experiment = series.experiment.on_target(series.comparison.target)
-        job = experiment.prepare_for(TARGETS["plain"], lambda role: site, series.case)
+        side = on_one_host(site, name=series.comparison.target.name)
+        job = series.experiment.prepare_roles(side, series.case)
         job.command[-1] = job.command[-1].replace("--time=1 ", "--transactions=2 ")
         site.execute(job, None, 60)
     except TeecostError:

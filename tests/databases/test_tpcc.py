@@ -11,6 +11,7 @@ from support import TESTS
 from support.campaigns import TWINS
 from support.constructed import constructed
 from support.databases import require_mariadb
+from support.experiments import on_one_host
 from teecost import load
 from teecost.claims import measured
 from teecost.claims.ledger import claims
@@ -283,7 +284,7 @@ def test_the_config_sets_the_sweep(tmp_path):
 )
 def test_a_size_beyond_the_host_is_refused_before_loading(site, changes, cause):
     with pytest.raises(Unavailable, match=f"{cause}.*fewer `warehouses`"):
-        Tpcc().prepare_roles(lambda _: site, Tpcc().cases("smoke")[0] | changes)
+        Tpcc().prepare_roles(on_one_host(site), Tpcc().cases("smoke")[0] | changes)
 
 
 def test_the_build_names_what_it_lacks_and_refuses_another_module(shared, tmp_path, monkeypatch):

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from support import TESTS
+from support.experiments import on_one_host
 from teecost.engines.postgres import install as postgres_install
 from teecost.errors import BadRun, Unavailable
 from teecost.experiments.databases.tpch import Tpch, answers, dataset
@@ -32,7 +33,7 @@ def test_a_host_without_postgresql_is_told_the_fix(site, monkeypatch):
     monkeypatch.setattr(postgres_install, "FIND", postgres_install.FIND.replace("/usr/", "/none/"))
     monkeypatch.setenv("PATH", f"{sys.prefix}/none:/usr/bin:/bin")
     with pytest.raises(Unavailable, match="apt-get install postgresql"):
-        Tpch().prepare_roles(lambda role: site, CASE)
+        Tpch().prepare_roles(on_one_host(site), CASE)
 
 
 @pytest.mark.parametrize(

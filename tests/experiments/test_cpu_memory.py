@@ -10,6 +10,7 @@ from teecost import hosts
 from teecost.config.model import HostSpec
 from teecost.errors import BadRun, Unavailable
 from teecost.experiments import EXPERIMENTS
+from teecost.experiments.base import default_time_limit
 from teecost.experiments.machine import machine
 from teecost.experiments.system import miss_rates
 from teecost.hosts import packages
@@ -27,7 +28,7 @@ def run(site, experiment, case):
         job = experiment.prepare(site, case)
     except Unavailable as error:
         pytest.skip(str(error))
-    done = site.execute(job, None, experiment.time_limit(case))
+    done = site.execute(job, None, default_time_limit(experiment.rough_seconds(case)))
     assert done.error is None
     stdout = done.files["stdout"].decode()
     experiment.check(site.study, case, stdout)

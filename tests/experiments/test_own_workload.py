@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 
 import teecost
 from support import cockroach
+from support.experiments import on_one_host
 from support.pages import measurements_page
 from teecost import hosts
 from teecost.analysis.campaign import Campaign
@@ -117,7 +118,7 @@ def test_a_schema_loads_its_data_on_either_engine(study, tmp_path, engine):
     path = (str(cockroach.install(tmp_path / "bin")),)
     host = hosts.connect(HostSpec("local", workdir=str(tmp_path / "work"), path=path), study)
     with closing(Site(host, study)) as site:
-        job = series.experiment.prepare_roles(lambda role: site, series.case)
+        job = series.experiment.prepare_roles(on_one_host(site), series.case)
         stdout = site.execute(job, TARGETS["plain"], 300).files["stdout"].decode()
     assert stdout.count("s,r\n42,") >= 2 and len(series.experiment.parse(stdout)[0].values) >= 3
     series.experiment.check(study, series.case, stdout)

@@ -15,6 +15,7 @@ from support.constructed import fill
 from teecost.analysis.points import Results
 from teecost.analysis.table import frame
 from teecost.experiments import EXPERIMENTS
+from teecost.experiments.base import Hosts
 from teecost.experiments.network import colocated, relayed, routes
 from teecost.experiments.network.netbench import steps
 from teecost.store.rows import rows_of
@@ -35,7 +36,7 @@ def _route(case, kind, tcp_only):
     target = SimpleNamespace(isolated=kind == "nitro", doors=lambda *_: [door], relay=lambda *_: [])
     proxy = SimpleNamespace(name=case["proxy"], command=lambda *_: [])
     with patch.object(routes.links, "address", return_value="127.0.0.1"):
-        return routes.lay(target, str, case["link"], 1, proxy, case["hops"], tcp_only)
+        return routes.lay(Hosts(str, target, None), case["link"], 1, proxy, case["hops"], tcp_only)
 
 
 def _load(command, rate):

@@ -1,13 +1,16 @@
 """Experiments that test the harness. Their values are real times of sleeping."""
 
 import sys
+from dataclasses import replace
 from shlex import quote
 
+from teecost.config.model import TargetSpec
 from teecost.engines import ENGINES
 from teecost.engines.base import SINGLE, State
 from teecost.errors import BadRun
-from teecost.experiments.base import Experiment, Sample
+from teecost.experiments.base import Experiment, Hosts, Sample
 from teecost.hosts.job import CLIENT, SERVER, Job, Server
+from teecost.targets import TARGETS
 
 PORT = 7000
 # Leaves a worker in a session of its own, as careless servers do.
@@ -20,6 +23,11 @@ while True:
     with server.accept()[0] as peer:
         peer.sendall(peer.getsockname()[0].encode() + b"\\n")
 """
+
+
+def on_one_host(site, target=TARGETS["plain"], name="plain"):
+    """The `hosts` of a side that has every role on this site."""
+    return Hosts(lambda role: site, target, TargetSpec(name, target.kind, site.host.spec))
 
 
 def timed(seconds):
@@ -54,12 +62,9 @@ class Held(Sleep):
     def __init__(self, gate):
         self.gate = gate
 
-    def time_limit(self, case):
-        return 600
-
     def prepare(self, site, case):
         wait = f"until [ -e {quote(str(self.gate))} ]; do sleep 0.1; done"
-        return Job(["sh", "-c", f'{wait}; {timed(0)}; echo "$line done"'])
+        return Job(["sh", "-c", f'{wait}; {timed(0)}; echo "$line done"'], time_limit=600)
 
 
 class Echo(Sleep):
@@ -72,9 +77,6 @@ class Echo(Sleep):
     def __init__(self, folder, limit=60):
         self.folder, self.limit = folder, limit
 
-    def time_limit(self, case):
-        return self.limit
-
     def prepare_roles(self, site, case):
         address, folder = site(SERVER).address, quote(str(self.folder))
         ask = f"read -r answer </dev/tcp/{address}/{PORT}"
@@ -83,7 +85,9 @@ class Echo(Sleep):
             echo "$line $answer done"; echo "$line" >>{folder}/ledger"""
         listen = [sys.executable, "-ISc", LISTEN, address, str(self.folder / "server")]
         service = Server(listen, ready=["bash", "-c", ask], port=PORT)
-        return Job(["bash", "-c", client], role=CLIENT, services={SERVER: service})
+        return Job(
+            ["bash", "-c", client], role=CLIENT, services={SERVER: service}, time_limit=self.limit
+        )
 
 
 class Counted(Echo):
@@ -102,7 +106,7 @@ class Counted(Echo):
             {ask(cluster.client, "insert into t values (2);")}; {timed(case["seconds"])}
             rows=$({ask(cluster.client, "select count(*) from t;")})
             echo "$line" $rows done; echo "$line" >>{folder}/ledger"""
-        return cluster.job(script, {})
+        return replace(cluster.job(script, {}), time_limit=self.limit)
 
     def check(self, study, case, stdout):
         if not stdout.endswith(" count 2 done\n"):

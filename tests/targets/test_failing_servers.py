@@ -40,8 +40,8 @@ class Faulty(Experiment):
     def rough_seconds(self, case):
         return 3600
 
-    def prepare_for(self, target, site, case):
-        if not target.is_enclave:
+    def prepare_roles(self, hosts, case):
+        if not hosts.target.is_enclave:
             return Job(["true"])
 
         def make(address, port):
@@ -51,7 +51,7 @@ class Faulty(Experiment):
         return Job(
             ["/bin/sh", "-c", f"{ASK.format('work')}; sleep 3600"],
             role=CLIENT,
-            services={SERVER: target.serve(site(SERVER), "127.0.0.1", PORT, make)},
+            services={SERVER: hosts.target.serve(hosts(SERVER), "127.0.0.1", PORT, make)},
             footprint=Footprint(1 << 20, pinned=False),
             programs=(self.program,),
         )

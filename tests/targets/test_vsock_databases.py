@@ -16,6 +16,7 @@ import pytest
 
 from support import initramfs
 from support.databases import against_plain, planned
+from support.experiments import on_one_host
 from teecost import hosts
 from teecost.config.model import EnclaveSpec
 from teecost.engines import ENGINES
@@ -97,8 +98,8 @@ def test_postgresql_is_streamed_in_and_serves_tpcc_and_tpch(nitro_standin, tmp_p
     with closing(Site(hosts.connect(series[0].comparison.target.host, study), study)) as site:
 
         def prepare(one):
-            return one.experiment.prepare_for(
-                WAYS_IN[one.experiment.name], lambda role: site, one.case
+            return one.experiment.prepare_roles(
+                on_one_host(site, WAYS_IN[one.experiment.name]), one.case
             )
 
         (launch,) = {NITRO.prepare(site, prepare(one)).wrap([], "", "")[1] for one in series}

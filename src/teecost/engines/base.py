@@ -25,7 +25,7 @@ SINGLE, LOCAL, DISTRIBUTED = LAYOUTS = ("single", "local", "distributed")
 PRIVATE = "private"
 NODE_ROLES = ("node2", "node3")
 
-# Gives each role's site, as `Experiment.prepare_roles` gets it.
+# A function that gives the host of a role, such as the `hosts` of `Experiment.prepare_roles`.
 Roles = Callable[[str], Site]
 
 

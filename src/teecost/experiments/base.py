@@ -7,6 +7,7 @@ A new experiment needs a `name` and five methods: `cases`, `rough_seconds`, `pre
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
@@ -19,7 +20,7 @@ from teecost.study import Study
 from teecost.targets.base import Target
 from teecost.targets.proxied import PROXIED
 
-__all__ = ["ENCLAVES", "LIBRARY_OS", "Case", "Experiment", "Find", "Sample"]
+__all__ = ["ENCLAVES", "LIBRARY_OS", "Case", "Experiment", "Find", "Hosts", "Sample"]
 
 # A function that finds the file or folder that a path in the config means, or raises `ConfigError`.
 Find = Callable[[str], Path]
@@ -28,6 +29,24 @@ LIBRARY_OS = ("sgx", "gramine")
 # These run one program, and have none of the host's disks and tools.
 ENCLAVES = (*LIBRARY_OS, "nitro")
 LEFT_OUT = "(left out)"
+
+
+@dataclass(frozen=True)
+class Hosts:
+    """The hosts of one side of a comparison. `hosts(SERVER)` gives the one that has that role."""
+
+    site_of: Callable[[str], Site]
+    # How this side launches a program, and its entry in the config.
+    target: Target
+    spec: TargetSpec
+
+    def __call__(self, role: str) -> Site:
+        return self.site_of(role)
+
+
+def default_time_limit(rough_seconds: float) -> int:
+    """Give the seconds after which a run is ended. Even an emulated host finishes sooner."""
+    return round(120 + 50 * rough_seconds)
 
 
 class Experiment(ABC):
@@ -71,13 +90,6 @@ class Experiment(ABC):
         own = copy.copy(self)
         own.settings = settings
         return own
-
-    def on_target(self, target: TargetSpec) -> Self:
-        """Return the experiment that prepares this target's job.
-
-        It is a copy if the settings differ from target to target.
-        """
-        return self
 
     @abstractmethod
     def cases(self, scale: Scale) -> list[Case]:
@@ -141,10 +153,6 @@ class Experiment(ABC):
         """Estimate the bytes of data that the case keeps on a host."""
         return 0
 
-    def time_limit(self, case: Case) -> int:
-        """Return the timeout: 120 s + 50 × `rough_seconds`, which even an emulated host meets."""
-        return round(120 + 50 * self.rough_seconds(case))
-
     def refusal(self, case: Case, kind: str) -> str | None:
         """Say why a case that the config asks for cannot run on this kind, and what does run.
 
@@ -174,15 +182,11 @@ class Experiment(ABC):
         """
         raise NotImplementedError(f"{self.name} needs `prepare` or `prepare_roles`")
 
-    def prepare_roles(self, site: Callable[[str], Site], case: Case) -> Job:
+    def prepare_roles(self, hosts: Hosts, case: Case) -> Job:
         """Override this in place of `prepare` to use several hosts. `site` finds a role's."""
-        return self.prepare(site(SERVER), case)
+        return self.prepare(hosts(SERVER), case)
 
-    def prepare_for(self, target: Target, site: Callable[[str], Site], case: Case) -> Job:
-        """Override this in place of `prepare_roles` if the job depends on the kind of target."""
-        return self.prepare_roles(site, case)
-
-    def describe_setup(self, site: Callable[[str], Site], case: Case) -> Setup:
+    def describe_setup(self, hosts: Hosts, case: Case) -> Setup:
         """Give what the sides need to have in common, besides their hosts and `Job.tools`.
 
         `teecost doctor` calls this too, so it loads no data.

@@ -120,6 +120,8 @@ class Job:
     vcpus: int | None = None
     # For the manifest: what is known of a server that teecost did not start.
     facts: dict[str, Any] = field(default_factory=dict)
+    # The seconds after which a run is ended. By default they follow from `rough_seconds`.
+    time_limit: int | None = None
     # The time, in seconds since 1970, from which it has to be prepared again.
     expires: float = float("inf")
     # Called before each run, and no part of its time or CPU use: it restores a database, say.

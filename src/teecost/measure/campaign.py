@@ -217,21 +217,24 @@ class _Campaign:
             )
         _require_alike(series, differences)
         self.fleet.once(("preparing", name), lambda: say(f"{name}: preparing"))
-        kinds = {side: TARGETS[one.kind].configured(one) for side, one in series.sides.items()}
+        hosts = {side: self.fleet.hosts_of(target) for side, target in series.sides.items()}
         # Both sides are asked before either loads any data.
         if footprint := series.experiment.rough_footprint(series.case):
-            for side, target in series.sides.items():
-                site = self.fleet.sites(target)[SERVER]
-                venue_of(kinds[side], series.case).require_room(site, footprint)
+            for side in series.sides:
+                venue = venue_of(hosts[side].target, series.case)
+                venue.require_room(hosts[side](SERVER), footprint)
         # Counting takes time, so either both sides do it or neither.
-        counting = all(self.fleet.sites(one)[SERVER].has_counters for one in series.sides.values())
+        counting = all(hosts[side](SERVER).has_counters for side in series.sides)
         sides: dict[str, Side] = {}
         for side, target in series.sides.items():
-            sites, kind = self.fleet.sites(target), kinds[side]
-            experiment = series.experiment.on_target(target)
-            shared = experiment is series.experiment and not kind.needs_own_job
-            same = [one.job for one in sides.values() if one.sites == sites and shared]
-            job = same[0] if same else experiment.prepare_for(kind, sites.__getitem__, series.case)
+            sites, kind = self.fleet.sites(target), hosts[side].target
+            # Two sides on the same hosts share one job, unless the target needs another or each
+            # has a server of the user's. Only a job on such a server has `facts`.
+            first = sides.get("baseline")
+            if first and first.sites == sites and not kind.needs_own_job and not first.job.facts:
+                job = first.job
+            else:
+                job = series.experiment.prepare_roles(hosts[side], series.case)
             ready = kind.prepare(sites[SERVER if job.role in CLIENTS else job.role], job)
             sides[side] = Side(sites, ready, awake(sites[SERVER], job), counting)
         if not series.alone:

@@ -7,6 +7,7 @@ from contextlib import ExitStack, suppress
 from teecost import hosts
 from teecost.config.model import Comparison, HostSpec, TargetSpec
 from teecost.errors import HostError, TeecostError
+from teecost.experiments.base import Hosts
 from teecost.hosts.guests.metal import Metal
 from teecost.hosts.job import CLIENT, SERVER
 from teecost.hosts.setup import Setup
@@ -73,6 +74,11 @@ class Fleet(ExitStack):
     def sites(self, target: TargetSpec) -> Sites:
         return Sites({role: self.site(host) for role, host in target.hosts.items()})
 
+    def hosts_of(self, target: TargetSpec) -> Hosts:
+        """Give a target's hosts as an experiment gets them."""
+        kind = TARGETS[target.kind].configured(target)
+        return Hosts(self.sites(target).__getitem__, kind, target)
+
     def hold(self, specs: Iterable[HostSpec]) -> None:
         """Locks each machine that answers. The others fail later, where they are needed."""
         sites = []
@@ -120,9 +126,7 @@ class Fleet(ExitStack):
     def describe_setups(self, series: Series) -> dict[str, Setup]:
         """Give, by side, what the experiment itself needs to be alike."""
         return {
-            side: series.experiment.on_target(target).describe_setup(
-                self.sites(target).__getitem__, series.case
-            )
+            side: series.experiment.describe_setup(self.hosts_of(target), series.case)
             for side, target in series.sides.items()
         }
 

@@ -18,7 +18,7 @@ from teecost.errors import (
     WrongAnswer,
     say,
 )
-from teecost.experiments.base import Experiment
+from teecost.experiments.base import Experiment, default_time_limit
 from teecost.hosts.detached import OUTPUT_LIMIT, Execution
 from teecost.hosts.job import CLIENTS, PROCESS, SERVER
 from teecost.hosts.tee import swiotlb
@@ -165,7 +165,8 @@ def _entry(
     """Describe a run before it starts, so that another invocation can collect it."""
     target, job, sites = series.sides[name], side.job, side.sites
     services = {role: sites[role].runs.new() for role in job.services}
-    limit = series.experiment.time_limit(series.case) + side.target.launch_seconds
+    limit = job.time_limit or default_time_limit(series.experiment.rough_seconds(series.case))
+    limit += side.target.launch_seconds
     entry = Entry({}, sites[job.role].runs.new(), job.role, services, limit, follows)
     command, scripts = side.scripts(entry)
     draft = {

@@ -6,12 +6,12 @@ from typing import Any
 
 from teecost.config.model import Comparison, Scale
 from teecost.engines import DEFAULT, ENGINES
-from teecost.engines.base import DISTRIBUTED, LAYOUTS, LOCAL, NODE_ROLES, SINGLE, Roles
+from teecost.engines.base import DISTRIBUTED, LAYOUTS, LOCAL, NODE_ROLES, SINGLE
 from teecost.engines.engine import Engine
-from teecost.engines.storage import ORDINARY, Venue
+from teecost.engines.storage import Venue
 from teecost.errors import BadRun, ConfigError
 from teecost.experiments.base import ENCLAVES, Case, Experiment, Find
-from teecost.hosts.job import CLIENT, SERVER, Job
+from teecost.hosts.job import CLIENT, SERVER
 from teecost.targets import TARGETS
 from teecost.targets.base import Target
 from teecost.targets.proxied import PROXIED
@@ -129,10 +129,6 @@ class DatabaseExperiment(Experiment):
             return None
         own = next((one for one in others if one.get("query") == case.get("query")), others[0])
         return own | {key: value for key, value in case.items() if key not in ("engine", "content")}
-
-    def prepare_roles(self, site: Roles, case: Case) -> Job:
-        """A subclass gives this, or `prepare_for` if it also runs in enclaves."""
-        return self.prepare_for(ORDINARY.target, site, case)
 
     def needs_by_role(self, scale: Scale, comparison: Comparison) -> dict[str, set[str]]:
         found: dict[str, set[str]] = defaultdict(set)

@@ -12,15 +12,13 @@ DuckDB's.
 """
 
 from teecost.config.model import Scale
-from teecost.engines.base import Roles
 from teecost.engines.drivers.queries import JOINS, PLANNER, JoinForcing, Table
 from teecost.engines.engine import Engine
 from teecost.errors import BadRun
-from teecost.experiments.base import Case, Sample
+from teecost.experiments.base import Case, Hosts, Sample
 from teecost.experiments.databases.tpch import answers, session
 from teecost.hosts.job import SERVER, Job
 from teecost.study import Study
-from teecost.targets.base import Target
 
 DRIVERS = {name: one for name, one in session.DRIVERS.items() if isinstance(one, JoinForcing)}
 # l_quantity is uniform on 1 to 50, so each step of the bound lets 2 % more of lineitem through.
@@ -62,14 +60,14 @@ class Plans(session.OnTables):
     def rough_seconds(self, case: Case) -> float:
         return 0.3 + 8 * float(case["scale_factor"]) * len(_bounds(case))
 
-    def prepare_for(self, target: Target, site: Roles, case: Case) -> Job:
+    def prepare_roles(self, hosts: Hosts, case: Case) -> Job:
         driver = DRIVERS[case["engine"]]
         groups = [
             {_name(bound, way): driver.join(way, template(bound)) for way in JOINS}
             for bound in _bounds(case)
         ]
-        job = session.job(site, case, groups, target)
-        _reference(site(SERVER).study, case)  # now, so DuckDB is idle while we time
+        job = session.job(hosts, case, groups)
+        _reference(hosts(SERVER).study, case)  # now, so DuckDB is idle while we time
         return job
 
     def parse(self, stdout: str) -> list[Sample]:

@@ -10,16 +10,17 @@ analogues of those in Intel's SDK, which the paper used.
 Threads are pinned, and fill the cores of one NUMA node before the next.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
 
 from teecost.config.model import Scale
-from teecost.experiments.base import Case
+from teecost.experiments.base import Case, default_time_limit
 from teecost.experiments.kernels.histogram import scramble
 from teecost.experiments.kernels.kernel import KernelExperiment, Line
-from teecost.hosts.job import Footprint
+from teecost.hosts.job import Footprint, Job
+from teecost.hosts.site import Site
 from teecost.study import Study
 
 MIB = 1 << 20
@@ -136,9 +137,12 @@ class Join(KernelExperiment):
         passes = self.warmups + self.repetitions
         return 0.02 + rows * (1e-8 + passes / ROUGH_SPEED[case["algorithm"]])
 
-    def time_limit(self, case: Case) -> int:
+    def prepare(self, site: Site, case: Case) -> Job:
+        job = super().prepare(site, case)
+        if "enclave" not in case:
+            return job
         # The paper's growing enclave took 24 times as long as its static one.
-        return super().time_limit(case) * (5 if "enclave" in case else 1)
+        return replace(job, time_limit=5 * default_time_limit(self.rough_seconds(case)))
 
     def options(self, case: Case) -> Case:
         return {name: value for name, value in case.items() if name != "enclave"}

@@ -3,16 +3,13 @@
 UDP sends datagrams of 1400 bytes as fast as it can, so a high `loss` is usual.
 """
 
-from collections.abc import Callable
-
 from teecost.config.model import Scale
 from teecost.errors import BadRun
-from teecost.experiments.base import Case, Sample
+from teecost.experiments.base import Case, Hosts, Sample
 from teecost.experiments.network import links
 from teecost.experiments.tools import iperf3
 from teecost.hosts.job import CLIENT, SERVER, Job, Server, listening
 from teecost.hosts.packages import require
-from teecost.hosts.site import Site
 from teecost.study import Study
 
 PORT = 25201
@@ -43,9 +40,9 @@ class Iperf3(links.ClientExperiment):
     def rough_seconds(self, case: Case) -> float:
         return 0.2 + float(case.get("seconds", 0))
 
-    def prepare_roles(self, site: Callable[[str], Site], case: Case) -> Job:
-        address = links.address(case["link"], CLIENT, site(SERVER), site(CLIENT))
-        server, client = (require(site(role), "iperf3", "iperf3") for role in (SERVER, CLIENT))
+    def prepare_roles(self, hosts: Hosts, case: Case) -> Job:
+        address = links.address(case["link"], CLIENT, hosts(SERVER), hosts(CLIENT))
+        server, client = (require(hosts(role), "iperf3", "iperf3") for role in (SERVER, CLIENT))
         shared = ["--port", str(PORT), "--interval", "0"]
         length = ["--time", case["seconds"]] if "seconds" in case else ["--bytes", case["bytes"]]
         serve = [server.path, "--server", "--bind", address, *shared]

@@ -4,18 +4,15 @@ import json
 import math
 import re
 from abc import abstractmethod
-from collections.abc import Callable
 from dataclasses import replace
 from shlex import join
 from typing import Any
 
 from teecost.errors import BadRun
-from teecost.experiments.base import Case, Sample
+from teecost.experiments.base import Case, Hosts, Sample
 from teecost.experiments.network import proxies, routes
 from teecost.hosts.job import CLIENT, SERVER, Job
-from teecost.hosts.site import Site
 from teecost.study import Study
-from teecost.targets.base import Target
 
 PORT = 26400
 NIGHT_MILLISECONDS = 3000
@@ -61,17 +58,17 @@ class NetExperiment(routes.RoutedExperiment):
     def rough_job(self, case: Case) -> Job:
         return Job([], instances=case.get("enclaves", 1), vcpus=enclave_cpus(case))
 
-    def prepare_for(self, target: Target, site: Callable[[str], Site], case: Case) -> Job:
-        role, server = routes.client_role(case["link"]), site(SERVER)
+    def prepare_roles(self, hosts: Hosts, case: Case) -> Job:
+        role, server = routes.client_role(case["link"]), hosts(SERVER)
         relayed = case["hops"] or role == CLIENT
         polling = 1_000_000 if case.get("busy_poll") else 0
         proxy = proxies.find(server, case["proxy"] if relayed else proxies.OURS, polling)
-        route = routes.lay(target, site, case["link"], PORT, proxy, case["hops"], tcp_only=False)
+        route = routes.lay(hosts, case["link"], PORT, proxy, case["hops"], tcp_only=False)
         instances = case.get("enclaves", 1)
         addresses = [route.connect] * instances
-        if target.isolated and instances > 1:
-            addresses = [door.connect for door in target.doors(server, PORT, instances)]
-        ours, theirs = (f"{one.programs}/teecost-net" for one in (server, site(role)))
+        if hosts.target.isolated and instances > 1:
+            addresses = [door.connect for door in hosts.target.doors(server, PORT, instances)]
+        ours, theirs = (f"{one.programs}/teecost-net" for one in (server, hosts(role)))
         calls = [
             join([theirs, self.benchmark, *addresses, *_words(options)])
             for options in self.sweep(case)

@@ -7,17 +7,14 @@ netperf cannot run on a host whose only IPv4 address is 127.0.0.1, such as an of
 is skipped there; `sudo ip address add 127.0.0.2/8 dev lo` lets it run.
 """
 
-from collections.abc import Callable
-
 from teecost.config.model import Comparison, Scale
 from teecost.errors import BadRun, Unavailable
-from teecost.experiments.base import Case, Sample
+from teecost.experiments.base import Case, Hosts, Sample
 from teecost.experiments.network import links
 from teecost.experiments.tools import netperf
 from teecost.hosts.job import SERVER, Job, Server, listening
 from teecost.hosts.packages import require
 from teecost.hosts.secret import PLACEHOLDER, Secret
-from teecost.hosts.site import Site
 from teecost.study import Study
 
 PORT, DATA_PORT = 25865, 25866
@@ -59,9 +56,9 @@ class Netperf(links.LinkExperiment):
     def rough_seconds(self, case: Case) -> float:
         return 0.2 + float(case.get("seconds", 0))
 
-    def prepare_roles(self, site: Callable[[str], Site], case: Case) -> Job:
+    def prepare_roles(self, hosts: Hosts, case: Case) -> Job:
         role = links.peer_role(case["link"])
-        own, peer = site(SERVER), site(role)
+        own, peer = hosts(SERVER), hosts(role)
         address = links.address(case["link"], role, peer, own)
         client = require(own, "netperf", "netperf", "-V")
         server = require(peer, "netperf", "netserver", "-V")

@@ -11,14 +11,13 @@ there.
 """
 
 import re
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from hashlib import sha256
 from shlex import join
 
 from teecost.config.model import Comparison, Scale
 from teecost.errors import BadRun, Unavailable
-from teecost.experiments.base import Case, Sample
+from teecost.experiments.base import Case, Hosts, Sample
 from teecost.experiments.machine import machine
 from teecost.experiments.network import links
 from teecost.experiments.tools import redis_benchmark
@@ -28,8 +27,6 @@ from teecost.hosts.packages import Tool, require
 from teecost.hosts.secret import PLACEHOLDER, Secret
 from teecost.hosts.site import Site
 from teecost.study import Study
-from teecost.targets.base import Target
-from teecost.targets.plain import Plain
 
 PORT = 26380
 REQUESTS = {
@@ -141,15 +138,12 @@ class Redis(links.ClientExperiment):
     def rough_footprint(self, case: Case) -> Footprint:
         return Footprint(SERVER_BYTES, HELPERS + case["io_threads"], pinned=False)
 
-    def prepare_roles(self, site: Callable[[str], Site], case: Case) -> Job:
-        return self.prepare_for(Plain(), site, case)
-
-    def prepare_for(self, target: Target, site: Callable[[str], Site], case: Case) -> Job:
-        reached = links.address(case["link"], CLIENT, site(SERVER), site(CLIENT))
-        at = Endpoint(reached, PORT, Secret(), site(CLIENT))
-        server = server_tool(site(SERVER))
-        benchmark = require(site(CLIENT), "redis", "redis-benchmark")
-        cli = require(site(CLIENT), "redis", "redis-cli").path
+    def prepare_roles(self, hosts: Hosts, case: Case) -> Job:
+        reached = links.address(case["link"], CLIENT, hosts(SERVER), hosts(CLIENT))
+        at = Endpoint(reached, PORT, Secret(), hosts(CLIENT))
+        server = server_tool(hosts(SERVER))
+        benchmark = require(hosts(CLIENT), "redis", "redis-benchmark")
+        cli = require(hosts(CLIENT), "redis", "redis-cli").path
         store, fetch = ["SET", KEY, _value(case)], ["GET", KEY]
         reads = case["command"] == "GET"
         load = benchmark_command(
@@ -168,7 +162,7 @@ echo requests:{case["requests"]}
 stored=$({join(cli_command(cli, at, *fetch))})
 echo "stored:$stored"
 """
-        home = site(SERVER)
+        home = hosts(SERVER)
         ready = ping_command(require(home, "redis", "redis-cli").path, replace(at, site=home))
 
         threads = fit_io_threads(case["io_threads"], len(machine(home).cpus))
@@ -182,7 +176,7 @@ echo "stored:$stored"
             ["/bin/sh", "-c", script],
             tools=server.identity | benchmark.identity | {"Redis I/O threads": str(threads)},
             role=CLIENT,
-            services={SERVER: target.serve(home, at.address, PORT, make)},
+            services={SERVER: hosts.target.serve(home, at.address, PORT, make)},
             footprint=self.rough_footprint(case),
             programs=(server.path,),
         )

@@ -13,13 +13,13 @@ these; their CSV files add Clopper-Pearson intervals.
 """
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from shlex import join
 
 from teecost.config.model import Scale
 from teecost.errors import BadRun
-from teecost.experiments.base import Case, Sample
+from teecost.experiments.base import Case, Hosts, Sample
 from teecost.experiments.network import links, proxies, redis, routes
 from teecost.experiments.network.netbench import steps
 from teecost.experiments.tools import redis_benchmark
@@ -27,9 +27,7 @@ from teecost.hosts import accepting
 from teecost.hosts.job import SERVER, Job
 from teecost.hosts.packages import require
 from teecost.hosts.secret import Secret
-from teecost.hosts.site import Site
 from teecost.study import Study
-from teecost.targets.base import Target
 
 PORT, PIPELINE = 26420, 3
 REQUESTS = {"smoke": 9000, "quick": 12_000, "paper": 100_000}
@@ -95,16 +93,13 @@ class Relayed(routes.RoutedExperiment):
     def rough_seconds(self, case: Case) -> float:
         return float(0.2 + len(steps(case["steps"])) * case["requests"] / 1e5)
 
-    def time_limit(self, case: Case) -> int:
-        return int(120 + 2 * len(steps(case["steps"])) * (10 + case["deadline"]))
-
-    def prepare_for(self, target: Target, site: Callable[[str], Site], case: Case) -> Job:
-        role, home = routes.client_role(case["link"]), site(SERVER)
+    def prepare_roles(self, hosts: Hosts, case: Case) -> Job:
+        role, home = routes.client_role(case["link"]), hosts(SERVER)
         server, proxy = redis.server_tool(home), proxies.find(home, case["proxy"])
-        benchmark = require(site(role), "redis", "redis-benchmark")
-        near, far = (require(one, "redis", "redis-cli").path for one in (home, site(role)))
-        route = routes.lay(target, site, case["link"], PORT, proxy, case["hops"], tcp_only=True)
-        entry = redis.Endpoint(*routes.host_and_port(route.connect), Secret(), site(role))
+        benchmark = require(hosts(role), "redis", "redis-benchmark")
+        near, far = (require(one, "redis", "redis-cli").path for one in (home, hosts(role)))
+        route = routes.lay(hosts, case["link"], PORT, proxy, case["hops"], tcp_only=True)
+        entry = redis.Endpoint(*routes.host_and_port(route.connect), Secret(), hosts(role))
         own = redis.Endpoint(*routes.host_and_port(route.listen), entry.secret)
         words = ["SET", redis.KEY, "xxx"]
         script = [f"{route.header}; echo requests:{case['requests']}", redis.MORE_DESCRIPTORS]
@@ -131,6 +126,7 @@ class Relayed(routes.RoutedExperiment):
             role=role,
             services={SERVER: route.server(serve, ping, home.host.workdir)},
             programs=(server.path, proxy.tool.path),
+            time_limit=int(120 + 2 * len(steps(case["steps"])) * (10 + case["deadline"])),
         )
 
     def parse(self, stdout: str) -> list[Sample]:

@@ -1,16 +1,14 @@
 """Round trips by reply size (the Nitro paper's Figure 9), and by the pause between them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 from teecost.config.model import Scale
 from teecost.errors import Unavailable
-from teecost.experiments.base import Case, Sample
+from teecost.experiments.base import Case, Hosts, Sample
 from teecost.experiments.machine import machine
 from teecost.experiments.network import links, proxies
 from teecost.experiments.network.netbench import Line, NetExperiment, steps
 from teecost.hosts.job import SERVER, Job
-from teecost.hosts.site import Site
-from teecost.targets.base import Target
 
 SIZES = {
     "smoke": "64 1048576",
@@ -101,14 +99,14 @@ class WakeUp(RoundTrip):
     def rough_seconds(self, case: Case) -> float:
         return float(0.2 + case["samples"] * sum(1e-4 + us / 1e6 for us in steps(case["steps"])))
 
-    def prepare_for(self, target: Target, site: Callable[[str], Site], case: Case) -> Job:
+    def prepare_roles(self, hosts: Hosts, case: Case) -> Job:
         spinning = 1 + case["hops"] + (case["link"] == links.LOOPBACK)
-        if case["busy_poll"] and (cpus := len(machine(site(SERVER)).cpus)) < spinning:
+        if case["busy_poll"] and (cpus := len(machine(hosts(SERVER)).cpus)) < spinning:
             raise Unavailable(
                 f"busy polling takes a CPU for each of {spinning} programs, and host "
-                f"{site(SERVER).name} has {cpus}. Use a larger host."
+                f"{hosts(SERVER).name} has {cpus}. Use a larger host."
             )
-        return super().prepare_for(target, site, case)
+        return super().prepare_roles(hosts, case)
 
     def samples(self, line: Line) -> list[Sample]:
         labels = {"pause_us": line["pause_us"]}

@@ -4,20 +4,17 @@ Its labels mean other paths in Figure 5 than in Figure 9, so each run prints its
 """
 
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
 from shlex import join
 
 from teecost.config.model import Comparison, Scale
 from teecost.errors import BadRun
-from teecost.experiments.base import LIBRARY_OS
+from teecost.experiments.base import LIBRARY_OS, Hosts
 from teecost.experiments.network import links
 from teecost.experiments.network.proxies import HAPROXY, OURS, SOCAT, WITH_LIBRARY, Proxy
 from teecost.hosts.addresses import tcp
 from teecost.hosts.job import CLIENT, LOCAL_CLIENT, SERVER, Server, beside, listening
-from teecost.hosts.site import Site
-from teecost.targets.base import Target
 
 
 def host_and_port(address: str) -> tuple[str, int]:
@@ -63,24 +60,17 @@ def notes(stdout: str) -> dict[str, str]:
     return {"setting": found[1], "path": found[2]}
 
 
-def lay(
-    target: Target,
-    site: Callable[[str], Site],
-    link: str,
-    port: int,
-    proxy: Proxy,
-    hops: int,
-    tcp_only: bool,
-) -> Route:
+def lay(hosts: Hosts, link: str, port: int, proxy: Proxy, hops: int, tcp_only: bool) -> Route:
     """With `hops` proxies in a row. An isolated target has instead one inside if the two programs
     are `tcp_only`, and one outside if they are, if the client is on another host, or for `hops`.
 
     It takes the ports from `port` upwards, one more than it has proxies.
     """
-    entry = tcp(links.address(link, CLIENT, site(SERVER), site(CLIENT)), port)
+    entry = tcp(links.address(link, CLIENT, hosts(SERVER), hosts(CLIENT)), port)
+    target = hosts.target
     far, accepted = link != links.LOOPBACK, ""
     if target.isolated:
-        (door,) = target.doors(site(SERVER), port)
+        (door,) = target.doors(hosts(SERVER), port)
         own = tcp("127.0.0.1", port + 1)
         outer = [(entry, door.connect)] if tcp_only or far or hops else []
         accepted = door.listen if proxy.name == WITH_LIBRARY else ""
@@ -98,7 +88,7 @@ def lay(
     for _, onward in (*outer, *inner):
         words += [proxy.name, onward.partition(":")[0]]
     inside, outside = (tuple(proxy.command(*hop) for hop in part) for part in (inner, outer))
-    if not target.isolated and (relays := target.relay(site(SERVER), *host_and_port(last))):
+    if not target.isolated and (relays := target.relay(hosts(SERVER), *host_and_port(last))):
         ports = tuple(range(port, ports[-1] + len(relays) + 1))
         outside, last = (*outside, *relays), tcp("127.0.0.1", ports[-1])
         words += [OURS, "tcp"] * len(relays)

@@ -9,16 +9,15 @@ their stability, and they are saved as its suites.
 
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from shlex import quote
-from typing import Any, Self
+from typing import Any
 
-from teecost.config.model import Scale, TargetSpec
-from teecost.config.syntax import amount
+from teecost.config.model import Scale
 from teecost.errors import BadRun, ConfigError, Unrepeatable
-from teecost.experiments.base import LEFT_OUT, LIBRARY_OS, Case, Experiment, Find, Sample
+from teecost.experiments.base import LEFT_OUT, LIBRARY_OS, Case, Experiment, Find, Hosts, Sample
 from teecost.experiments.own import called, inputs, pattern, program
 from teecost.files import digest
 from teecost.hosts import programs
@@ -158,22 +157,16 @@ class Command(Experiment):
         own = self.settings["commands"][case["command"]]
         return program.footprint(own) if "program" in own else None
 
-    def time_limit(self, case: Case) -> int:
-        return max(1, round(amount(self.settings.get("time_limit", inputs.DEFAULT_LIMIT))))
-
-    def on_target(self, target: TargetSpec) -> Self:
-        if target.roles and self.settings.get("ignore_roles") != "true":
-            role, host = target.roles[0]
+    def describe_setup(self, hosts: Hosts, case: Case) -> Setup:
+        if hosts.spec.roles and self.settings.get("ignore_roles") != "true":
+            role, host = hosts.spec.roles[0]
             raise ConfigError(
-                f"a command runs on the host of {target.name}, and nothing of it on the {role} "
+                f"a command runs on the host of {hosts.spec.name}, and nothing of it on the {role} "
                 f"{host.name}. Remove the target's `roles`. If they are for other experiments, "
                 "give `command` the key `ignore_roles: true`."
             )
-        return self
-
-    def describe_setup(self, site: Callable[[str], Site], case: Case) -> Setup:
         command = self.settings["commands"][case["command"]]["run"]
-        return {"programs": {**called.programs(site(SERVER), command, self.settings["files"])}}
+        return {"programs": {**called.programs(hosts(SERVER), command, self.settings["files"])}}
 
     def prepare(self, site: Site, case: Case) -> Job:
         own, content = self.settings["commands"][case["command"]], self.settings["content"]
@@ -199,7 +192,12 @@ cp -a --reflink=auto {quote(kept)} {quote(work)}; find {quote(work)} -type f -ex
             site.host.run(fresh, 3600)
 
         words = [program.embed(own) if "program" in own else own["run"], json.dumps(own)]
-        job = Job(["/bin/sh", "-c", script, "sh", *words, case["command"]], cwd=work, reset=reset)
+        job = Job(
+            ["/bin/sh", "-c", script, "sh", *words, case["command"]],
+            cwd=work,
+            time_limit=inputs.time_limit(self.settings),
+            reset=reset,
+        )
         if "program" not in own:
             return job
         path = program.locate(site, own, kept)

@@ -1,23 +1,21 @@
 """What `sql` and `transactions` share: a database that teecost loads, or running servers."""
 
-import copy
 import csv
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from shlex import quote
 from textwrap import shorten
-from typing import Any, Self
+from typing import Any
 
-from teecost.config.model import Comparison, Scale, TargetSpec
-from teecost.config.syntax import amount
+from teecost.config.model import Comparison, Scale
 from teecost.engines import ENGINES
-from teecost.engines.base import PRIVATE, Client, Cluster, Roles, State
+from teecost.engines.base import PRIVATE, Client, Cluster, State
 from teecost.engines.postgres import running
 from teecost.engines.postgres.home import USER
 from teecost.engines.storage import ORDINARY, Venue
 from teecost.errors import ConfigError, TeecostError
-from teecost.experiments.base import Case, Find
+from teecost.experiments.base import Case, Find, Hosts
 from teecost.experiments.databases.database import DatabaseExperiment
 from teecost.experiments.databases.tpch.session import DRIVERS
 from teecost.experiments.own import inputs, schema
@@ -92,8 +90,6 @@ fi
 class OwnDatabase(DatabaseExperiment):
     is_own = True
     mechanisms = ("proxied", "plain")
-    # Set by `on_target`: whose connection to take.
-    _target = ""
 
     @property
     def is_running(self) -> bool:
@@ -171,15 +167,9 @@ class OwnDatabase(DatabaseExperiment):
             return {CLIENT: {"psql", *self.driver_needs(ENGINES[POSTGRES])}}
         return super().needs_by_role(scale, comparison)
 
-    def on_target(self, target: TargetSpec) -> Self:
-        if not self.is_running:
-            return self
-        own: Self = copy.copy(self)
-        own._target = target.name
-        return own
-
-    def time_limit(self, case: Case) -> int:
-        return max(1, round(amount(self.settings.get("time_limit", inputs.DEFAULT_LIMIT))))
+    @property
+    def time_limit(self) -> int:
+        return inputs.time_limit(self.settings)
 
     @property
     def session_settings(self) -> str:
@@ -208,7 +198,7 @@ class OwnDatabase(DatabaseExperiment):
         def folder() -> Path:
             return schema.staged(study, loaded, files, self.settings.get("database", ""))
 
-        limit, locale = max(self.time_limit(case), 3600), self.settings.get("locale", LOCALE)
+        limit, locale = max(self.time_limit, 3600), self.settings.get("locale", LOCALE)
         return State("sql", [*recipe, locale], load, limit, folder if files else None, locale)
 
     def require_here(self, study: Study, architectures: set[str]) -> None:
@@ -216,26 +206,26 @@ class OwnDatabase(DatabaseExperiment):
         if not self.is_running and POSTGRES in self.named:
             (self._state(study, {"engine": POSTGRES}).data or str)()
 
-    def describe_setup(self, site: Roles, case: Case) -> Setup:
-        return self._running(site).setup if self.is_running else {}
+    def describe_setup(self, hosts: Hosts, case: Case) -> Setup:
+        return self._running(hosts).setup if self.is_running else {}
 
-    def _running(self, site: Roles) -> running.RunningServer:
-        name, connection = self._target, self.settings["connections"][self._target]
-        return site(SERVER).once(
+    def _running(self, hosts: Hosts) -> running.RunningServer:
+        name, connection = hosts.spec.name, self.settings["connections"][hosts.spec.name]
+        return hosts(SERVER).once(
             (name, connection, self.is_guarded),
-            lambda: running.connect(site, name, connection, not self.is_guarded),
+            lambda: running.connect(hosts, name, connection, not self.is_guarded),
         )
 
-    def completed(self, job: Job, site: Roles, case: Case, needs_rows: bool) -> Job:
+    def completed(self, job: Job, hosts: Hosts, case: Case, needs_rows: bool) -> Job:
         """Add the database's locale to a job. Refuse one that cannot be what the user meant."""
         if self.is_running or case["engine"] != POSTGRES:
             return job
-        nodes = self.cluster(site, case, PRIVATE, {})
+        nodes = self.cluster(hosts, case, PRIVATE, {})
         client = nodes.client
 
         def describe() -> list[str]:
             asking = nodes.job(client.sql(client.file(DESCRIBE)), {}, writes=False)
-            if (done := client.site.execute(asking, None, self.time_limit(case))).error:
+            if (done := client.site.execute(asking, None, self.time_limit)).error:
                 raise TeecostError(f"the loaded database does not answer: {done.error}")
             return list(csv.reader(done.files["stdout"].decode(errors="replace").splitlines()))[1]
 
@@ -258,13 +248,13 @@ class OwnDatabase(DatabaseExperiment):
 
     def cluster(
         self,
-        site: Roles,
+        hosts: Hosts,
         case: Case,
         layout: str,
         settings: dict[str, str],
         venue: Venue = ORDINARY,
     ) -> Cluster:
         if self.is_running:
-            return self._running(site)
-        state = self._state(site(SERVER).study, case)
-        return ENGINES[case["engine"]].cluster(site, layout, state, settings, venue)
+            return self._running(hosts)
+        state = self._state(hosts(SERVER).study, case)
+        return ENGINES[case["engine"]].cluster(hosts, layout, state, settings, venue)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from teecost.config.syntax import amount
 from teecost.errors import ConfigError, TeecostError
 from teecost.files import cached_digest, digest, make_once
 from teecost.study import Study
@@ -22,6 +23,11 @@ def text_schema(description: str) -> dict[str, Any]:
     """Any text on one line, without spaces at its ends."""
     pattern = r"^(?!\s)[^\x00-\x1f]{1,200}(?<!\s)$(?!\n)"
     return {"description": description, "type": "string", "pattern": pattern}
+
+
+def time_limit(settings: Mapping[str, Any]) -> int:
+    """Give the seconds that the config allows for one run of the user's workload."""
+    return max(1, round(amount(settings.get("time_limit", DEFAULT_LIMIT))))
 
 
 def below(folder: Path) -> Iterator[Path]:

@@ -18,10 +18,10 @@ from types import ModuleType
 from typing import Any
 
 from teecost.config.model import Scale
-from teecost.engines.base import PRIVATE, Roles
+from teecost.engines.base import PRIVATE
 from teecost.engines.engine import Engine
 from teecost.errors import ConfigError, TeecostError, suggest
-from teecost.experiments.base import Case, Find, Sample
+from teecost.experiments.base import Case, Find, Hosts, Sample
 from teecost.experiments.databases.database import DatabaseExperiment, venue_of
 from teecost.experiments.databases.tpch.session import DRIVERS
 from teecost.experiments.own import (
@@ -39,7 +39,6 @@ from teecost.experiments.own.session import Query, Trial
 from teecost.files import digest
 from teecost.hosts.job import Job
 from teecost.study import Study
-from teecost.targets.base import Target
 
 NAMES = {
     "description": "a list of queries, each by its file's name without .sql",
@@ -138,10 +137,10 @@ class Sql(database.OwnDatabase):
             name, text, sets, compared, digest([name, case["content"]])[:24], self.is_guarded
         )
 
-    def _try(self, site: Roles, case: Case, query: Query) -> Trial:
+    def _try(self, hosts: Hosts, case: Case, query: Query) -> Trial:
         """Let the engine say whether the query writes. A wrong one fails here, before any pair."""
         engine = case["engine"]
-        nodes = self.cluster(site, case, PRIVATE, self._server(engine))
+        nodes = self.cluster(hosts, case, PRIVATE, self._server(engine))
         client = nodes.client
         if self.is_running:
             # Nothing restores the user's server, so the trial is guarded even with `allow_writes`.
@@ -154,7 +153,7 @@ class Sql(database.OwnDatabase):
                 script = self.session_settings + psql_session.trial_script(client, query)
             else:
                 script = statement_session.trial_script(client, engine, query)
-            done = client.site.execute(nodes.job(script, {}, False), None, self.time_limit(case))
+            done = client.site.execute(nodes.job(script, {}, False), None, self.time_limit)
             if done.error:
                 raise TeecostError(f"the query '{query.name}' failed: {done.error}")
             files = {name: data.decode(errors="replace") for name, data in done.files.items()}
@@ -167,21 +166,23 @@ class Sql(database.OwnDatabase):
 
         return client.site.once(("trial", engine, query.mark, client.database), execute)
 
-    def prepare_for(self, target: Target, site: Roles, case: Case) -> Job:
+    def prepare_roles(self, hosts: Hosts, case: Case) -> Job:
         engine, query = case["engine"], self._query(case)
-        trial = self._try(site, case, query)
+        trial = self._try(hosts, case, query)
         if query.name in self.settings.get("writing", ()):
             trial = Trial(True, statements=trial.statements)
         if trial.writes and self.is_guarded:
             raise TeecostError(f"the query '{query.name}' writes. {database.READ_ONLY}")
-        nodes = self.cluster(site, case, PRIVATE, self._server(engine), venue_of(target, case))
+        nodes = self.cluster(
+            hosts, case, PRIVATE, self._server(engine), venue_of(hosts.target, case)
+        )
         if engine == POSTGRES:
             script = self.session_settings + psql_session.run_script(nodes.client, query, trial)
         else:
             script = statement_session.run_script(nodes.client, engine, query, trial)
         tools = {"buffers": "cold" if trial.writes else "warm"}
-        job = nodes.job(script, tools, trial.writes)
-        return self.completed(job, site, case, needs_rows=not trial.writes)
+        job = replace(nodes.job(script, tools, trial.writes), time_limit=self.time_limit)
+        return self.completed(job, hosts, case, needs_rows=not trial.writes)
 
     def parse(self, stdout: str) -> list[Sample]:
         found = _reader(stdout).outcome(stdout)

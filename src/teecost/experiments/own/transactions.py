@@ -11,17 +11,18 @@ import json
 import math
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from shlex import join, quote
 from typing import Any
 
 from teecost.config.model import Scale
 from teecost.config.syntax import amount
-from teecost.engines.base import PRIVATE, SINGLE, Client, Roles
+from teecost.engines.base import PRIVATE, SINGLE, Client
 from teecost.engines.engine import Engine
 from teecost.engines.postgres.ycsb import threads
 from teecost.errors import BadRun, ConfigError, TeecostError
-from teecost.experiments.base import Case, Find, Sample
+from teecost.experiments.base import Case, Find, Hosts, Sample
 from teecost.experiments.databases.database import venue_of
 from teecost.experiments.own import database, inputs, read_only, sql_files
 from teecost.experiments.own.database import POSTGRES
@@ -30,7 +31,6 @@ from teecost.files import digest
 from teecost.hosts import load_generator
 from teecost.hosts.job import Job
 from teecost.study import Study
-from teecost.targets.base import Target
 
 # The label of all scripts together.
 TOTAL = "(all)"
@@ -145,9 +145,6 @@ class Transactions(database.OwnDatabase):
     def rough_seconds(self, case: Case) -> float:
         return float(1 + case["seconds"] + self._warm_up(case))
 
-    def time_limit(self, case: Case) -> int:
-        return super().time_limit(case) + round(self.rough_seconds(case))
-
     def _start(self, client: Client) -> tuple[str, list[str]]:
         """Give the lines that fetch the scripts, and pgbench's command.
 
@@ -163,12 +160,12 @@ class Transactions(database.OwnDatabase):
         command += [f"--define={k}={v}" for k, v in self.settings.get("variables", {}).items()]
         return self.session_settings + copies, command
 
-    def _try(self, site: Roles, case: Case) -> list[int]:
+    def _try(self, hosts: Hosts, case: Case) -> list[int]:
         """Run each script once, so that a wrong one fails before any pair.
 
         Give the numbers of those that only read. The others are not tried on the user's server.
         """
-        nodes = self.cluster(site, case, PRIVATE, dict(self.settings.get(POSTGRES, {})))
+        nodes = self.cluster(hosts, case, PRIVATE, dict(self.settings.get(POSTGRES, {})))
         client, names = nodes.client, list(self.settings["scripts"])
         script, command = self._start(client)
         once = f"{join(command)} --transactions=1 --file=$file -- {quote(client.database)}"
@@ -189,7 +186,7 @@ done
 """
 
         def execute() -> list[int]:
-            done = client.site.execute(nodes.job(script, {}), None, self.time_limit(case))
+            done = client.site.execute(nodes.job(script, {}), None, self.time_limit)
             if done.error:
                 raise TeecostError(f"trying the scripts failed: {done.error}")
             if failed := done.files.get("failed", b"").decode(errors="replace").splitlines():
@@ -203,11 +200,11 @@ done
 
         return client.site.once(("trial", case["content"], client.database), execute)
 
-    def prepare_for(self, target: Target, site: Roles, case: Case) -> Job:
-        readers = self._try(site, case)
+    def prepare_roles(self, hosts: Hosts, case: Case) -> Job:
+        readers = self._try(hosts, case)
         settings = {"max_connections": str(max(100, case["clients"] + 10))}
         settings |= self.settings.get(POSTGRES, {})
-        nodes = self.cluster(site, case, SINGLE, settings, venue_of(target, case))
+        nodes = self.cluster(hosts, case, SINGLE, settings, venue_of(hosts.target, case))
         client, scripts = nodes.client, self.settings["scripts"]
         start, command = self._start(client)
         command += [f"--client={case['clients']}", f"--jobs={threads(case)}"]
@@ -241,7 +238,9 @@ done
 printf %s {quote(BEGIN)}; awk {quote(pgbench_log.COUNT)} latency.*; printf %s {quote(END)}
 [ "$(cat latency.* | wc -c)" -gt {MOST_LOG} ] || cat latency.* >output/pgbench.log
 """
-        return self.completed(nodes.job(script, tools), site, case, len(readers) == len(scripts))
+        time_limit = self.time_limit + round(self.rough_seconds(case))
+        job = replace(nodes.job(script, tools), time_limit=time_limit)
+        return self.completed(job, hosts, case, len(readers) == len(scripts))
 
     def parse(self, stdout: str) -> list[Sample]:
         header, _, rest = stdout.partition("\n")

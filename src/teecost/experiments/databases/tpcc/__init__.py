@@ -35,11 +35,12 @@ from typing import Any
 
 from teecost.config.model import Comparison, Scale
 from teecost.engines import ENGINES
-from teecost.engines.base import DISTRIBUTED, LAYOUTS, LOCAL, SINGLE, Client, Roles, State, place
+from teecost.engines.base import DISTRIBUTED, LAYOUTS, LOCAL, SINGLE, Client, State, place
+from teecost.engines.base import Roles as Roles
 from teecost.engines.drivers.tpcc import Driver, count_loaded
 from teecost.engines.engine import Engine
 from teecost.errors import BadRun, ConfigError, TeecostError
-from teecost.experiments.base import Case, Sample
+from teecost.experiments.base import Case, Hosts, Sample
 from teecost.experiments.databases.database import (
     ClusterExperiment,
     nodes_on_a_host,
@@ -52,7 +53,7 @@ from teecost.hosts import load_generator
 from teecost.hosts.job import SERVER, Footprint, Job
 from teecost.hosts.site import Site
 from teecost.study import Study
-from teecost.targets.base import Target
+from teecost.targets.base import Target as Target
 
 DRIVERS: dict[str, Driver] = {name: one.tpcc for name, one in ENGINES.items() if one.tpcc}
 SECONDS = {"smoke": 1, "quick": 1.5, "paper": 600}
@@ -182,17 +183,13 @@ class Tpcc(ClusterExperiment):
     def rough_seconds(self, case: Case) -> float:
         return float(1.1 * case["seconds"] + 1.5 * case["warehouses"])
 
-    def time_limit(self, case: Case) -> int:
-        """The driver keeps its own time. Only restoring and checking depend on the host."""
-        return min(round(300 + 2 * float(case["seconds"]) + 30 * count_loaded(case)), WEEK)
-
     def rehearse(self, site: Site, case: Case) -> None:
         room.require_memory(site, case["terminals"], DRIVERS[case["engine"]].terminal_bytes)
 
-    def prepare_for(self, target: Target, site: Roles, case: Case) -> Job:
+    def prepare_roles(self, hosts: Hosts, case: Case) -> Job:
         driver, warehouses = DRIVERS[case["engine"]], count_loaded(case)
-        placement = place(site, case["cluster"])
-        self.rehearse(site(SERVER), case)
+        placement = place(hosts, case["cluster"])
+        self.rehearse(hosts(SERVER), case)
 
         def load(client: Client) -> str:
             room.require_disk(placement, warehouses * driver.warehouse_bytes)
@@ -202,14 +199,17 @@ class Tpcc(ClusterExperiment):
         state = State(f"tpcc-{warehouses}", driver.recipe(), load, limit)
         engine = ENGINES[case["engine"]]
         cluster = engine.cluster(
-            site, case["cluster"], state, driver.settings(case), venue_of(target, case)
+            hosts, case["cluster"], state, driver.settings(case), venue_of(hosts.target, case)
         )
         client, conditions = cluster.client, driver.conditions()
         script = (
             f"echo {quote(f'== tpcc {json.dumps(case)}')}\n{driver.run(client, case)}\n"
             f"echo '== consistency'\n{driver.check(client, case)}\n"
         )
-        return cluster.job(script, driver.tools(client) | {"sql": digest(conditions)})
+        job = cluster.job(script, driver.tools(client) | {"sql": digest(conditions)})
+        # The driver keeps its own time. Only restoring and checking depend on the host.
+        time_limit = round(300 + 2 * case["seconds"] + 30 * warehouses)
+        return replace(job, time_limit=min(time_limit, WEEK))
 
     def parse(self, stdout: str) -> list[Sample]:
         case, printed, checked = _parts(stdout)

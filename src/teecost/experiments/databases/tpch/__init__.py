@@ -15,14 +15,14 @@ Twins on one host share one database. On two hosts each samples its own statisti
 differ. The report and the figure then name the queries.
 """
 
-from teecost.engines.base import Roles
+from teecost.engines.base import Roles as Roles
 from teecost.engines.drivers.queries import Statement
 from teecost.engines.engine import Engine
-from teecost.experiments.base import Case, Sample
+from teecost.experiments.base import Case, Hosts, Sample
 from teecost.experiments.databases.tpch import answers, dataset, session
 from teecost.hosts.job import SERVER, Job
 from teecost.study import Study
-from teecost.targets.base import Target
+from teecost.targets.base import Target as Target
 
 
 class Tpch(session.OnTables):
@@ -35,12 +35,12 @@ class Tpch(session.OnTables):
     def rough_seconds(self, case: Case) -> float:
         return 0.3 + 45 * float(case["scale_factor"])
 
-    def prepare_for(self, target: Target, site: Roles, case: Case) -> Job:
+    def prepare_roles(self, hosts: Hosts, case: Case) -> Job:
         queries = dataset.queries(case["scale_factor"])
         groups = [{name: Statement(text)} for name, text in queries.items()]
-        job = session.job(site, case, groups, target)
+        job = session.job(hosts, case, groups)
         # Now, so DuckDB is idle while we time.
-        answers.reference(site(SERVER).study, case["scale_factor"])
+        answers.reference(hosts(SERVER).study, case["scale_factor"])
         return job
 
     def parse(self, stdout: str) -> list[Sample]:

@@ -8,19 +8,17 @@ from typing import Any, TypeVar
 
 from teecost.config.model import Scale
 from teecost.engines import ENGINES
-from teecost.engines.base import PRIVATE, Client, Cluster, Roles, State
+from teecost.engines.base import PRIVATE, Client, Cluster, State
 from teecost.engines.drivers.queries import Driver, Statement, Table, Tables
 from teecost.engines.engine import Engine
-from teecost.engines.storage import ORDINARY
 from teecost.errors import BadRun
-from teecost.experiments.base import Case, Sample
+from teecost.experiments.base import Case, Hosts, Sample
 from teecost.experiments.databases.database import DatabaseExperiment, venue_of
 from teecost.experiments.databases.tpch import dataset
 from teecost.experiments.tools.explain import Plan
 from teecost.files import digest
 from teecost.hosts.job import SERVER, Footprint, Job
 from teecost.study import Study
-from teecost.targets.base import Target
 
 DRIVERS: dict[str, Driver] = {name: one.queries for name, one in ENGINES.items() if one.queries}
 # A guess at the files that load the tables, at scale factor 1.
@@ -70,20 +68,19 @@ def state(study: Study, driver: Driver, scale_factor: float) -> State:
     )
 
 
-def cluster(site: Roles, case: Case, target: Target = ORDINARY.target) -> Cluster:
+def cluster(hosts: Hosts, case: Case) -> Cluster:
     engine, driver = ENGINES[case["engine"]], DRIVERS[case["engine"]]
-    loaded = state(site(SERVER).study, driver, case["scale_factor"])
-    return engine.cluster(site, PRIVATE, loaded, driver.settings(case), venue_of(target, case))
+    loaded = state(hosts(SERVER).study, driver, case["scale_factor"])
+    venue = venue_of(hosts.target, case)
+    return engine.cluster(hosts, PRIVATE, loaded, driver.settings(case), venue)
 
 
-def job(
-    site: Roles, case: Case, groups: list[dict[str, Statement]], target: Target = ORDINARY.target
-) -> Job:
+def job(hosts: Hosts, case: Case, groups: list[dict[str, Statement]]) -> Job:
     """All statements once under EXPLAIN ANALYZE, which also fills the caches; then all, timed.
 
     The groups keep their order. Within each, every run draws an order of its own.
     """
-    driver, nodes = DRIVERS[case["engine"]], cluster(site, case, target)
+    driver, nodes = DRIVERS[case["engine"]], cluster(hosts, case)
     named = {name: one for group in groups for name, one in group.items()}
     warming = "".join(driver.explained(f"plan {name}", one) for name, one in named.items())
     timed = [[driver.timed(name, one) for name, one in group.items()] for group in groups]

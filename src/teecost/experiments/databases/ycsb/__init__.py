@@ -18,11 +18,12 @@ from math import sqrt
 
 from teecost.config.model import Scale
 from teecost.engines import ENGINES
-from teecost.engines.base import DISTRIBUTED, LOCAL, SINGLE, Roles
+from teecost.engines.base import DISTRIBUTED, LOCAL, SINGLE
+from teecost.engines.base import Roles as Roles
 from teecost.engines.drivers.ycsb import MIXES, Driver, Outcome
 from teecost.engines.engine import Engine
 from teecost.errors import BadRun
-from teecost.experiments.base import Case, Sample
+from teecost.experiments.base import Case, Hosts, Sample
 from teecost.experiments.databases.database import (
     ClusterExperiment,
     nodes_on_a_host,
@@ -31,7 +32,7 @@ from teecost.experiments.databases.database import (
 )
 from teecost.hosts.job import Footprint, Job
 from teecost.study import Study
-from teecost.targets.base import Target
+from teecost.targets.base import Target as Target
 
 DRIVERS: dict[str, Driver] = {name: one.ycsb for name, one in ENGINES.items() if one.ycsb}
 # A record with its part of the index.
@@ -93,10 +94,14 @@ class Ycsb(ClusterExperiment):
     def rough_seconds(self, case: Case) -> float:
         return float(1 + case["seconds"] + case["warm_up"] / 10_000 + case["records"] / 50_000)
 
-    def prepare_for(self, target: Target, site: Roles, case: Case) -> Job:
+    def prepare_roles(self, hosts: Hosts, case: Case) -> Job:
         driver = DRIVERS[case["engine"]]
         cluster = ENGINES[case["engine"]].cluster(
-            site, case["cluster"], driver.state(case), driver.settings(case), venue_of(target, case)
+            hosts,
+            case["cluster"],
+            driver.state(case),
+            driver.settings(case),
+            venue_of(hosts.target, case),
         )
         script = f"echo {HEADING}{case['engine']}\n{driver.script(cluster.client, case)}\n"
         return cluster.job(script, driver.tools(cluster.client), _writes(case))

@@ -106,7 +106,7 @@ def test_cockroachs_sweep_loads_once_and_fits_the_documented_disk():
         "sev", "only=tpcc", "experiments={tpcc: {engines: [cockroach], clusters: [single]}}"
     )
     assert [one.case["warehouses"] for one in own] == [1000, 2100, 2400, 2700, 3000]
-    assert len({name for one in own for name in one.experiment.rough_loading(one.case)}) == 1
+    assert len({one.experiment.demands(one.case).dataset for one in own} - {""}) == 1
     assert all(one.case["waits"] for one in own)
     assert rehearsal.disk_bytes(own) < 650e9
 

@@ -354,7 +354,8 @@ def test_status_estimates_more_than_the_runs(study, tmp_path, capsys):
 
     found, work = parts([], ["only=tpch,plans", "comparisons=[{target: ssbd, baseline: plain}]"])
     # The two share one database, and both sides one host.
-    (loading,) = work[0][0].experiment.rough_loading(work[0][0].case).values()
+    loading = work[0][0].experiment.demands(work[0][0].case).loading_seconds
+    assert loading > 0
     assert found["preparation"] == loading + 2 * estimate.PREPARING
     assert [part for part in found if part != "compiling"] == [
         "runs",

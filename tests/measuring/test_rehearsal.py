@@ -183,8 +183,9 @@ def test_status_gives_hours_and_disk_by_figure_and_the_bill(capsys):
     printed = capsys.readouterr().out
     hours, disk = re.search(r"^sgx +Figure 17 +([\d.]+) +([\d.]+)$", printed, re.M).groups()
     query = EXPERIMENTS["query"]
+    case = query.cases("paper")[0]
     assert float(disk) == pytest.approx(
-        sum(query.rough_disk_bytes({"scale_factor": n}) for n in (10, 100)) / 1e9, abs=0.1
+        sum(query.demands(case | {"scale_factor": n}).disk_bytes for n in (10, 100)) / 1e9, abs=0.1
     )
     total = float(re.search(r"left, about ([\d.]+) h", printed)[1])
     assert 1 < float(hours) < total

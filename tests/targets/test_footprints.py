@@ -41,7 +41,7 @@ def test_the_peaks_fit_the_manifest_with_a_margin(study, monkeypatch, experiment
     series = replace(series, case=series.case | changes)
     (run,) = measured(study, [series])
     space, threads = map(int, run.manifest["evidence"]["peaks"].split())
-    enclave = Enclave(series.experiment.rough_footprint(series.case))
+    enclave = Enclave(series.experiment.demands(series.case).footprint)
     print(f"{space >> 20} of {enclave.size >> 20} MiB, {threads} of {enclave.slots} threads")
     # More than one thread shows that it was the server that was watched.
     assert threads > 1 and MARGIN * threads + standin.OWN_THREADS <= enclave.slots

@@ -31,7 +31,7 @@ def _demands(config: Config, target: TargetSpec, parent: Parent) -> Iterator[Roo
     spec = target.enclave or EnclaveSpec()
     for series in (one for one in plan(config) if one.comparison.target.name == target.name):
         if not series.refusal:
-            job = series.experiment.rough_job(series.case)
+            job = series.experiment.demands(series.case).as_job()
             with suppress(Unavailable):  # the campaign gives the reason
                 yield (
                     nitro_pool.room(spec, parent, job, nitro_pool.guess_files(job)) * job.instances

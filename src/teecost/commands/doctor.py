@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from teecost.commands import allocator
 from teecost.commands.provision import lacking, needed, service_warning, upgrade_warning
-from teecost.config.model import Comparison, Config, HostSpec, TargetSpec, sizes_of
+from teecost.config.model import Comparison, Config, HostSpec, TargetSpec
 from teecost.engines import ENGINES
 from teecost.errors import NotInstalled, TeecostError, Unavailable
 from teecost.experiments import EXPERIMENTS
@@ -222,26 +222,6 @@ class _Doctor:
             except TeecostError as error:
                 self.say(FAIL, "launch", str(error))
 
-    def here(self, study: Study) -> None:
-        """What experiments need on this machine, whichever hosts they run on."""
-        architectures = {site.record.get("architecture", "") for site in self.sites.values()}
-        found = []
-        for name in self.config.experiments:
-            one = EXPERIMENTS[name].configured(self.config.settings.get(name, {}))
-            if not any(
-                one.grid(sizes_of(self.config.scale), c) for c in self.config.comparisons_of(name)
-            ):
-                continue
-            try:
-                one.require_here(study, architectures)
-            except TeecostError as error:
-                mild = isinstance(error, Unavailable) and not isinstance(one, DatabaseExperiment)
-                found.append((WARN if mild else FAIL, name, str(error)))
-        if found:
-            print("this machine", flush=True)
-        for finding in found:
-            self.say(*finding)
-
     def programs(self, target: str) -> dict[str, str]:
         """Give the hash of each tool that the experiments need and the target's host has."""
         site, needs = self.sites[target, SERVER], packages.catalogue()["needs"]
@@ -265,10 +245,12 @@ class _Doctor:
         for series in (one for one in self.plan if one.comparison == comparison):
             try:
                 if not series.refusal:
-                    setups = self.fleet.describe_setups(replace(series, comparison=hasty))
+                    setups = self.fleet.inspect(replace(series, comparison=hasty))
                     differences += twins.compare(setups["baseline"], setups["target"])
             except TeecostError as error:
-                found.append((FAIL, f"{series.experiment.name}: {error}"))
+                is_database = isinstance(series.experiment, DatabaseExperiment)
+                level = WARN if isinstance(error, Unavailable) and not is_database else FAIL
+                found.append((level, series.experiment.name, str(error)))
         theirs, ours = map(self.programs, names)
         differences += [
             twins.Difference(twins.PROGRAMS, name, ours[name], theirs[name])
@@ -284,18 +266,22 @@ class _Doctor:
                     break
         judged = twins.judge(comparison, differences)
         if judged["refused"]:
-            found.append((FAIL, str(twins.refusal(comparison, judged["refused"]))))
+            found.append((FAIL, "twins", str(twins.refusal(comparison, judged["refused"]))))
         if judged["allowed"]:
-            found.append((WARN, f"accepted, and marked: {twins.name_all(judged['allowed'])}"))
+            found.append(
+                (WARN, "twins", f"accepted, and marked: {twins.name_all(judged['allowed'])}")
+            )
         if forced := dict.fromkeys(TARGETS[comparison.target.kind].forced.values()):
             self.say(OK, "twins", f"forced by {comparison.target.kind}: {'; '.join(forced)}")
         if comparison.baseline.name in self.launching:
             baseline = _impatient(comparison.baseline)
             evidence = self.fleet.probe(baseline, comparison.target.kind)
             if fault := pair.objection(baseline.kind, comparison.target.kind, evidence):
-                found.append((FAIL, f"on host {baseline.host.name} {fault}. Use another host."))
-        for level, text in dict.fromkeys(found) or [(OK, "no difference found")]:
-            self.say(level, "twins", text)
+                found.append(
+                    (FAIL, "twins", f"on host {baseline.host.name} {fault}. Use another host.")
+                )
+        for line in dict.fromkeys(found) or [(OK, "twins", "no difference found")]:
+            self.say(*line)
 
 
 def _choose_mechanisms(fleet: Fleet, config: Config) -> Config:
@@ -321,7 +307,6 @@ def doctor(study: Study, config: Config) -> int:
             checks.target(_impatient(target))
         for comparison in config.comparisons:
             checks.twins(comparison)
-        checks.here(study)
         checks.figures()
     print(f"To fix: {checks.counts[FAIL]}. Warnings: {checks.counts[WARN]}.")
     return int(checks.counts[FAIL] > 0)

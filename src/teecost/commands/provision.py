@@ -45,9 +45,9 @@ def needed(config: Config) -> dict[tuple[str, str], dict[str, set[str]]]:
     for name in config.experiments:
         experiment = EXPERIMENTS[name].configured(config.settings.get(name, {}))
         for comparison in config.comparisons_of(name):
-            if not experiment.grid(sizes_of(config.scale), comparison):
-                continue
-            for role, needs in experiment.needs_by_role(sizes_of(config.scale), comparison).items():
+            cases = experiment.grid(sizes_of(config.scale), comparison)
+            cases = [case for case in cases if not experiment.refusal(case, comparison.target.kind)]
+            for role, needs in (pair for case in cases for pair in experiment.needs(case).items()):
                 for target, need in product((comparison.baseline, comparison.target), needs):
                     found[target.name, role if role in target.hosts else SERVER][need].add(name)
     return found

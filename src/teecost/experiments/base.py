@@ -20,7 +20,7 @@ from teecost.study import Study
 from teecost.targets.base import Target
 from teecost.targets.proxied import PROXIED
 
-__all__ = ["ENCLAVES", "LIBRARY_OS", "Case", "Experiment", "Find", "Hosts", "Sample"]
+__all__ = ["ENCLAVES", "LIBRARY_OS", "Case", "Demands", "Experiment", "Find", "Hosts", "Sample"]
 
 # A function that finds the file or folder that a path in the config means, or raises `ConfigError`.
 Find = Callable[[str], Path]
@@ -44,6 +44,25 @@ class Hosts:
         return self.site_of(role)
 
 
+@dataclass(frozen=True)
+class Demands:
+    """What a case takes of a host, roughly. `teecost status` and `doctor` plan with this."""
+
+    # The memory and threads of its program; for Nitro also its enclaves and the CPUs of each.
+    footprint: Footprint | None = None
+    instances: int = 1
+    vcpus: int | None = None
+    # The name of the data set that it reads. Cases that give the same name share one.
+    dataset: str = ""
+    loading_seconds: float = 0
+    # The size of that data set, or else of the files that one run writes.
+    disk_bytes: float = 0
+
+    def as_job(self) -> Job:
+        """Give a job of this size without a command, to ask a target whether it would fit."""
+        return Job([], footprint=self.footprint, instances=self.instances, vcpus=self.vcpus)
+
+
 def default_time_limit(rough_seconds: float) -> int:
     """Give the seconds after which a run is ended. Even an emulated host finishes sooner."""
     return round(120 + 50 * rough_seconds)
@@ -53,8 +72,6 @@ class Experiment(ABC):
     name: str
     # Raise this when the same case comes to measure something else, so that it is measured again.
     revision = 1
-    # The tools that it needs on a host, as keys of `needs` in envs/packages.yaml.
-    needs: tuple[str, ...] = ()
     # Whether it runs teecost-kernel. If no experiment of a campaign does, that is not compiled.
     needs_kernels = True
     # The tools that it can run without. Each maps to what its results then lack.
@@ -131,27 +148,13 @@ class Experiment(ABC):
         """
         return cases
 
-    def needs_by_role(self, scale: Scale, comparison: Comparison) -> dict[str, set[str]]:
-        """List the tools that `teecost doctor` and `provision` look for, by role."""
-        return {SERVER: set(self.needs)}
-
-    def require_here(self, study: Study, architectures: set[str]) -> None:  # noqa: B027
-        """Raise `Unavailable` if the controlling machine lacks something that `prepare` needs.
-
-        `teecost doctor` calls this with the architectures of the hosts.
-        """
+    def needs(self, case: Case) -> dict[str, set[str]]:
+        """List the tools that each role's host needs, as keys of `needs` in envs/packages.yaml."""
+        return {}
 
     @abstractmethod
     def rough_seconds(self, case: Case) -> float:
         """Estimate the seconds of one run, for the time remaining and for the time limit."""
-
-    def rough_loading(self, case: Case) -> dict[str, float]:
-        """Estimate the seconds that it takes to make each data set, by its name."""
-        return {}
-
-    def rough_disk_bytes(self, case: Case) -> float:
-        """Estimate the bytes of data that the case keeps on a host."""
-        return 0
 
     def refusal(self, case: Case, kind: str) -> str | None:
         """Say why a case that the config asks for cannot run on this kind, and what does run.
@@ -160,13 +163,9 @@ class Experiment(ABC):
         """
         return None
 
-    def rough_footprint(self, case: Case) -> Footprint | None:
-        """Estimate what the case takes, so that one too large is refused before data is loaded."""
-        return None
-
-    def rough_job(self, case: Case) -> Job:
-        """Return a job without a command that needs the same memory and threads as the case."""
-        return Job([], footprint=self.rough_footprint(case))
+    def demands(self, case: Case) -> Demands:
+        """Estimate what the case takes of a host, without asking one."""
+        return Demands()
 
     def rehearse(self, site: Site, case: Case) -> None:  # noqa: B027
         """Raise `Unavailable` if the host has too few CPUs or too little memory. Load nothing."""
@@ -186,7 +185,7 @@ class Experiment(ABC):
         """Override this in place of `prepare` to use several hosts. `site` finds a role's."""
         return self.prepare(hosts(SERVER), case)
 
-    def describe_setup(self, hosts: Hosts, case: Case) -> Setup:
+    def inspect(self, hosts: Hosts, case: Case) -> Setup:
         """Give what the sides need to have in common, besides their hosts and `Job.tools`.
 
         `teecost doctor` calls this too, so it loads no data.

@@ -209,7 +209,7 @@ class _Campaign:
 
     def prepare(self, series: Series) -> dict[str, Side]:
         """Prepare both sides' jobs, and refuse them if they are unlike."""
-        name, setups = series.experiment.name, self.fleet.describe_setups(series)
+        name, setups = series.experiment.name, self.fleet.inspect(series)
         differences = []
         if not series.alone:
             differences = self.fleet.compare_hosts(series.comparison) + twins.compare(
@@ -219,10 +219,11 @@ class _Campaign:
         self.fleet.once(("preparing", name), lambda: say(f"{name}: preparing"))
         hosts = {side: self.fleet.hosts_of(target) for side, target in series.sides.items()}
         # Both sides are asked before either loads any data.
-        if footprint := series.experiment.rough_footprint(series.case):
+        demands = series.experiment.demands(series.case)
+        if demands.dataset and demands.footprint:
             for side in series.sides:
                 venue = venue_of(hosts[side].target, series.case)
-                venue.require_room(hosts[side](SERVER), footprint)
+                venue.require_room(hosts[side](SERVER), demands.footprint)
         # Counting takes time, so either both sides do it or neither.
         counting = all(hosts[side](SERVER).has_counters for side in series.sides)
         sides: dict[str, Side] = {}

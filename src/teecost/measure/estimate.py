@@ -51,10 +51,11 @@ def of_group(work: list[Work]) -> dict[str, float]:
         series, stored, _ = one
         for part, seconds in measuring(one).items():
             parts[part] += seconds
+        demands = series.experiment.demands(series.case)
         for host in (side.host for side in series.sides.values()):
             once[host, series.experiment.name] = PREPARING
-            data = {} if stored else series.experiment.rough_loading(series.case)
-            once |= {(host, "data", name): seconds for name, seconds in data.items()}
+            if demands.dataset and not stored:
+                once[host, "data", demands.dataset] = demands.loading_seconds
     guests = {guest for series, _, _ in work for guest in series.comparison.guests}
     parts["launches"] += len(guests) * EXPERIMENTS["boot"].rough_seconds({})
     return parts | {"preparation": sum(once.values())}

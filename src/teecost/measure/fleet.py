@@ -123,10 +123,10 @@ class Fleet(ExitStack):
         state = tuple((site, site.renewals) for side in sides for site in side.by_role.values())
         return self.once(("twins", state), lambda: twins.compare_hosts(comparison, *sides))
 
-    def describe_setups(self, series: Series) -> dict[str, Setup]:
-        """Give, by side, what the experiment itself needs to be alike."""
+    def inspect(self, series: Series) -> dict[str, Setup]:
+        """Let the experiment inspect each side, and give by side what has to be alike."""
         return {
-            side: series.experiment.describe_setup(self.hosts_of(target), series.case)
+            side: series.experiment.inspect(self.hosts_of(target), series.case)
             for side, target in series.sides.items()
         }
 

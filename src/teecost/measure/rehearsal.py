@@ -43,7 +43,7 @@ def left_out(plan: list[Series], target: TargetSpec, site: Site) -> dict[str, st
     for series in plan:
         if series.refusal or target.name not in (one.name for one in series.sides.values()):
             continue
-        job = series.experiment.rough_job(series.case)
+        job = series.experiment.demands(series.case).as_job()
         try:
             series.experiment.rehearse(site, series.case)
             if job.footprint:
@@ -63,11 +63,11 @@ def stay_empty(config: Config, plan: list[Series], keys: Iterable[str]) -> list[
 
 def disk_bytes(plan: Iterable[Series]) -> float:
     """Estimate the most that one host holds: every data set, and the largest files of one run."""
-    kept: dict[tuple[str, ...], float] = {}
+    kept: dict[str, float] = {}
     for series in plan:
         # Files that a run makes for itself have no name. They are deleted before the next run.
-        name = tuple(series.experiment.rough_loading(series.case))
-        kept[name] = max(kept.get(name, 0), series.experiment.rough_disk_bytes(series.case))
+        demands = series.experiment.demands(series.case)
+        kept[demands.dataset] = max(kept.get(demands.dataset, 0), demands.disk_bytes)
     return sum(kept.values())
 
 

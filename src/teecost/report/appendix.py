@@ -41,7 +41,7 @@ def _time(planned: list[Series]) -> str:
 
 
 def _disk(planned: list[Series]) -> str:
-    most = max(one.experiment.rough_disk_bytes(one.case) for one in planned) if planned else 0
+    most = max((one.experiment.demands(one.case).disk_bytes for one in planned), default=0)
     return f"{most / 1e9:,.{0 if most >= 1e10 else 1}f} GB" if most else "no data set"
 
 

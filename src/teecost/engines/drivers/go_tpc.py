@@ -60,9 +60,8 @@ class GoTpc(Driver):
             f"--threads={terminals or min(max(FEWEST, warehouses), MOST)}",
         ]
 
-    def require_here(self, architectures: set[str]) -> None:
-        for architecture in sorted(architectures):
-            go.locate(architecture)
+    def require_here(self, architecture: str) -> None:
+        go.locate(architecture)
 
     def tools(self, client: Client) -> dict[str, str]:
         return {"go-tpc": f"{go.pin()['version']} {client.site.checksum(_program(client))}"}

@@ -36,8 +36,8 @@ class Driver(ABC):
         """Give the script that prints the result of `conditions` after a run."""
         return client.sql(client.file(self.conditions()))
 
-    def require_here(self, architectures: set[str]) -> None:  # noqa: B027
-        """Raise `Unavailable` if this machine cannot supply the load generator for such hosts."""
+    def require_here(self, architecture: str) -> None:  # noqa: B027
+        """Raise `Unavailable` if this machine cannot supply the load generator for such a host."""
 
     @abstractmethod
     def tools(self, client: Client) -> dict[str, str]: ...

@@ -1,6 +1,5 @@
 """What the experiments on database engines share: the keys `engines` and `clusters`."""
 
-from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
@@ -130,19 +129,15 @@ class DatabaseExperiment(Experiment):
         own = next((one for one in others if one.get("query") == case.get("query")), others[0])
         return own | {key: value for key, value in case.items() if key not in ("engine", "content")}
 
-    def needs_by_role(self, scale: Scale, comparison: Comparison) -> dict[str, set[str]]:
-        found: dict[str, set[str]] = defaultdict(set)
-        for case in self.grid(scale, comparison):
-            if self.refusal(case, comparison.target.kind):
-                continue
-            engine, layout = ENGINES[case["engine"]], case.get("cluster")
-            # The server's host runs the driver too, to load the data.
-            for role in (SERVER,) if self.private else (SERVER, CLIENT):
-                found[role] |= {*self.needs, *self.driver_needs(engine)}
-                found[role] |= {engine.name, *engine.needs}
-            for role in NODE_ROLES if layout == DISTRIBUTED else ():
-                found[role] |= {engine.name, *engine.needs}
-        return found
+    def needs(self, case: Case) -> dict[str, set[str]]:
+        engine = ENGINES[case["engine"]]
+        on_nodes = {engine.name, *engine.needs}
+        # The server's host runs the driver too, to load the data.
+        driving = (SERVER,) if self.private else (SERVER, CLIENT)
+        needs = {role: {*on_nodes, *self.driver_needs(engine)} for role in driving}
+        if case.get("cluster") == DISTRIBUTED:
+            needs |= dict.fromkeys(NODE_ROLES, on_nodes)
+        return needs
 
 
 def _layouts(engine: Engine, kind: str) -> tuple[str, ...]:

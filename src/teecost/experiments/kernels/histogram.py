@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from teecost.config.model import Comparison, Scale
 from teecost.errors import BadRun, ConfigError, Unavailable
-from teecost.experiments.base import Case, Experiment, Sample
+from teecost.experiments.base import Case, Demands, Experiment, Sample
 from teecost.experiments.kernels.kernel import MIN_MS, check_lines, for_target
 from teecost.hosts.job import Footprint, Job
 from teecost.hosts.site import Site
@@ -96,8 +96,8 @@ class Histogram(Experiment):
     def footprint(self, case: Case) -> Footprint:
         return Footprint(8 * case["rows"] + 4 * case["bins"])
 
-    def rough_job(self, case: Case) -> Job:
-        return Job([], footprint=self.footprint(case))
+    def demands(self, case: Case) -> Demands:
+        return Demands(self.footprint(case))
 
     def prepare(self, site: Site, case: Case) -> Job:
         program = f"{site.programs}/teecost-kernel"

@@ -7,7 +7,7 @@ from typing import Any
 
 from teecost.config.model import Comparison, Scale
 from teecost.errors import BadRun, Unavailable
-from teecost.experiments.base import Case, Experiment, Sample
+from teecost.experiments.base import Case, Demands, Experiment, Sample
 from teecost.experiments.machine import Machine, Node, machine
 from teecost.hosts.job import Footprint, Job
 from teecost.hosts.site import Site
@@ -131,8 +131,8 @@ class KernelExperiment(Experiment):
     def answer(self, study: Study, case: Case) -> Line:
         """Fields of every line, computed without the kernel. Cache it: each run asks."""
 
-    def rough_job(self, case: Case) -> Job:
-        return Job([], footprint=self.footprint(case))
+    def demands(self, case: Case) -> Demands:
+        return Demands(self.footprint(case))
 
     def rehearse(self, site: Site, case: Case) -> None:
         require_room(site.name, machine(site), self.footprint(case))

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from teecost.config.model import Scale
 from teecost.errors import Unavailable
-from teecost.experiments.base import Case, Experiment, Sample
+from teecost.experiments.base import Case, Demands, Experiment, Sample
 from teecost.experiments.kernels import join, scan
 from teecost.experiments.kernels.kernel import KernelExperiment, require_room, two_nodes
 from teecost.experiments.machine import machine
@@ -68,9 +68,9 @@ class Numa(Experiment):
     def shorten(self, cases: list[Case]) -> list[Case]:
         return [one for one in cases if "algorithm" in one or one["threads"] in scan.NIGHT_THREADS]
 
-    def rough_job(self, case: Case) -> Job:
+    def demands(self, case: Case) -> Demands:
         experiment, own = _unplaced(case)
-        return Job([], footprint=replace(experiment.footprint(own), memory_node=0))
+        return Demands(replace(experiment.footprint(own), memory_node=0))
 
     def rehearse(self, site: Site, case: Case) -> None:
         require_room(site.name, machine(site), _place(site, case)[0])

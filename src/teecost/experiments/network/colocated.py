@@ -8,7 +8,7 @@ from teecost.errors import BadRun
 from teecost.experiments.base import LIBRARY_OS, Case, Experiment, Sample
 from teecost.experiments.network import redis
 from teecost.experiments.tools import redis_benchmark
-from teecost.hosts.job import Job
+from teecost.hosts.job import SERVER, Job
 from teecost.hosts.packages import locate, require
 from teecost.hosts.site import Site
 from teecost.study import Study
@@ -32,7 +32,6 @@ def _requests(case: Case, command: str) -> int:
 class Colocated(Experiment):
     name = "colocated"
     needs_kernels = False
-    needs = ("redis",)
     not_on = LIBRARY_OS
 
     def cases(self, scale: Scale) -> list[Case]:
@@ -40,6 +39,9 @@ class Colocated(Experiment):
 
     def rough_seconds(self, case: Case) -> float:
         return float(0.2 + case["requests"] / 3e5)
+
+    def needs(self, case: Case) -> dict[str, set[str]]:
+        return {SERVER: {"redis"}}
 
     def prepare(self, site: Site, case: Case) -> Job:
         server, at = redis.server_tool(site), redis.Endpoint("127.0.0.1", PORT)

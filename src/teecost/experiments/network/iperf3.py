@@ -27,7 +27,6 @@ UDP = ["--udp", "--bandwidth", "0", "--length", "1400"]
 
 class Iperf3(links.ClientExperiment):
     name = "iperf3"
-    needs = ("iperf3",)
 
     def over(self, link: str, scale: Scale) -> list[Case]:
         counted = scale == "smoke" or (scale == "quick" and link == links.LOOPBACK)
@@ -39,6 +38,9 @@ class Iperf3(links.ClientExperiment):
 
     def rough_seconds(self, case: Case) -> float:
         return 0.2 + float(case.get("seconds", 0))
+
+    def needs(self, case: Case) -> dict[str, set[str]]:
+        return {SERVER: {"iperf3"}, CLIENT: {"iperf3"}}
 
     def prepare_roles(self, hosts: Hosts, case: Case) -> Job:
         address = links.address(case["link"], CLIENT, hosts(SERVER), hosts(CLIENT))

@@ -6,7 +6,7 @@ from teecost.config.model import Comparison, Scale
 from teecost.errors import ConfigError, Unavailable
 from teecost.experiments.base import ENCLAVES, Case, Experiment
 from teecost.hosts.addresses import is_wildcard
-from teecost.hosts.job import CLIENT, SERVER
+from teecost.hosts.job import CLIENT
 from teecost.hosts.site import Site
 
 LOOPBACK, NETWORK = "loopback", "network"
@@ -89,6 +89,3 @@ class ClientExperiment(LinkExperiment):
         sides = (comparison.target, comparison.baseline)
         apart = any(side.hosts.get(CLIENT, side.host) != side.host for side in sides)
         return [NETWORK if apart else LOOPBACK]
-
-    def needs_by_role(self, scale: Scale, comparison: Comparison) -> dict[str, set[str]]:
-        return {role: set(self.needs) for role in (SERVER, CLIENT)}

@@ -9,7 +9,7 @@ from shlex import join
 from typing import Any
 
 from teecost.errors import BadRun
-from teecost.experiments.base import Case, Hosts, Sample
+from teecost.experiments.base import Case, Demands, Hosts, Sample
 from teecost.experiments.network import proxies, routes
 from teecost.hosts.job import CLIENT, SERVER, Job
 from teecost.study import Study
@@ -55,8 +55,11 @@ class NetExperiment(routes.RoutedExperiment):
             for one in cases
         ]
 
-    def rough_job(self, case: Case) -> Job:
-        return Job([], instances=case.get("enclaves", 1), vcpus=enclave_cpus(case))
+    def needs(self, case: Case) -> dict[str, set[str]]:
+        return {SERVER: proxies.needs(case["proxy"])}
+
+    def demands(self, case: Case) -> Demands:
+        return Demands(instances=case.get("enclaves", 1), vcpus=enclave_cpus(case))
 
     def prepare_roles(self, hosts: Hosts, case: Case) -> Job:
         role, server = routes.client_role(case["link"]), hosts(SERVER)

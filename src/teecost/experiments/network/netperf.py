@@ -35,7 +35,6 @@ class Netperf(links.LinkExperiment):
     """The target wraps both ends: netperf on its own host, and netserver on the peer."""
 
     name = "netperf"
-    needs = ("netperf",)
 
     def over(self, link: str, scale: Scale) -> list[Case]:
         # A count that suits the loopback would take minutes between regions.
@@ -49,12 +48,11 @@ class Netperf(links.LinkExperiment):
     def links_of(self, comparison: Comparison) -> list[str]:
         return links.peer_links(comparison)
 
-    def needs_by_role(self, scale: Scale, comparison: Comparison) -> dict[str, set[str]]:
-        roles = (SERVER, *map(links.peer_role, links.peer_links(comparison)))
-        return {role: set(self.needs) for role in roles}
-
     def rough_seconds(self, case: Case) -> float:
         return 0.2 + float(case.get("seconds", 0))
+
+    def needs(self, case: Case) -> dict[str, set[str]]:
+        return {SERVER: {"netperf"}, links.peer_role(case["link"]): {"netperf"}}
 
     def prepare_roles(self, hosts: Hosts, case: Case) -> Job:
         role = links.peer_role(case["link"])

@@ -84,6 +84,11 @@ class Proxy:
         return [self.tool.path, *(["-b", "262144"] if tuned else []), *ends]
 
 
+def needs(name: str) -> set[str]:
+    """List what a host has to install for this proxy."""
+    return {SOCAT: {"socat"}, TUNED_SOCAT: {"socat"}, HAPROXY: {"haproxy"}}.get(name, set())
+
+
 def find(site: Site, name: str, busy_poll_us: int = 0) -> Proxy:
     """Raises `Unavailable` with the command that installs it."""
     if name in (OURS, WITH_LIBRARY):

@@ -17,7 +17,7 @@ from shlex import join
 
 from teecost.config.model import Comparison, Scale
 from teecost.errors import BadRun, Unavailable
-from teecost.experiments.base import Case, Hosts, Sample
+from teecost.experiments.base import Case, Demands, Hosts, Sample
 from teecost.experiments.machine import machine
 from teecost.experiments.network import links
 from teecost.experiments.tools import redis_benchmark
@@ -114,7 +114,6 @@ def count(pattern: str, stdout: str) -> int:
 
 class Redis(links.ClientExperiment):
     name = "redis"
-    needs = ("redis",)
     not_on = ()
     has_server = True
     mechanisms = ("proxied", "gramine", "plain")
@@ -135,8 +134,11 @@ class Redis(links.ClientExperiment):
     def rough_seconds(self, case: Case) -> float:
         return float(0.05 + case["requests"] / 1e6)
 
-    def rough_footprint(self, case: Case) -> Footprint:
-        return Footprint(SERVER_BYTES, HELPERS + case["io_threads"], pinned=False)
+    def needs(self, case: Case) -> dict[str, set[str]]:
+        return {SERVER: {"redis"}, CLIENT: {"redis"}}
+
+    def demands(self, case: Case) -> Demands:
+        return Demands(Footprint(SERVER_BYTES, HELPERS + case["io_threads"], pinned=False))
 
     def prepare_roles(self, hosts: Hosts, case: Case) -> Job:
         reached = links.address(case["link"], CLIENT, hosts(SERVER), hosts(CLIENT))
@@ -177,7 +179,7 @@ echo "stored:$stored"
             tools=server.identity | benchmark.identity | {"Redis I/O threads": str(threads)},
             role=CLIENT,
             services={SERVER: hosts.target.serve(home, at.address, PORT, make)},
-            footprint=self.rough_footprint(case),
+            footprint=self.demands(case).footprint,
             programs=(server.path,),
         )
 

@@ -24,7 +24,7 @@ from teecost.experiments.network import links, proxies, redis, routes
 from teecost.experiments.network.netbench import steps
 from teecost.experiments.tools import redis_benchmark
 from teecost.hosts import accepting
-from teecost.hosts.job import SERVER, Job
+from teecost.hosts.job import CLIENT, SERVER, Job
 from teecost.hosts.packages import require
 from teecost.hosts.secret import Secret
 from teecost.study import Study
@@ -83,7 +83,6 @@ def _loads(stdout: str) -> list[Load]:
 
 class Relayed(routes.RoutedExperiment):
     name = "relayed"
-    needs: tuple[str, ...] = ("redis", "socat")
 
     def over(self, link: str, scale: Scale) -> list[Case]:
         shared = {"proxy": proxies.SOCAT, "steps": "10", "requests": REQUESTS[scale]}
@@ -92,6 +91,9 @@ class Relayed(routes.RoutedExperiment):
 
     def rough_seconds(self, case: Case) -> float:
         return float(0.2 + len(steps(case["steps"])) * case["requests"] / 1e5)
+
+    def needs(self, case: Case) -> dict[str, set[str]]:
+        return {SERVER: {"redis", *proxies.needs(case["proxy"])}, CLIENT: {"redis"}}
 
     def prepare_roles(self, hosts: Hosts, case: Case) -> Job:
         role, home = routes.client_role(case["link"]), hosts(SERVER)
@@ -159,7 +161,6 @@ class Proxies(Relayed):
     """One proxy before a plain server; into an enclave, one on each side of VSOCK."""
 
     name = "proxies"
-    needs = ("redis", "socat", "haproxy")
     optional: Mapping[str, str] = {"socat": "socat", "haproxy": "HAProxy"}
 
     def over(self, link: str, scale: Scale) -> list[Case]:

@@ -33,7 +33,6 @@ PAUSED_SAMPLES = {"smoke": 10, "quick": 60, "paper": TAIL_SAMPLES}
 
 class RoundTrip(NetExperiment):
     name = "roundtrip"
-    needs: tuple[str, ...] = ("socat",)
     optional: Mapping[str, str] = {"socat": "all but the direct route on one host"}
     benchmark = "latency"
     echoed: tuple[str, ...] = ("bytes",)
@@ -73,7 +72,6 @@ class WakeUp(RoundTrip):
 
     name = "wakeup"
     has_server = False  # its polling proxies are a part of the case
-    needs = ()
     echoed = ("pause_us",)
 
     def over(self, link: str, scale: Scale) -> list[Case]:

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from itertools import pairwise
 from shlex import join
 
-from teecost.config.model import Comparison, Scale
+from teecost.config.model import Comparison
 from teecost.errors import BadRun
 from teecost.experiments.base import LIBRARY_OS, Hosts
 from teecost.experiments.network import links
-from teecost.experiments.network.proxies import HAPROXY, OURS, SOCAT, WITH_LIBRARY, Proxy
+from teecost.experiments.network.proxies import OURS, WITH_LIBRARY, Proxy
 from teecost.hosts.addresses import tcp
 from teecost.hosts.job import CLIENT, LOCAL_CLIENT, SERVER, Server, beside, listening
 
@@ -109,9 +109,3 @@ class RoutedExperiment(links.ClientExperiment):
 
     def links_of(self, comparison: Comparison) -> list[str]:
         return list(dict.fromkeys([links.LOOPBACK, *super().links_of(comparison)]))
-
-    def needs_by_role(self, scale: Scale, comparison: Comparison) -> dict[str, set[str]]:
-        """Every proxy is on the server's host."""
-        own = set(self.needs)
-        unused = {HAPROXY} if comparison.target.kind == "nitro" else set()
-        return {SERVER: own - unused, CLIENT: own - {SOCAT, HAPROXY}}

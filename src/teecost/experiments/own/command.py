@@ -17,11 +17,20 @@ from typing import Any
 
 from teecost.config.model import Scale
 from teecost.errors import BadRun, ConfigError, Unrepeatable
-from teecost.experiments.base import LEFT_OUT, LIBRARY_OS, Case, Experiment, Find, Hosts, Sample
+from teecost.experiments.base import (
+    LEFT_OUT,
+    LIBRARY_OS,
+    Case,
+    Demands,
+    Experiment,
+    Find,
+    Hosts,
+    Sample,
+)
 from teecost.experiments.own import called, inputs, pattern, program
 from teecost.files import digest
 from teecost.hosts import programs
-from teecost.hosts.job import SERVER, Footprint, Job
+from teecost.hosts.job import SERVER, Job
 from teecost.hosts.setup import Setup
 from teecost.hosts.site import Site
 from teecost.study import Study
@@ -146,18 +155,18 @@ class Command(Experiment):
         return 1
 
     def refusal(self, case: Case, kind: str) -> str | None:
-        if kind not in LIBRARY_OS or self.rough_footprint(case):
+        if kind not in LIBRARY_OS or self.demands(case).footprint:
             return None
         return (
             f"'{case['command']}' does not say what {kind} has to load. Give it `program`, "
             "`memory` and `threads`, as in `{run: ./bench 10, program: ./bench, memory: 1GiB}`."
         )
 
-    def rough_footprint(self, case: Case) -> Footprint | None:
-        own = self.settings["commands"][case["command"]]
-        return program.footprint(own) if "program" in own else None
+    def demands(self, case: Case) -> Demands:
+        command = self.settings["commands"][case["command"]]
+        return Demands(program.footprint(command) if "program" in command else None)
 
-    def describe_setup(self, hosts: Hosts, case: Case) -> Setup:
+    def inspect(self, hosts: Hosts, case: Case) -> Setup:
         if hosts.spec.roles and self.settings.get("ignore_roles") != "true":
             role, host = hosts.spec.roles[0]
             raise ConfigError(

@@ -162,10 +162,10 @@ class OwnDatabase(DatabaseExperiment):
             return f"`connections` has {known}, and needs both targets of this comparison by name."
         return super().refusal(case, kind)
 
-    def needs_by_role(self, scale: Scale, comparison: Comparison) -> dict[str, set[str]]:
+    def needs(self, case: Case) -> dict[str, set[str]]:
         if self.is_running:
             return {CLIENT: {"psql", *self.driver_needs(ENGINES[POSTGRES])}}
-        return super().needs_by_role(scale, comparison)
+        return super().needs(case)
 
     @property
     def time_limit(self) -> int:
@@ -201,13 +201,14 @@ class OwnDatabase(DatabaseExperiment):
         limit, locale = max(self.time_limit, 3600), self.settings.get("locale", LOCALE)
         return State("sql", [*recipe, locale], load, limit, folder if files else None, locale)
 
-    def require_here(self, study: Study, architectures: set[str]) -> None:
-        """Read a dump to its end, which shows whether it is whole."""
-        if not self.is_running and POSTGRES in self.named:
-            (self._state(study, {"engine": POSTGRES}).data or str)()
-
-    def describe_setup(self, hosts: Hosts, case: Case) -> Setup:
-        return self._running(hosts).setup if self.is_running else {}
+    def inspect(self, hosts: Hosts, case: Case) -> Setup:
+        if self.is_running:
+            return self._running(hosts).setup
+        site = hosts(SERVER)
+        # Staging a dump reads it to its end, which shows whether it is whole.
+        if case["engine"] == POSTGRES and (stage := self._state(site.study, case).data):
+            site.once(("staged", self.name), stage)
+        return {}
 
     def _running(self, hosts: Hosts) -> running.RunningServer:
         name, connection = hosts.spec.name, self.settings["connections"][hosts.spec.name]

@@ -5,7 +5,7 @@ from teecost.errors import BadRun
 from teecost.experiments.base import ENCLAVES, Case, Experiment, Sample
 from teecost.experiments.system.established import check_report, find_sysbench, threads_of
 from teecost.experiments.tools import sysbench
-from teecost.hosts.job import Job
+from teecost.hosts.job import SERVER, Job
 from teecost.hosts.site import Site
 from teecost.study import Study
 
@@ -23,7 +23,6 @@ NIGHT_SECONDS = 15
 class Cpu(Experiment):
     name = "cpu"
     needs_kernels = False
-    needs = ("sysbench",)
     not_on = ENCLAVES
 
     def cases(self, scale: Scale) -> list[Case]:
@@ -41,6 +40,9 @@ class Cpu(Experiment):
         return float(
             case.get("seconds") or 0.02 + case["events"] * case["prime_limit"] ** 1.35 / 8e8
         )
+
+    def needs(self, case: Case) -> dict[str, set[str]]:
+        return {SERVER: {"sysbench"}}
 
     def prepare(self, site: Site, case: Case) -> Job:
         tool, threads = find_sysbench(site), threads_of(site, case)

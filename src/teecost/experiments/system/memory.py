@@ -19,7 +19,7 @@ from teecost.experiments.base import ENCLAVES, Case, Experiment, Sample
 from teecost.experiments.system import miss_rates
 from teecost.experiments.system.established import check_report, find_sysbench
 from teecost.experiments.tools import cachegrind, sysbench
-from teecost.hosts.job import Job
+from teecost.hosts.job import SERVER, Job
 from teecost.hosts.site import Site
 from teecost.study import Study
 
@@ -48,7 +48,6 @@ def _command(program: str, block: int, total: int, access: str, operation: str) 
 class Memory(Experiment):
     name = "memory"
     needs_kernels = False
-    needs = ("sysbench", "valgrind")
     optional: Mapping[str, str] = {"valgrind": "miss rates"}
     not_on = ENCLAVES
 
@@ -62,6 +61,9 @@ class Memory(Experiment):
     def rough_seconds(self, case: Case) -> float:
         rate = 1e10 if case["access"] == "seq" else 2e9 if case["block_bytes"] == MIB else 2e8
         return min(SECONDS, 0.05 + float(case["total_bytes"]) / rate)
+
+    def needs(self, case: Case) -> dict[str, set[str]]:
+        return {SERVER: {"sysbench", "valgrind"}}
 
     def prepare(self, site: Site, case: Case) -> Job:
         tool, block = find_sysbench(site), case["block_bytes"]

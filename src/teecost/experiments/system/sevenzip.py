@@ -6,7 +6,7 @@ from teecost.experiments.base import ENCLAVES, Case, Experiment, Sample
 from teecost.experiments.machine import machine
 from teecost.experiments.system.established import check_report, threads_of
 from teecost.experiments.tools import sevenzip
-from teecost.hosts.job import Job
+from teecost.hosts.job import SERVER, Job
 from teecost.hosts.packages import require
 from teecost.hosts.site import Site
 from teecost.study import Study
@@ -25,7 +25,6 @@ DICTIONARIES_PER_THREAD = 7
 class SevenZip(Experiment):
     name = "sevenzip"
     needs_kernels = False
-    needs = ("7zip",)
     not_on = ENCLAVES
 
     def cases(self, scale: Scale) -> list[Case]:
@@ -35,6 +34,9 @@ class SevenZip(Experiment):
         if case["dictionary_bytes"] == PAPER_DICTIONARY:
             return 50
         return 4 if case["cpus"] == "all" else 2
+
+    def needs(self, case: Case) -> dict[str, set[str]]:
+        return {SERVER: {"7zip"}}
 
     def rehearse(self, site: Site, case: Case) -> None:
         threads, memory = threads_of(site, case), machine(site).memory

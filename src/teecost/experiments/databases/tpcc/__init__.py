@@ -40,7 +40,8 @@ from teecost.engines.base import Roles as Roles
 from teecost.engines.drivers.tpcc import Driver, count_loaded
 from teecost.engines.engine import Engine
 from teecost.errors import BadRun, ConfigError, TeecostError
-from teecost.experiments.base import Case, Hosts, Sample
+from teecost.errors import Unavailable as Unavailable
+from teecost.experiments.base import Case, Demands, Hosts, Sample
 from teecost.experiments.databases.database import (
     ClusterExperiment,
     nodes_on_a_host,
@@ -50,7 +51,9 @@ from teecost.experiments.databases.database import (
 from teecost.experiments.databases.tpcc import consistency, room, rules
 from teecost.files import digest
 from teecost.hosts import load_generator
-from teecost.hosts.job import SERVER, Footprint, Job
+from teecost.hosts.job import CLIENT, SERVER, Job
+from teecost.hosts.job import Footprint as Footprint
+from teecost.hosts.setup import Setup
 from teecost.hosts.site import Site
 from teecost.study import Study
 from teecost.targets.base import Target as Target
@@ -163,28 +166,26 @@ class Tpcc(ClusterExperiment):
         usual = _terminals(case["warehouses"], case["waits"])
         return case if "terminals" in given else case | {"terminals": usual}
 
-    def require_here(self, study: Study, architectures: set[str]) -> None:
-        for engine in self.engines():
-            DRIVERS[engine.name].require_here(architectures)
-
-    def rough_loading(self, case: Case) -> dict[str, float]:
-        size = count_loaded(case)
-        return {f"tpcc {case['engine']} {case['cluster']} {size}": 3 + 10 * size}
-
-    def rough_disk_bytes(self, case: Case) -> float:
-        state = count_loaded(case) * DRIVERS[case["engine"]].warehouse_bytes
-        return float(state * (1 + 1.5 * nodes_on_a_host(case)))
-
-    def rough_footprint(self, case: Case) -> Footprint | None:
-        driver = DRIVERS[case["engine"]]
-        size = case["warehouses"] * driver.warehouse_bytes
-        return ENGINES[case["engine"]].footprint(driver.settings(case), size, writes=True)
+    def demands(self, case: Case) -> Demands:
+        engine, driver = ENGINES[case["engine"]], DRIVERS[case["engine"]]
+        loaded, used_bytes = count_loaded(case), case["warehouses"] * driver.warehouse_bytes
+        return Demands(
+            engine.footprint(driver.settings(case), used_bytes, writes=True),
+            dataset=f"tpcc {engine.name} {case['cluster']} {loaded}",
+            loading_seconds=3 + 10 * loaded,
+            disk_bytes=loaded * driver.warehouse_bytes * (1 + 1.5 * nodes_on_a_host(case)),
+        )
 
     def rough_seconds(self, case: Case) -> float:
         return float(1.1 * case["seconds"] + 1.5 * case["warehouses"])
 
     def rehearse(self, site: Site, case: Case) -> None:
         room.require_memory(site, case["terminals"], DRIVERS[case["engine"]].terminal_bytes)
+
+    def inspect(self, hosts: Hosts, case: Case) -> Setup:
+        for role in (SERVER, CLIENT):
+            DRIVERS[case["engine"]].require_here(hosts(role).record.get("architecture", ""))
+        return {}
 
     def prepare_roles(self, hosts: Hosts, case: Case) -> Job:
         driver, warehouses = DRIVERS[case["engine"]], count_loaded(case)

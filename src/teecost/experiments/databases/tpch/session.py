@@ -12,12 +12,12 @@ from teecost.engines.base import PRIVATE, Client, Cluster, State
 from teecost.engines.drivers.queries import Driver, Statement, Table, Tables
 from teecost.engines.engine import Engine
 from teecost.errors import BadRun
-from teecost.experiments.base import Case, Hosts, Sample
+from teecost.experiments.base import Case, Demands, Hosts, Sample
 from teecost.experiments.databases.database import DatabaseExperiment, venue_of
 from teecost.experiments.databases.tpch import dataset
 from teecost.experiments.tools.explain import Plan
 from teecost.files import digest
-from teecost.hosts.job import SERVER, Footprint, Job
+from teecost.hosts.job import SERVER, Job
 from teecost.study import Study
 
 DRIVERS: dict[str, Driver] = {name: one.queries for name, one in ENGINES.items() if one.queries}
@@ -35,16 +35,16 @@ class OnTables(DatabaseExperiment):
     def workloads_on(self, engine: Engine, scale: Scale) -> list[Case]:
         return [{"scale_factor": SCALE_FACTORS[scale]} | DRIVERS[engine.name].parameters(scale)]
 
-    def rough_loading(self, case: Case) -> dict[str, float]:
-        return {f"tpch {case['engine']} {case['scale_factor']}": 3 + 100 * case["scale_factor"]}
-
-    def rough_disk_bytes(self, case: Case) -> float:
-        return (CSV_BYTES + DRIVERS[case["engine"]].tpch_bytes) * float(case["scale_factor"])
-
-    def rough_footprint(self, case: Case) -> Footprint | None:
-        driver = DRIVERS[case["engine"]]
-        size = round(driver.tpch_bytes * case["scale_factor"])
-        return ENGINES[case["engine"]].footprint(driver.settings(case), size, writes=False)
+    def demands(self, case: Case) -> Demands:
+        engine, driver = ENGINES[case["engine"]], DRIVERS[case["engine"]]
+        factor = case["scale_factor"]
+        size = round(driver.tpch_bytes * factor)
+        return Demands(
+            engine.footprint(driver.settings(case), size, writes=False),
+            dataset=f"tpch {engine.name} {factor}",
+            loading_seconds=3 + 100 * factor,
+            disk_bytes=(CSV_BYTES + driver.tpch_bytes) * factor,
+        )
 
     def has_plans(self, stdout: str) -> bool:
         return Output(stdout).has_plans

@@ -23,14 +23,15 @@ from teecost.engines.base import Roles as Roles
 from teecost.engines.drivers.ycsb import MIXES, Driver, Outcome
 from teecost.engines.engine import Engine
 from teecost.errors import BadRun
-from teecost.experiments.base import Case, Hosts, Sample
+from teecost.experiments.base import Case, Demands, Hosts, Sample
 from teecost.experiments.databases.database import (
     ClusterExperiment,
     nodes_on_a_host,
     require_few_errors,
     venue_of,
 )
-from teecost.hosts.job import Footprint, Job
+from teecost.hosts.job import Footprint as Footprint
+from teecost.hosts.job import Job
 from teecost.study import Study
 from teecost.targets.base import Target as Target
 
@@ -78,18 +79,15 @@ class Ycsb(ClusterExperiment):
     def shorten(self, cases: list[Case]) -> list[Case]:
         return [one | NIGHT for one in cases]
 
-    def rough_loading(self, case: Case) -> dict[str, float]:
-        return {
-            f"ycsb {case['engine']} {case['cluster']} {case['records']}": 3
-            + case["records"] / 20_000
-        }
-
-    def rough_disk_bytes(self, case: Case) -> float:
-        return float(RECORD_BYTES * case["records"] * (1 + nodes_on_a_host(case)))
-
-    def rough_footprint(self, case: Case) -> Footprint | None:
-        settings, size = DRIVERS[case["engine"]].settings(case), RECORD_BYTES * case["records"]
-        return ENGINES[case["engine"]].footprint(settings, size, _writes(case))
+    def demands(self, case: Case) -> Demands:
+        engine, driver = ENGINES[case["engine"]], DRIVERS[case["engine"]]
+        size = RECORD_BYTES * case["records"]
+        return Demands(
+            engine.footprint(driver.settings(case), size, _writes(case)),
+            dataset=f"ycsb {engine.name} {case['cluster']} {case['records']}",
+            loading_seconds=3 + case["records"] / 20_000,
+            disk_bytes=size * (1 + nodes_on_a_host(case)),
+        )
 
     def rough_seconds(self, case: Case) -> float:
         return float(1 + case["seconds"] + case["warm_up"] / 10_000 + case["records"] / 50_000)

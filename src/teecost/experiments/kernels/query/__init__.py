@@ -17,7 +17,7 @@ above 1 have not been run.
 from dataclasses import replace
 
 from teecost.config.model import Scale
-from teecost.experiments.base import Case
+from teecost.experiments.base import Case, Demands
 from teecost.experiments.kernels.kernel import KernelExperiment, Line
 from teecost.experiments.kernels.query import columns
 from teecost.experiments.kernels.query.reference import QUERIES
@@ -65,12 +65,6 @@ class Query(KernelExperiment):
             one for one in cases if one["variant"] != "tuned" or one["scale_factor"] == smallest
         ]
 
-    def rough_loading(self, case: Case) -> dict[str, float]:
-        return {f"columns {case['scale_factor']}": 1 + 20 * case["scale_factor"]}
-
-    def rough_disk_bytes(self, case: Case) -> float:
-        return float(columns.BYTES * case["scale_factor"])
-
     def rough_seconds(self, case: Case) -> float:
         # One thread reads the files, which takes longer than the query does.
         return float(0.02 + case["scale_factor"] * (0.25 + 0.2 / case["threads"]))
@@ -90,9 +84,14 @@ class Query(KernelExperiment):
         memory = BYTES[case["query"]] * case["scale_factor"] + ((32 + 16 * case["threads"]) << 20)
         return Footprint(int(memory), case["threads"])
 
-    def rough_job(self, case: Case) -> Job:
-        inputs = (columns.name(case["scale_factor"]),)
-        return Job([], footprint=replace(self.footprint(case), inputs=inputs))
+    def demands(self, case: Case) -> Demands:
+        factor = case["scale_factor"]
+        return Demands(
+            replace(self.footprint(case), inputs=(columns.name(factor),)),
+            dataset=f"columns {factor}",
+            loading_seconds=1 + 20 * factor,
+            disk_bytes=columns.BYTES * factor,
+        )
 
     def prepare(self, site: Site, case: Case) -> Job:
         job = self.job(site, case, replace(self.footprint(case), inputs=(_remote(site, case),)))

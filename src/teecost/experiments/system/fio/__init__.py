@@ -19,10 +19,11 @@ from typing import Any, NamedTuple
 
 from teecost.config.model import Scale
 from teecost.errors import BadRun, Unavailable, last_lines
-from teecost.experiments.base import ENCLAVES, Case, Experiment, Sample
+from teecost.experiments.base import ENCLAVES, Case, Demands, Experiment, Sample
 from teecost.experiments.system.fio import disks
 from teecost.experiments.tools import fio
-from teecost.hosts.job import Job
+from teecost.hosts.job import CLIENT as CLIENT
+from teecost.hosts.job import SERVER, Job
 from teecost.hosts.packages import require
 from teecost.hosts.site import Site
 from teecost.study import Study
@@ -96,7 +97,6 @@ def options(case: Case) -> list[str]:
 class Fio(Experiment):
     name = "fio"
     needs_kernels = False
-    needs = ("fio",)
     not_on = ENCLAVES
     setting_schemas: Mapping[str, Any] = {
         "disks": disks.SCHEMA,
@@ -138,12 +138,15 @@ class Fio(Experiment):
         smaller = {} if "file_mib" in self.settings else {"file_bytes": NIGHT_STREAM_BYTES}
         return [one | shorter | (smaller if one["streams"] > 1 else {}) for one in cases]
 
-    def rough_disk_bytes(self, case: Case) -> float:
-        return float(case["streams"] * case["file_bytes"])
+    def demands(self, case: Case) -> Demands:
+        return Demands(disk_bytes=case["streams"] * case["file_bytes"])
 
     def rough_seconds(self, case: Case) -> float:
-        writing = self.rough_disk_bytes(case) / USUAL_DISK * (case["job"] != "write_throughput")
+        writing = self.demands(case).disk_bytes / USUAL_DISK * (case["job"] != "write_throughput")
         return float(0.5 + writing + case["ramp_seconds"] + case["runtime_ms"] / 1000)
+
+    def needs(self, case: Case) -> dict[str, set[str]]:
+        return {SERVER: {"fio"}}
 
     def rehearse(self, site: Site, case: Case) -> None:
         disks.require_alone(site, case["disk"], disks.configured(self.settings))

@@ -17,11 +17,13 @@ from typing import Any
 
 from teecost.config.model import Scale
 from teecost.errors import BadRun, ConfigError, Unavailable
-from teecost.experiments.base import ENCLAVES, Case, Experiment, Sample
+from teecost.experiments.base import ENCLAVES, Case, Experiment, Hosts, Sample
 from teecost.experiments.machine import machine
 from teecost.experiments.system.npb import building, sources
 from teecost.experiments.tools import npb
-from teecost.hosts.job import Job
+from teecost.hosts.job import CLIENT as CLIENT
+from teecost.hosts.job import SERVER, Job
+from teecost.hosts.setup import Setup
 from teecost.hosts.site import Site
 from teecost.study import Study
 
@@ -42,7 +44,6 @@ class Npb(Experiment):
 
     name = "npb"
     needs_kernels = False
-    needs = ("fortran",)
     not_on = ENCLAVES
     setting_schemas: Mapping[str, Any] = {
         "tarball": {
@@ -84,6 +85,9 @@ class Npb(Experiment):
     def rough_seconds(self, case: Case) -> float:
         return CLASSES[case["class"]]
 
+    def needs(self, case: Case) -> dict[str, set[str]]:
+        return {SERVER: {"fortran"}}
+
     def _tarball(self, study: Study) -> Path:
         if "tarball" not in self.settings:
             raise Unavailable(
@@ -92,9 +96,17 @@ class Npb(Experiment):
             )
         return sources.locate(study, self.settings["tarball"])
 
-    def require_here(self, study: Study, architectures: set[str]) -> None:
-        with TemporaryDirectory() as scratch:
-            sources.unpack(self._tarball(study), Path(scratch))
+    def inspect(self, hosts: Hosts, case: Case) -> Setup:
+        """Unpack the tarball on this machine, which shows whether it is a whole release."""
+        site = hosts(SERVER)
+        tarball = self._tarball(site.study)
+
+        def unpack() -> None:
+            with TemporaryDirectory() as scratch:
+                sources.unpack(tarball, Path(scratch))
+
+        site.once(("unpacks", tarball), unpack)
+        return {}
 
     def prepare(self, site: Site, case: Case) -> Job:
         name, size = case["benchmark"], case["class"]

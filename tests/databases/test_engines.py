@@ -54,9 +54,6 @@ class Counting(ClusterExperiment):
     def __init__(self, script=lambda client: sql(client, COUNT), change=lambda site, job: job):
         self.script, self.change = script, change
 
-    def workloads(self, scale):
-        return [{}]
-
     def refusal(self, case, kind):
         """Tests also give it the private layout, which no config can ask for."""
 

@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from support.experiments import cases_on
 from teecost.config.load import load_config
 from teecost.config.model import SCALES
 from teecost.errors import BadRun, Unavailable
@@ -128,5 +129,5 @@ def test_a_growing_enclave_is_planned_for_sgx_alone():
 
 @pytest.mark.parametrize("scale", SCALES)
 def test_every_figure_has_a_case_at_every_scale(scale):
-    cases = [case for case in JOIN.cases(scale) if JOIN.suits(case, "ssbd")]
+    cases = cases_on(JOIN, scale, "ssbd")
     assert all(any(one in cases for one in shown) for shown in join.figures(scale).values())

@@ -8,6 +8,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from teecost.papers.sgx.views import VIEWS
 
+from support.experiments import cases_on
 from teecost.analysis.marking import completed
 from teecost.config.model import SCALES
 from teecost.errors import BadRun
@@ -135,9 +136,8 @@ def test_a_placed_scan_names_its_cpus_and_its_node(needs_highway, site):
 
 
 def test_only_an_enclave_has_an_outside():
-    cases = SCAN.cases("quick")
-    assert {case["data"] for case in cases if SCAN.suits(case, "ssbd")} == {"inside"}
-    assert {case["data"] for case in cases if SCAN.suits(case, "sgx")} == {"inside", "outside"}
+    assert {case["data"] for case in cases_on(SCAN, "quick", "ssbd")} == {"inside"}
+    assert {case["data"] for case in cases_on(SCAN, "quick", "sgx")} == {"inside", "outside"}
     inside, outside = (
         SCAN.footprint(scan_case(1 << 30, 1) | {"data": d}) for d in ("inside", "outside")
     )

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from teecost.papers.sgx.readers.joins import PHASES
 
+from support.experiments import cases_on
 from teecost.analysis.inventory import describe_runs
 from teecost.analysis.points import Results
 from teecost.analysis.table import frame
@@ -24,7 +25,7 @@ def constructed(
     for name in EXPERIMENTS:
         experiment, rows, shown = EXPERIMENTS[name], [], []
         for target in kinds if name in experiments else ():
-            cases = [c for c in experiment.cases(sizes_of(scale)) if experiment.suits(c, target)]
+            cases = cases_on(experiment, sizes_of(scale), target)
             cases = experiment.shorten(cases) if scale == "night" else cases
             for side, kind in (("baseline", "plain"), ("target", target)):
                 shared = {"experiment": name, "comparison": f"{target}-vs-plain", "side": side}

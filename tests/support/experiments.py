@@ -4,7 +4,7 @@ import sys
 from dataclasses import replace
 from shlex import quote
 
-from teecost.config.model import TargetSpec
+from teecost.config.model import Comparison, HostSpec, TargetSpec
 from teecost.engines import ENGINES
 from teecost.engines.base import SINGLE, State
 from teecost.errors import BadRun
@@ -28,6 +28,12 @@ while True:
 def on_one_host(site, target=TARGETS["plain"], name="plain"):
     """The `hosts` of a side that has every role on this site."""
     return Hosts(lambda role: site, target, TargetSpec(name, target.kind, site.host.spec))
+
+
+def cases_on(experiment, scale, kind):
+    """The cases of a comparison between a target of this kind and a plain one on one host."""
+    sides = (TargetSpec(name, name, HostSpec("local")) for name in (kind, "plain"))
+    return experiment.grid(scale, Comparison(*sides))
 
 
 def timed(seconds):

@@ -6,11 +6,22 @@ from teecost.config import plugins
 from teecost.config.layers import Layers
 from teecost.config.model import Comparison, Config, TargetSpec
 from teecost.experiments import EXPERIMENTS
+from teecost.experiments.base import Case
 from teecost.targets import TARGETS
 
 AUTO = "auto"
 # The names of two targets of kind plain.
 BASELINE, CONTROL = "plain", "control"
+# By kind of target, the experiments that show its effect. The kind plain is the control's.
+AFFECTED = {
+    "ssbd": ("histogram", "join", "patterns", "query", "random", "scan", "tpch"),
+    "small-pages": ("join", "query", "random"),
+    "proxied": ("redis", "sql", "tpcc", "transactions", "ycsb"),
+    "gramine": ("redis", "tpch"),
+    "plain": ("command", "join", "query", "random", "redis", "sql", "transactions"),
+}
+# These are added only if the user asks for the experiment.
+ON_REQUEST = {"small-pages": ("histogram", "patterns", "scan"), "proxied": ("tpch",)}
 
 
 def keep_named(layers: Layers) -> None:
@@ -52,9 +63,16 @@ def paired(config: Config, all_asked: bool) -> Config:
     own = {name for name, one in EXPERIMENTS.items() if one.is_own or plugins.has_added(one)}
     asked = frozenset(name for name in config.experiments if all_asked or name in own)
     pairings = {}
-    for name, experiment in EXPERIMENTS.items():
-        usual = experiment.mechanisms
-        pairings[name] = (
-            (*usual, "ssbd", *experiment.further_mechanisms) if name in asked else usual
-        )
+    for name in EXPERIMENTS:
+        kinds = [kind for kind, names in AFFECTED.items() if name in names]
+        if name in asked:
+            kinds += ["ssbd", *(kind for kind, names in ON_REQUEST.items() if name in names)]
+        pairings[name] = tuple(kinds)
     return replace(config, pairings=pairings, asked=asked)
+
+
+def usual_cases(experiment: str, comparison: Comparison, cases: list[Case]) -> list[Case]:
+    """Give those of the cases that are measured although the user has not asked for them."""
+    if (experiment, comparison.target.kind) == ("join", "small-pages"):
+        return [case for case in cases if case["variant"] == "tuned"]
+    return cases

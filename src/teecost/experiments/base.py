@@ -89,12 +89,6 @@ class Experiment(ABC):
     choices: tuple[str, ...] = ()
     # Whether it runs the user's own text, which `export` leaves out. That holds for every plugin.
     is_own = False
-    # The kinds of target that `comparisons: auto` pairs it with, where "plain" is the control; and
-    # those that it adds if the user asks for this experiment.
-    mechanisms: tuple[str, ...] = ()
-    further_mechanisms: tuple[str, ...] = ()
-    # Whether it gets its server from `Target.serve`, so that proxies can stand before that.
-    has_server = False
 
     def read_settings(self, given: Mapping[str, Any], find: Find) -> dict[str, Any]:
         """Turn the values that have passed the schemas into `settings`, or raise `ConfigError`."""
@@ -119,10 +113,6 @@ class Experiment(ABC):
         """
         return case
 
-    def suits(self, case: Case, kind: str) -> bool:
-        """Say whether to measure the case in a comparison whose target is of this kind."""
-        return kind not in self.not_on and (self.has_server or kind != PROXIED)
-
     def count_work(self, case: Case, stdout: str) -> float:
         """Give how much work a run did, in any unit, so that its counters can be compared.
 
@@ -133,13 +123,9 @@ class Experiment(ABC):
         rates = (one for one in self.parse(stdout) if is_rate(one.unit) and not one.fact)
         return next((one.values[0] for one in rates), 1)
 
-    def is_typical(self, case: Case, kind: str) -> bool:
-        """Say whether `comparisons: auto` measures the case on this kind without being asked."""
-        return True
-
     def grid(self, scale: Scale, comparison: Comparison) -> list[Case]:
         """List the cases of one comparison. Override this if they depend on its hosts."""
-        return [case for case in self.cases(scale) if self.suits(case, comparison.target.kind)]
+        return [] if comparison.target.kind in (*self.not_on, PROXIED) else self.cases(scale)
 
     def shorten(self, cases: list[Case]) -> list[Case]:
         """Give the cases of the scale `night`, from those that `grid` gives for `paper`.
@@ -169,10 +155,6 @@ class Experiment(ABC):
 
     def rehearse(self, site: Site, case: Case) -> None:  # noqa: B027
         """Raise `Unavailable` if the host has too few CPUs or too little memory. Load nothing."""
-
-    def substitute(self, case: Case, scale: Scale) -> Case | None:
-        """Give the case to measure instead if preparing this one raises `NotInstalled`."""
-        return None
 
     def prepare(self, site: Site, case: Case) -> Job:
         """Do all the work that is not measured, and return the job that each run executes.

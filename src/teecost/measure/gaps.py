@@ -26,8 +26,11 @@ def plan_of(config: Config, name: str) -> list[Series]:
 
 def _without_cases(config: Config, name: str) -> Problem:
     experiment = EXPERIMENTS[name].configured(config.settings.get(name, {}))
-    cases = experiment.cases(sizes_of(config.scale))
-    kinds = [kind for kind in TARGETS if any(experiment.suits(case, kind) for case in cases)]
+    first, kinds = config.comparisons[0], []
+    for kind in TARGETS:
+        comparison = replace(first, target=replace(first.target, kind=kind))
+        if experiment.grid(sizes_of(config.scale), comparison):
+            kinds.append(kind)
     is_helpful = kinds and not any(one.target.kind in kinds for one in config.comparisons)
     fix = f"Compare a target of one of these kinds: {', '.join(kinds)}." if is_helpful else ""
     return Problem("no-case", "it has no case for the targets of this config.", name, fix=fix)

@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
+from teecost.config import automatic
 from teecost.config.model import (
     CampaignScale,
     Comparison,
@@ -14,6 +15,7 @@ from teecost.config.model import (
 )
 from teecost.experiments import EXPERIMENTS, grid
 from teecost.experiments.base import Case, Experiment
+from teecost.experiments.databases.database import DatabaseExperiment
 from teecost.files import digest
 
 
@@ -73,6 +75,8 @@ class Series:
     @property
     def substitute(self) -> "Series | None":
         """What is measured instead on a host that lacks the case's engine."""
+        if not isinstance(self.experiment, DatabaseExperiment):
+            return None
         case = self.experiment.substitute(self.case, sizes_of(self.scale))
         return replace(self, case=case) if case else None
 
@@ -106,7 +110,7 @@ def plan(config: Config) -> list[Series]:
             if comparison.control:
                 cases = sorted(cases, key=experiment.rough_seconds)[len(cases) // 2 :][:1]
             elif config.pairings is not None and name not in config.asked:
-                cases = [one for one in cases if experiment.is_typical(one, comparison.target.kind)]
+                cases = automatic.usual_cases(name, comparison, cases)
             for case in cases:
                 series = Series(config.campaign, config.scale, experiment, case, comparison, pairs)
                 regridded = tuple(given) if given and case not in usual else ()

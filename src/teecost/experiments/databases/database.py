@@ -52,7 +52,6 @@ class DatabaseExperiment(Experiment):
     """
 
     setting_schemas: Mapping[str, Any] = {"engines": _some_of(list(ENGINES))}
-    has_server = True
     needs_kernels = False
     # Whether its client is beside the server, and so needs no network.
     private = True
@@ -65,13 +64,9 @@ class DatabaseExperiment(Experiment):
         """Give what that driver needs on a host beside the engine, as `needs` has it."""
         return ()
 
-    def workloads(self, scale: Scale) -> list[Case]:
+    def workloads(self, engine: Engine, scale: Scale) -> list[Case]:
         """Give the experiment's own part of each case."""
         return [{}]
-
-    def workloads_on(self, engine: Engine, scale: Scale) -> list[Case]:
-        """In place of `workloads`, if they depend on the engine."""
-        return self.workloads(scale)
 
     def able(self, kind: str = "plain") -> list[str]:
         """Give the engines that run this experiment on a kind of target."""
@@ -94,7 +89,7 @@ class DatabaseExperiment(Experiment):
         return dict(given)
 
     def cases_of(self, engine: Engine, scale: Scale, kind: str = "plain") -> list[Case]:
-        return [{"engine": engine.name} | one for one in self.workloads_on(engine, scale)]
+        return [{"engine": engine.name} | one for one in self.workloads(engine, scale)]
 
     def cases(self, scale: Scale) -> list[Case]:
         return [case for engine in self.engines() for case in self.cases_of(engine, scale)]
@@ -108,7 +103,6 @@ class DatabaseExperiment(Experiment):
             case | shared
             for engine in self.engines(kind)
             for case in self.cases_of(engine, scale, kind)
-            if self.suits(case, kind)
         ]
 
     def refusal(self, case: Case, kind: str) -> str | None:
@@ -121,6 +115,7 @@ class DatabaseExperiment(Experiment):
         return f"{engine.title} does not run on {kind}: {engine.not_on[kind]}. {instead}"
 
     def substitute(self, case: Case, scale: Scale) -> Case | None:
+        """Give the case to measure instead on a host that lacks this one's engine, if any."""
         other = ENGINES[case["engine"]].substitute
         if self.named or other not in self.able(PROXIED if "connection" in case else "plain"):
             return None
@@ -162,7 +157,7 @@ class ClusterExperiment(DatabaseExperiment):
         return [
             {"engine": engine.name, "cluster": layout} | one
             for layout in self.settings.get("clusters", usual)
-            for one in self.workloads_on(engine, scale)
+            for one in self.workloads(engine, scale)
         ]
 
     def grid(self, scale: Scale, comparison: Comparison) -> list[Case]:

@@ -53,9 +53,9 @@ class Plans(session.OnTables):
     def runs_on(self, engine: Engine) -> bool:
         return engine.name in DRIVERS
 
-    def workloads_on(self, engine: Engine, scale: Scale) -> list[Case]:
+    def workloads(self, engine: Engine, scale: Scale) -> list[Case]:
         # The whole sweep is one run, so the joins are paired with each other as the sides are.
-        return [one | {"bounds": BOUNDS[scale]} for one in super().workloads_on(engine, scale)]
+        return [one | {"bounds": BOUNDS[scale]} for one in super().workloads(engine, scale)]
 
     def rough_seconds(self, case: Case) -> float:
         return 0.3 + 8 * float(case["scale_factor"]) * len(_bounds(case))

@@ -66,7 +66,6 @@ def _repetitions(stdout: str) -> list[dict[str, Any]]:
 class Histogram(Experiment):
     name = "histogram"
     choices = ("unroll",)
-    mechanisms, further_mechanisms = ("ssbd",), ("small-pages",)
 
     def cases(self, scale: Scale) -> list[Case]:
         # Figure 7 varies the bins; Figure 8 varies the factor at 32 bins.

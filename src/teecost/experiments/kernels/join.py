@@ -15,7 +15,7 @@ from functools import cache
 
 import numpy as np
 
-from teecost.config.model import Scale
+from teecost.config.model import Comparison, Scale
 from teecost.experiments.base import Case, default_time_limit
 from teecost.experiments.kernels.histogram import scramble
 from teecost.experiments.kernels.kernel import KernelExperiment, Line
@@ -116,7 +116,6 @@ def expected_checksum(build_rows: int, probe_rows: int) -> int:
 
 class Join(KernelExperiment):
     name = "join"
-    mechanisms = ("ssbd", "small-pages", "plain")
     repetitions = 2
 
     def cases(self, scale: Scale) -> list[Case]:
@@ -126,11 +125,9 @@ class Join(KernelExperiment):
             cases = [*shown["fig04"], shown["fig06"][1], shown["fig11"][1], *shown["fig12"][1:]]
         return [case for number, case in enumerate(cases) if case not in cases[:number]]
 
-    def suits(self, case: Case, kind: str) -> bool:
-        return ("enclave" not in case or kind == "sgx") and super().suits(case, kind)
-
-    def is_typical(self, case: Case, kind: str) -> bool:
-        return kind != "small-pages" or case["variant"] == "tuned"
+    def grid(self, scale: Scale, comparison: Comparison) -> list[Case]:
+        is_sgx = comparison.target.kind == "sgx"
+        return [case for case in super().grid(scale, comparison) if is_sgx or "enclave" not in case]
 
     def rough_seconds(self, case: Case) -> float:
         rows: int = (case["build_rows"] + case["probe_rows"]) / case["threads"]

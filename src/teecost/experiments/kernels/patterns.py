@@ -18,7 +18,6 @@ class Patterns(KernelExperiment):
     """A run has one sample: the `time` that a thread takes for an access or a row."""
 
     name = "patterns"
-    mechanisms, further_mechanisms = ("ssbd",), ("small-pages",)
 
     def cases(self, scale: Scale) -> list[Case]:
         threads = {"threads": max(2, join.SIZES[scale].threads)}

@@ -81,7 +81,6 @@ class RandomAccess(KernelExperiment):
     """A run has one sample: the `time` of an access."""
 
     name = "random"
-    mechanisms = ("ssbd", "small-pages", "plain")
 
     def cases(self, scale: Scale) -> list[Case]:
         return [

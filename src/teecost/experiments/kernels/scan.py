@@ -20,7 +20,7 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from teecost.config.model import Scale
+from teecost.config.model import Comparison, Scale
 from teecost.errors import BadRun, ConfigError
 from teecost.experiments.base import Case, Sample
 from teecost.experiments.kernels.histogram import scramble
@@ -121,7 +121,6 @@ class Scan(KernelExperiment):
     """A run has one sample: its `throughput`, in bytes of the column."""
 
     name = "scan"
-    mechanisms, further_mechanisms = ("ssbd",), ("small-pages",)
     unechoed = KernelExperiment.unechoed - {"data"}
 
     def cases(self, scale: Scale) -> list[Case]:
@@ -144,8 +143,9 @@ class Scan(KernelExperiment):
             and one["selectivity"] in NIGHT_SELECTIVITIES
         ]
 
-    def suits(self, case: Case, kind: str) -> bool:
-        return (case["data"] == "inside" or kind == "sgx") and super().suits(case, kind)
+    def grid(self, scale: Scale, comparison: Comparison) -> list[Case]:
+        places = ("inside", "outside") if comparison.target.kind == "sgx" else ("inside",)
+        return [case for case in super().grid(scale, comparison) if case["data"] in places]
 
     def adjusted(self, case: Case, given: Collection[str]) -> Case:
         if case["selectivity"] > 100:

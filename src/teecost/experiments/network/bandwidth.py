@@ -5,7 +5,7 @@ stream, and counts at the receiver. The paper's Figure 7 plots other runs than i
 has four streams, as described. Loopback TCP is a reference, and no estimate of VSOCK.
 """
 
-from teecost.config.model import Scale
+from teecost.config.model import Comparison, Scale
 from teecost.experiments.base import Case, Sample
 from teecost.experiments.network import links, proxies
 from teecost.experiments.network.netbench import Line, NetExperiment, steps
@@ -43,9 +43,10 @@ class Bandwidth(NetExperiment):
         several = [case("enclaves", "", count) for count in ENCLAVES[scale]]
         return [case("streams", STREAMS[scale]), case("bytes", SIZES[scale]), *several]
 
-    def suits(self, case: Case, kind: str) -> bool:
-        """The baseline of several enclaves is one server with as many streams."""
-        return kind == "nitro" if case["sweep"] == "enclaves" else super().suits(case, kind)
+    def grid(self, scale: Scale, comparison: Comparison) -> list[Case]:
+        """Only Nitro has several enclaves. Their baseline is one server with as many streams."""
+        cases, is_nitro = super().grid(scale, comparison), comparison.target.kind == "nitro"
+        return [case for case in cases if is_nitro or case["sweep"] != "enclaves"]
 
     def sweep(self, case: Case) -> list[Case]:
         varied = [{case["sweep"]: step} for step in steps(case["steps"])] or [{}]

@@ -8,6 +8,7 @@ from teecost.experiments.base import ENCLAVES, Case, Experiment
 from teecost.hosts.addresses import is_wildcard
 from teecost.hosts.job import CLIENT
 from teecost.hosts.site import Site
+from teecost.targets.proxied import PROXIED
 
 LOOPBACK, NETWORK = "loopback", "network"
 # Begins a role whose name goes on with the label of its link, as in `peer_same_zone`.
@@ -65,7 +66,7 @@ def address(link: str, role: str, listener: Site, caller: Site) -> str:
 class LinkExperiment(Experiment):
     """The same cases over each link that a comparison has."""
 
-    not_on: tuple[str, ...] = ENCLAVES
+    not_on: tuple[str, ...] = (*ENCLAVES, PROXIED)
     needs_kernels = False
 
     @abstractmethod
@@ -78,8 +79,9 @@ class LinkExperiment(Experiment):
         return self.over(LOOPBACK, scale)
 
     def grid(self, scale: Scale, comparison: Comparison) -> list[Case]:
-        cases = (case for link in self.links_of(comparison) for case in self.over(link, scale))
-        return [case for case in cases if self.suits(case, comparison.target.kind)]
+        if comparison.target.kind in self.not_on:
+            return []
+        return [case for link in self.links_of(comparison) for case in self.over(link, scale)]
 
 
 class ClientExperiment(LinkExperiment):

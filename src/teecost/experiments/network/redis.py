@@ -115,8 +115,6 @@ def count(pattern: str, stdout: str) -> int:
 class Redis(links.ClientExperiment):
     name = "redis"
     not_on = ()
-    has_server = True
-    mechanisms = ("proxied", "gramine", "plain")
 
     def over(self, link: str, scale: Scale) -> list[Case]:
         shared = {"value_bytes": 8, "pipeline": 24, "io_threads": IO_THREADS[scale]}

@@ -17,7 +17,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from shlex import join
 
-from teecost.config.model import Scale
+from teecost.config.model import Comparison, Scale
 from teecost.errors import BadRun
 from teecost.experiments.base import Case, Hosts, Sample
 from teecost.experiments.network import links, proxies, redis, routes
@@ -168,6 +168,6 @@ class Proxies(Relayed):
         names = (*proxies.NAMES, proxies.WITH_LIBRARY)
         return [{"link": link, "hops": 1, "proxy": name} | shared for name in names]
 
-    def suits(self, case: Case, kind: str) -> bool:
-        absent = proxies.HAPROXY if kind == "nitro" else proxies.WITH_LIBRARY
-        return case["proxy"] != absent and super().suits(case, kind)
+    def grid(self, scale: Scale, comparison: Comparison) -> list[Case]:
+        absent = proxies.HAPROXY if comparison.target.kind == "nitro" else proxies.WITH_LIBRARY
+        return [case for case in super().grid(scale, comparison) if case["proxy"] != absent]

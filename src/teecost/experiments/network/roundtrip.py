@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping
 
-from teecost.config.model import Scale
+from teecost.config.model import Comparison, Scale
 from teecost.errors import Unavailable
-from teecost.experiments.base import Case, Hosts, Sample
+from teecost.experiments.base import LIBRARY_OS, Case, Hosts, Sample
 from teecost.experiments.machine import machine
 from teecost.experiments.network import links, proxies
 from teecost.experiments.network.netbench import Line, NetExperiment, steps
 from teecost.hosts.job import SERVER, Job
+from teecost.targets.proxied import PROXIED
 
 SIZES = {
     "smoke": "64 1048576",
@@ -71,7 +72,7 @@ class WakeUp(RoundTrip):
     """If a path is slow because it falls asleep, a pause slows it and busy polling does not."""
 
     name = "wakeup"
-    has_server = False  # its polling proxies are a part of the case
+    not_on = (*LIBRARY_OS, PROXIED)  # its polling proxies are a part of the case
     echoed = ("pause_us",)
 
     def over(self, link: str, scale: Scale) -> list[Case]:
@@ -82,9 +83,10 @@ class WakeUp(RoundTrip):
             for busy in (False, True)
         ]
 
-    def suits(self, case: Case, kind: str) -> bool:
-        """The proxy is a control for an enclave's path. Polling, it takes a third CPU."""
-        return kind == "nitro" if case["hops"] else super().suits(case, kind)
+    def grid(self, scale: Scale, comparison: Comparison) -> list[Case]:
+        """Only Nitro gets the cases with a proxy, as a control. Polling, that takes a third CPU."""
+        is_nitro = comparison.target.kind == "nitro"
+        return [case for case in super().grid(scale, comparison) if is_nitro or not case["hops"]]
 
     def sweep(self, case: Case) -> list[Case]:
         count = case["samples"]

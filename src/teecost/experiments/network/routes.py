@@ -103,9 +103,8 @@ def client_role(link: str) -> str:
 class RoutedExperiment(links.ClientExperiment):
     """Over loopback, and also over the network if the role `client` has a host of its own."""
 
-    not_on = LIBRARY_OS
+    not_on: tuple[str, ...] = LIBRARY_OS
     choices = ("hops", "enclaves")
-    has_server = True
 
     def links_of(self, comparison: Comparison) -> list[str]:
         return list(dict.fromkeys([links.LOOPBACK, *super().links_of(comparison)]))

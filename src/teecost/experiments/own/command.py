@@ -104,7 +104,6 @@ class Command(Experiment):
     name = "command"
     needs_kernels = False
     is_own = True
-    mechanisms = ("plain",)
     not_on = ("nitro",)
     required_settings = ("commands",)
     setting_schemas: Mapping[str, Any] = {

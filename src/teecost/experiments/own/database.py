@@ -89,7 +89,6 @@ fi
 
 class OwnDatabase(DatabaseExperiment):
     is_own = True
-    mechanisms = ("proxied", "plain")
 
     @property
     def is_running(self) -> bool:

@@ -107,7 +107,7 @@ class Sql(database.OwnDatabase):
                 raise ConfigError(f"the query '{name}' may write by {found}. {database.READ_ONLY}")
         return given | {"queries": queries, "parameters": sets}
 
-    def workloads_on(self, engine: Engine, scale: Scale) -> list[Case]:
+    def workloads(self, engine: Engine, scale: Scale) -> list[Case]:
         if not (settings := self.settings):
             return []
         # The hash is `digest` of one list. Its long start is the same for all, and is hashed once.

@@ -128,7 +128,7 @@ class Transactions(database.OwnDatabase):
             raise ConfigError(f"no script has the variable :{name}. Use it, or remove it.")
         return given | {"scripts": scripts}
 
-    def workloads(self, scale: Scale) -> list[Case]:
+    def workloads(self, engine: Engine, scale: Scale) -> list[Case]:
         if not (settings := self.settings):
             return []
         keys = ("scripts", "protocol", "variables", "search_path", POSTGRES)

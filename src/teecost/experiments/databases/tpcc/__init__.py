@@ -90,7 +90,6 @@ def _by_metric(samples: list[Sample]) -> dict[str, float]:
 
 class Tpcc(ClusterExperiment):
     name = "tpcc"
-    mechanisms = ("proxied",)
     setting_schemas: Mapping[str, Any] = {
         **ClusterExperiment.setting_schemas,
         "warehouses": {
@@ -110,7 +109,7 @@ class Tpcc(ClusterExperiment):
     def default_clusters(self, scale: Scale) -> tuple[str, ...]:
         return {"smoke": (SINGLE,), "quick": LAYOUTS, "paper": (LOCAL, DISTRIBUTED)}[scale]
 
-    def workloads_on(self, engine: Engine, scale: Scale) -> list[Case]:
+    def workloads(self, engine: Engine, scale: Scale) -> list[Case]:
         driver = DRIVERS[engine.name]
         waits = scale == "paper" and driver.saturates_with_waits
         waits = self.settings["waits"] == "true" if "waits" in self.settings else waits

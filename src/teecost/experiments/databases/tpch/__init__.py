@@ -27,7 +27,6 @@ from teecost.targets.base import Target as Target
 
 class Tpch(session.OnTables):
     name = "tpch"
-    mechanisms, further_mechanisms = ("ssbd", "gramine"), ("proxied",)
 
     def runs_on(self, engine: Engine) -> bool:
         return engine.name in session.DRIVERS

@@ -32,7 +32,7 @@ T = TypeVar("T")
 class OnTables(DatabaseExperiment):
     """An experiment whose runs are sessions on TPC-H's tables."""
 
-    def workloads_on(self, engine: Engine, scale: Scale) -> list[Case]:
+    def workloads(self, engine: Engine, scale: Scale) -> list[Case]:
         return [{"scale_factor": SCALE_FACTORS[scale]} | DRIVERS[engine.name].parameters(scale)]
 
     def demands(self, case: Case) -> Demands:

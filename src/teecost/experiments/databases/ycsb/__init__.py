@@ -62,7 +62,6 @@ def _writes(case: Case) -> bool:
 
 class Ycsb(ClusterExperiment):
     name = "ycsb"
-    mechanisms = ("proxied",)
 
     def runs_on(self, engine: Engine) -> bool:
         return engine.name in DRIVERS
@@ -73,7 +72,7 @@ class Ycsb(ClusterExperiment):
     def default_clusters(self, scale: Scale) -> tuple[str, ...]:
         return (SINGLE,) if scale == "smoke" else (LOCAL, DISTRIBUTED)
 
-    def workloads(self, scale: Scale) -> list[Case]:
+    def workloads(self, engine: Engine, scale: Scale) -> list[Case]:
         return [{"workload": name} | SIZES[scale] for name in ("A" if scale == "smoke" else MIXES)]
 
     def shorten(self, cases: list[Case]) -> list[Case]:

@@ -47,7 +47,6 @@ def _upload(site: Site, scale_factor: float, remote: str) -> None:
 
 class Query(KernelExperiment):
     name = "query"
-    mechanisms = ("ssbd", "small-pages", "plain")
 
     def cases(self, scale: Scale) -> list[Case]:
         return [

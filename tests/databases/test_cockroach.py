@@ -26,7 +26,7 @@ from teecost.engines.cockroach import loading, nodes
 from teecost.engines.cockroach.client import workload
 from teecost.errors import BadRun, HostError, Unavailable
 from teecost.experiments import EXPERIMENTS
-from teecost.experiments.base import Experiment, Sample
+from teecost.experiments.base import Experiment, Sample, with_settings
 from teecost.experiments.databases.tpch.session import Output
 from teecost.hosts.site import Site
 from teecost.measure.campaign import measure
@@ -107,7 +107,7 @@ def campaign(study, experiment, case, host, kind="plain", roles=()):
 
 def once(site, name, **changes):
     """One run on one node, as a campaign judges it: its stdout, and its samples."""
-    experiment = EXPERIMENTS[name].configured({"engines": ["cockroach"], "clusters": [SINGLE]})
+    experiment = with_settings(EXPERIMENTS[name], {"engines": ["cockroach"], "clusters": [SINGLE]})
     case = experiment.cases("smoke")[0] | changes
     job = experiment.prepare_roles(on_one_host(site), case)
     job.reset()

@@ -180,7 +180,8 @@ def test_parameters_stay_text_and_are_the_same_on_both_sides(study, engine):
         reader.parse(reader.redact(listed.stdout))[0].values
         == reader.parse(listed.stdout)[0].values
     )
-    assert "word" not in reader.redact(listed.stdout) and reader.has_plans(listed.stdout)
+    assert "word" not in reader.redact(listed.stdout)
+    assert reader.parse(listed.stdout)[0].notes["plan"]
 
 
 def test_a_million_rows_are_compared_by_their_checksum(study):

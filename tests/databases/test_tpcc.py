@@ -18,7 +18,7 @@ from teecost.claims.ledger import claims
 from teecost.config.load import load_config
 from teecost.errors import BadRun, ConfigError, TeecostError, Unavailable
 from teecost.experiments import EXPERIMENTS
-from teecost.experiments.base import Sample
+from teecost.experiments.base import Sample, with_settings
 from teecost.experiments.databases.tpcc import DRIVERS, Tpcc, consistency, rules
 from teecost.experiments.tools import go_tpc
 from teecost.hosts import go
@@ -243,7 +243,7 @@ def judged(results):
 def test_the_figure_has_each_sides_largest_passing_size_and_peak(study, monkeypatch):
     settings = {"warehouses": ["1000", "2000", "2400", "2700"], "clusters": ["distributed"]}
     settings["waits"] = "true"
-    monkeypatch.setitem(EXPERIMENTS, "tpcc", Tpcc().configured(settings))
+    monkeypatch.setitem(EXPERIMENTS, "tpcc", with_settings(Tpcc(), settings))
     results = sweep({"plain": 2400, "sev": 2000})
     points = figure(results)
     assert points["Size", "Largest that passes", "plain"] == 2400
@@ -255,7 +255,7 @@ def test_the_figure_has_each_sides_largest_passing_size_and_peak(study, monkeypa
 
 def test_a_sweep_that_found_no_limit_and_runs_without_waits_judge_nothing(study, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setitem(EXPERIMENTS, "tpcc", Tpcc().configured({"waits": "true"}))
+        patch.setitem(EXPERIMENTS, "tpcc", with_settings(Tpcc(), {"waits": "true"}))
         roomy = sweep({"plain": 400, "sev": 400})
     assert figure(roomy)["Size", "Largest tried, which passes", "sev"] == 400
     assert not any("Peak" in x for _, x, _ in figure(roomy))

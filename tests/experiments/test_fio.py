@@ -17,6 +17,7 @@ from teecost.analysis.table import tabulate
 from teecost.config.load import load_config
 from teecost.config.model import HostSpec
 from teecost.errors import ConfigError, HostError, Unavailable
+from teecost.experiments.base import with_settings
 from teecost.experiments.system.fio import MIB, Fio, options
 from teecost.experiments.system.fio.disks import Disk
 from teecost.hosts import job as jobs
@@ -41,7 +42,7 @@ def folder(tmp_path):
 
 
 def prepared(site, disk, job="mix", **settings):
-    fio = Fio().configured({"disks": {"d": disk}, "jobs": [job], **settings})
+    fio = with_settings(Fio(), {"disks": {"d": disk}, "jobs": [job], **settings})
     return fio.prepare(site, fio.cases("smoke")[0])
 
 

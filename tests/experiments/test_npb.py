@@ -13,6 +13,7 @@ from teecost import hosts
 from teecost.config.load import load_config
 from teecost.config.model import HostSpec
 from teecost.errors import BadRun, ConfigError, HostError, Unavailable, WrongAnswer
+from teecost.experiments.base import with_settings
 from teecost.experiments.machine import machine
 from teecost.experiments.system.npb import Npb, sources
 from teecost.experiments.tools import npb
@@ -57,7 +58,7 @@ def values(text):
 
 
 def prepare(site, **settings):
-    experiment = Npb().configured({"tarball": TARBALL} | settings)
+    experiment = with_settings(Npb(), {"tarball": TARBALL} | settings)
     return experiment.prepare(site, experiment.cases("smoke")[0])
 
 

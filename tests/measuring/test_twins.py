@@ -13,6 +13,7 @@ from teecost.analysis.findings import findings
 from teecost.cli import main
 from teecost.config.load import load_config
 from teecost.experiments import EXPERIMENTS
+from teecost.experiments.base import Sample
 from teecost.hosts import record
 from teecost.measure.plan import plan
 from teecost.report import decision
@@ -125,6 +126,9 @@ def test_an_enclaves_forced_differences_are_stated(study):
 
 
 def test_a_difference_that_only_the_runs_show_is_refused_too(study, monkeypatch):
-    monkeypatch.setattr(type(EXPERIMENTS["command"]), "host_facts", lambda _, out: {"disk": out})
-    assert "`allow_unlike: [disk]`" in refusal(study, two_hosts({}, {}), command=NAP)
-    assert reasons(study, planned(two_hosts({}, {}, allow_unlike="disk"), command=NAP)) == []
+    def parse(experiment, stdout):
+        return [Sample("time", "s", [1], notes={"file_system": stdout})]
+
+    monkeypatch.setattr(type(EXPERIMENTS["command"]), "parse", parse)
+    assert "`allow_unlike: [file_system]`" in refusal(study, two_hosts({}, {}), command=NAP)
+    assert reasons(study, planned(two_hosts({}, {}, allow_unlike="file_system"), command=NAP)) == []

@@ -13,7 +13,7 @@ from teecost.papers.sev_databases.plan_flips import LEAD, LOSS, flips, sentences
 from support.constructed import constructed
 from teecost.claims import measured
 from teecost.experiments import EXPERIMENTS
-from teecost.experiments.base import Sample
+from teecost.experiments.base import Sample, with_settings
 from teecost.papers import catalog
 
 BOUNDS = (2, 6, 21, 51)
@@ -94,7 +94,7 @@ def papers(experiment, case, kind):
 
 
 def test_an_sev_comparison_judges_figure_7_on_the_papers_engine(study, monkeypatch):
-    both = EXPERIMENTS["plans"].configured({"engines": ["postgres", "cockroach"]})
+    both = with_settings(EXPERIMENTS["plans"], {"engines": ["postgres", "cockroach"]})
     monkeypatch.setitem(EXPERIMENTS, "plans", both)
     results = constructed(papers, ["plans"], ["sev"], noise=0.0003)
     found = list(measured.comparisons(catalog.paper("sev-databases"), results))

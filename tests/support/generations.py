@@ -15,6 +15,7 @@ from teecost.analysis.points import Results
 from teecost.analysis.table import frame
 from teecost.config.load import load_config
 from teecost.experiments import EXPERIMENTS
+from teecost.experiments.base import with_settings
 from teecost.experiments.system.fio import JOBS
 from teecost.measure.plan import identity, plan
 from teecost.store.rows import rows_of
@@ -115,7 +116,7 @@ def campaign(comparisons, experiments=MICRO, scale="paper", noise=0, roles=None,
             "target": shared | {"name": f"{kind}-{size}".strip("-"), "kind": kind},
         }
         spec = SimpleNamespace(kind=kind, host="h", hosts=roles)
-        experiment = EXPERIMENTS[name].configured(settings.get(name, {}))
+        experiment = with_settings(EXPERIMENTS[name], settings.get(name, {}))
         cases = experiment.grid(scale, SimpleNamespace(target=spec, baseline=spec))
         planned += [(name, case, targets) for case in cases]
     return _results(scale, planned, noise)

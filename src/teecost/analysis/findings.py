@@ -11,7 +11,7 @@ from teecost.analysis.campaign import Campaign
 from teecost.analysis.estimates import CASE, WORKLOAD
 from teecost.analysis.overheads import FASTER, INCONCLUSIVE, NARROW, SAME, SLOWER, percent
 from teecost.analysis.settings import TITLES
-from teecost.experiments import BUILT_IN, EXPERIMENTS
+from teecost.experiments import is_own
 from teecost.experiments.own.transactions import TOTAL as ALL_SCRIPTS
 from teecost.targets import TARGETS
 
@@ -31,10 +31,6 @@ class Finding:
 
     def __str__(self) -> str:
         return f"{self.lead}{self.rest} {self.details}".strip()
-
-
-def is_own(experiment: str) -> bool:
-    return experiment not in BUILT_IN or EXPERIMENTS[experiment].is_own
 
 
 def change(row: Any) -> str:

@@ -6,7 +6,7 @@ from typing import Any, Self
 from teecost.analysis import cautions, suites, usage
 from teecost.config.model import CAMPAIGN_SCALES, Config
 from teecost.errors import Problem
-from teecost.experiments import EXPERIMENTS
+from teecost.experiments import FROM_CONFIG
 from teecost.measure import choice, gaps, notices
 from teecost.measure.plan import identity
 from teecost.store import archive, runs
@@ -66,7 +66,7 @@ def sort_stored(study: Study, config: Config, name: str) -> SortedRuns:
         for side in ("baseline", "target")
     }
     found, damaged = runs.scan(study, config.campaign, name)
-    if name not in config.settings or not EXPERIMENTS[name].is_own:
+    if name not in config.settings or name not in FROM_CONFIG:
         return sort_runs(found, damaged, defined)
     planned = _planned_cases(config, name)
     return sort_runs(found, damaged, defined, lambda run: _case_of(run) in planned)

@@ -15,6 +15,7 @@ from teecost.config.model import Config, GuestSpec, HostSpec, sizes_of
 from teecost.engines.postgres.install import FIND
 from teecost.errors import ConfigError, HostError, Unavailable, last_lines, suggest
 from teecost.experiments import EXPERIMENTS
+from teecost.experiments.base import with_settings
 from teecost.hosts import programs, record
 from teecost.hosts.base import Host
 from teecost.hosts.job import SERVER
@@ -43,7 +44,7 @@ def needed(config: Config) -> dict[tuple[str, str], dict[str, set[str]]]:
     """By a target's name and one of its roles: each need, with the experiments that have it."""
     found: dict[tuple[str, str], dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
     for name in config.experiments:
-        experiment = EXPERIMENTS[name].configured(config.settings.get(name, {}))
+        experiment = with_settings(EXPERIMENTS[name], config.settings.get(name, {}))
         for comparison in config.comparisons_of(name):
             cases = experiment.grid(sizes_of(config.scale), comparison)
             cases = [case for case in cases if not experiment.refusal(case, comparison.target.kind)]

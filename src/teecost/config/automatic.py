@@ -2,10 +2,9 @@
 
 from dataclasses import replace
 
-from teecost.config import plugins
 from teecost.config.layers import Layers
 from teecost.config.model import Comparison, Config, TargetSpec
-from teecost.experiments import EXPERIMENTS
+from teecost.experiments import EXPERIMENTS, is_own
 from teecost.experiments.base import Case
 from teecost.targets import TARGETS
 
@@ -60,8 +59,7 @@ def comparisons(layers: Layers, targets: dict[str, TargetSpec]) -> list[Comparis
 
 def paired(config: Config, all_asked: bool) -> Config:
     """Add the pairings. The mitigation slows any code, so it also takes whatever was asked for."""
-    own = {name for name, one in EXPERIMENTS.items() if one.is_own or plugins.has_added(one)}
-    asked = frozenset(name for name in config.experiments if all_asked or name in own)
+    asked = frozenset(name for name in config.experiments if all_asked or is_own(name))
     pairings = {}
     for name in EXPERIMENTS:
         kinds = [kind for kind, names in AFFECTED.items() if name in names]

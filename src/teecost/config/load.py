@@ -23,7 +23,8 @@ from teecost.config.model import (
 )
 from teecost.config.syntax import Document, KeyPath
 from teecost.errors import ConfigError, suggest
-from teecost.experiments import EXPERIMENTS, grid
+from teecost.experiments import EXPERIMENTS, FROM_CONFIG, grid
+from teecost.experiments.base import with_settings
 from teecost.papers import catalog
 from teecost.store import archive
 from teecost.study import PROJECT, Study
@@ -230,7 +231,7 @@ def _experiments(
     """Give the pairs of each, and those of each size of guest. `of_papers` need not be listed."""
     values = layers.values
     pairs = values.get("pairs", DEFAULT_PAIRS[values["scale"]])
-    usual = [name for name, one in EXPERIMENTS.items() if not one.required_settings]
+    usual = [name for name in EXPERIMENTS if name not in FROM_CONFIG]
     listed = values.get("experiments", usual)
     experiments = {}
     for index, name in enumerate(listed):
@@ -263,11 +264,11 @@ def _settings(layers: Layers, wanted: Collection[str]) -> dict[str, dict[str, An
     # A campaign from an archive is only drawn, and comes without the files of its workloads.
     is_archived = archive.holds(Study.find(), layers.values["campaign"])
     for name in dict.fromkeys([*listed, *wanted]):
-        if is_archived and EXPERIMENTS[name].is_own:
+        if is_archived and name in FROM_CONFIG:
             continue
         experiment, path = EXPERIMENTS[name], ("experiments", name)
         own = {k: v for k, v in (listed.get(name) or {}).items() if k in experiment.setting_schemas}
-        for key in (key for key in experiment.required_settings if key not in own):
+        if (key := FROM_CONFIG.get(name)) and key not in own:
             what = experiment.setting_schemas[key].get("description", "its value")
             layers.fail(
                 path if "experiments" in layers.values else ("only",),
@@ -285,7 +286,7 @@ def _grids(layers: Layers, settings: dict[str, dict[str, Any]]) -> dict[str, dic
     listed, found = layers.values.get("experiments"), {}
     for name, own in listed.items() if isinstance(listed, dict) else ():
         if given := (own or {}).get("grid"):
-            experiment = EXPERIMENTS[name].configured(settings.get(name, {}))
+            experiment = with_settings(EXPERIMENTS[name], settings.get(name, {}))
             try:
                 found[name] = grid.read(experiment, given)
                 cases = experiment.cases(sizes_of(layers.values["scale"]))

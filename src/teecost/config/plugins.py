@@ -73,10 +73,6 @@ def add(path: Path) -> None:
     LOADED[path] = name
 
 
-def has_added(experiment: Experiment) -> bool:
-    return type(experiment).__module__ in LOADED.values()
-
-
 def _paper_files(study: Study | None) -> list[Path]:
     files = (one.folder / "experiments.py" for one in catalog.papers(study).values())
     return [file for file in files if file.is_file()]

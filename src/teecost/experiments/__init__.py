@@ -7,6 +7,7 @@ from teecost.experiments.databases.tpch import Tpch
 from teecost.experiments.databases.ycsb import Ycsb
 from teecost.experiments.kernels.histogram import Histogram
 from teecost.experiments.kernels.join import Join
+from teecost.experiments.kernels.kernel import KernelExperiment
 from teecost.experiments.kernels.numa import Numa
 from teecost.experiments.kernels.patterns import Patterns
 from teecost.experiments.kernels.query import Query
@@ -65,5 +66,18 @@ EXPERIMENTS: dict[str, Experiment] = {
         Ycsb(),
     )
 }
-# Without those that plugins and papers add.
+# The names of these, without those that plugins and papers add to EXPERIMENTS later.
 BUILT_IN = frozenset(EXPERIMENTS)
+# The experiments that run the user's commands or SQL, each with the setting that has to give those.
+FROM_CONFIG = {Command.name: "commands", Sql.name: "queries", Transactions.name: "scripts"}
+
+
+def is_own(name: str) -> bool:
+    """Whether the workload is the user's, from the config or a plugin. `export` redacts it."""
+    return name in FROM_CONFIG or name not in BUILT_IN
+
+
+def runs_kernels(experiment: Experiment) -> bool:
+    """Whether teecost-kernel has to be compiled for it. A plugin may run that too."""
+    is_kernel = isinstance(experiment, KernelExperiment | Histogram | Numa)
+    return is_kernel or experiment.name not in BUILT_IN

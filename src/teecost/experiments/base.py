@@ -9,7 +9,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from teecost.config.model import Comparison, Scale, TargetSpec
 from teecost.experiments.sample import Case, Sample, is_rate
@@ -69,92 +69,17 @@ def default_time_limit(rough_seconds: float) -> int:
 
 
 class Experiment(ABC):
+    # ---- What every experiment has
+
     name: str
-    # Raise this when the same case comes to measure something else, so that it is measured again.
-    revision = 1
-    # Whether it runs teecost-kernel. If no experiment of a campaign does, that is not compiled.
-    needs_kernels = True
-    # The tools that it can run without. Each maps to what its results then lack.
-    optional: Mapping[str, str] = {}
-    # The kinds of target on which it has no case.
-    not_on: tuple[str, ...] = ()
-    # Its own keys under `experiments: {NAME: ...}`, each with a schema as in config.schema.yaml,
-    # and what the config gives for them. Numbers arrive as text. What changes the thing measured
-    # has to go into the case, since `parse` and `check` see no settings.
-    setting_schemas: Mapping[str, Any] = {}
-    settings: Mapping[str, Any] = {}
-    # The settings that the config has to give.
-    required_settings: tuple[str, ...] = ()
-    # The numeric parameters for which a config's `grid` may only choose among the existing values.
-    choices: tuple[str, ...] = ()
-    # Whether it runs the user's own text, which `export` leaves out. That holds for every plugin.
-    is_own = False
-
-    def read_settings(self, given: Mapping[str, Any], find: Find) -> dict[str, Any]:
-        """Turn the values that have passed the schemas into `settings`, or raise `ConfigError`."""
-        return dict(given)
-
-    def configured(self, settings: Mapping[str, Any]) -> Self:
-        """Return a copy of the experiment with these settings from the config."""
-        if not settings:
-            return self
-        own = copy.copy(self)
-        own.settings = settings
-        return own
 
     @abstractmethod
     def cases(self, scale: Scale) -> list[Case]:
         """List the cases at one scale. Each of their keys becomes a column of the tidy table."""
 
-    def adjusted(self, case: Case, given: Collection[str]) -> Case:
-        """Update a case after the config has changed its parameters `given`.
-
-        Raise `ConfigError` if the case cannot run with them.
-        """
-        return case
-
-    def count_work(self, case: Case, stdout: str) -> float:
-        """Give how much work a run did, in any unit, so that its counters can be compared.
-
-        In a run that lasts a set time, a slower target does less.
-        """
-        if case.keys().isdisjoint({"seconds", "milliseconds", "runtime_ms"}):
-            return 1
-        rates = (one for one in self.parse(stdout) if is_rate(one.unit) and not one.fact)
-        return next((one.values[0] for one in rates), 1)
-
-    def grid(self, scale: Scale, comparison: Comparison) -> list[Case]:
-        """List the cases of one comparison. Override this if they depend on its hosts."""
-        return [] if comparison.target.kind in (*self.not_on, PROXIED) else self.cases(scale)
-
-    def shorten(self, cases: list[Case]) -> list[Case]:
-        """Give the cases of the scale `night`, from those that `grid` gives for `paper`.
-
-        They keep the data sizes, and are fewer or shorter. What the config sets stays as it is.
-        """
-        return cases
-
-    def needs(self, case: Case) -> dict[str, set[str]]:
-        """List the tools that each role's host needs, as keys of `needs` in envs/packages.yaml."""
-        return {}
-
     @abstractmethod
     def rough_seconds(self, case: Case) -> float:
         """Estimate the seconds of one run, for the time remaining and for the time limit."""
-
-    def refusal(self, case: Case, kind: str) -> str | None:
-        """Say why a case that the config asks for cannot run on this kind, and what does run.
-
-        Unlike a case that `suits` leaves out, a refused one is reported.
-        """
-        return None
-
-    def demands(self, case: Case) -> Demands:
-        """Estimate what the case takes of a host, without asking one."""
-        return Demands()
-
-    def rehearse(self, site: Site, case: Case) -> None:  # noqa: B027
-        """Raise `Unavailable` if the host has too few CPUs or too little memory. Load nothing."""
 
     def prepare(self, site: Site, case: Case) -> Job:
         """Do all the work that is not measured, and return the job that each run executes.
@@ -162,29 +87,6 @@ class Experiment(ABC):
         Raise `Unavailable` if the host lacks something.
         """
         raise NotImplementedError(f"{self.name} needs `prepare` or `prepare_roles`")
-
-    def prepare_roles(self, hosts: Hosts, case: Case) -> Job:
-        """Override this in place of `prepare` to use several hosts. `site` finds a role's."""
-        return self.prepare(hosts(SERVER), case)
-
-    def inspect(self, hosts: Hosts, case: Case) -> Setup:
-        """Give what the sides need to have in common, besides their hosts and `Job.tools`.
-
-        `teecost doctor` calls this too, so it loads no data.
-        """
-        return {}
-
-    def host_facts(self, stdout: str) -> dict[str, str]:
-        """Return the facts of the host that differ for this run, such as its disk's interface."""
-        return {}
-
-    def has_plans(self, stdout: str) -> bool:
-        """Say whether each sample has a query plan as its note `plan`, which the sides compare."""
-        return False
-
-    def omission(self, stdout: str) -> str:
-        """Say what a successful run could not measure and why. Return "" if it lacks nothing."""
-        return ""
 
     @abstractmethod
     def parse(self, stdout: str) -> list[Sample]:
@@ -197,8 +99,98 @@ class Experiment(ABC):
     def check(self, study: Study, case: Case, stdout: str) -> None:
         """Raise `BadRun` if the run computed a wrong answer."""
 
+    # ---- Which cases are measured
+
+    # The kinds of target on which it has no case.
+    not_on: tuple[str, ...] = ()
+    # Raise this when the same case comes to measure something else, so that it is measured again.
+    revision = 1
+
+    def grid(self, scale: Scale, comparison: Comparison) -> list[Case]:
+        """List the cases of one comparison. Override this if they depend on its target or hosts.
+
+        By default there are none behind proxies, since those need a server from `Target.serve`.
+        """
+        return [] if comparison.target.kind in (*self.not_on, PROXIED) else self.cases(scale)
+
+    def shorten(self, cases: list[Case]) -> list[Case]:
+        """Give the cases of the scale `night`, from those that `grid` gives for `paper`.
+
+        They keep the data sizes, and are fewer or shorter. What the config sets stays as it is.
+        """
+        return cases
+
+    def refusal(self, case: Case, kind: str) -> str | None:
+        """Say why a case that the config asks for cannot run on this kind of target, and the fix.
+
+        The user is told of a refused case, and not of one that `grid` leaves out.
+        """
+        return None
+
+    # ---- What a config can change
+
+    # The keys that it takes under `experiments: {NAME: ...}`, each with its JSON schema.
+    setting_schemas: Mapping[str, Any] = {}
+    # The config's values for those keys. Numbers arrive as text. A setting that changes what is
+    # measured has to go into the case, since `parse` and `check` see no settings.
+    settings: Mapping[str, Any] = {}
+    # The numeric parameters for which a config's `grid` may only choose among the existing values.
+    choices: tuple[str, ...] = ()
+
+    def read_settings(self, given: Mapping[str, Any], find: Find) -> dict[str, Any]:
+        """Turn the values that have passed the schemas into `settings`, or raise `ConfigError`."""
+        return dict(given)
+
+    def adjusted(self, case: Case, given: Collection[str]) -> Case:
+        """Update a case after the config's `grid` has changed its parameters `given`.
+
+        Raise `ConfigError` if the case cannot run with them.
+        """
+        return case
+
+    # ---- What it asks of hosts. Of these, only `prepare_roles` may load data.
+
+    # The tools in `needs` that it can run without, each with what its results then lack. If a run
+    # lacks "miss rates", say, the note `no_miss_rates` of its first sample tells the user why.
+    optional: Mapping[str, str] = {}
+
+    def needs(self, case: Case) -> dict[str, set[str]]:
+        """List the tools that each role's host needs, as keys of `needs` in envs/packages.yaml."""
+        return {}
+
+    def demands(self, case: Case) -> Demands:
+        """Estimate the memory and the disk that the case takes."""
+        return Demands()
+
+    def rehearse(self, site: Site, case: Case) -> None:  # noqa: B027
+        """Raise `Unavailable` if the host is too small for the case. `teecost doctor` asks this."""
+
+    def inspect(self, hosts: Hosts, case: Case) -> Setup:
+        """Look at one side before either is prepared, and in `teecost doctor`.
+
+        Raise `TeecostError` if something is missing or wrong. Return what the two sides need to
+        have in common, besides their hosts and `Job.tools`.
+        """
+        return {}
+
+    def prepare_roles(self, hosts: Hosts, case: Case) -> Job:
+        """Override this in place of `prepare` if the job needs several hosts, or the target."""
+        return self.prepare(hosts(SERVER), case)
+
+    # ---- What else is read from a run's output
+
     def compare(self, case: Case, stdout: str, twin: str) -> None:  # noqa: B027
-        """Raise `BadRun` if the answer differs from that of the pair's other run."""
+        """Raise `BadRun` if the answer differs from that in `twin`, the pair's other output."""
+
+    def count_work(self, case: Case, stdout: str) -> float:
+        """Give how much work a run did, in any unit, so that its counters can be compared.
+
+        In a run that lasts a set time, a slower target does less.
+        """
+        if case.keys().isdisjoint({"seconds", "milliseconds", "runtime_ms"}):
+            return 1
+        measured = (sample for sample in self.parse(stdout) if not sample.fact)
+        return next((sample.values[0] for sample in measured if is_rate(sample.unit)), 1)
 
     def redact(self, stdout: str) -> str:
         """Give a good run's output without the user's own text.
@@ -206,3 +198,12 @@ class Experiment(ABC):
         `export` takes it in place of the output, so `parse` has to give the same samples.
         """
         return stdout
+
+
+def with_settings(experiment: Experiment, settings: Mapping[str, Any]) -> Experiment:
+    """Give a copy of the experiment that has these settings from the config."""
+    if not settings:
+        return experiment
+    configured = copy.copy(experiment)
+    configured.settings = settings
+    return configured

@@ -27,7 +27,7 @@ from teecost.errors import (
     duration,
     say,
 )
-from teecost.experiments import EXPERIMENTS
+from teecost.experiments import EXPERIMENTS, runs_kernels
 from teecost.experiments.base import Experiment
 from teecost.experiments.databases.database import venue_of
 from teecost.files import digest
@@ -419,7 +419,7 @@ def measure(study: Study, plan: list[Series], group: str = "") -> list[Problem]:
             f"campaign '{plan[0].campaign}' came from an archive, and runs from here would hide "
             "its own. Draw it with the target `figures`, or measure under another name."
         )
-    kernels = any(series.experiment.needs_kernels for series in plan)
+    kernels = any(runs_kernels(series.experiment) for series in plan)
     with Fleet(study, plan[0].campaign, group, kernels) as fleet:
         campaign = _Campaign(study, plan, fleet)
         campaign.take_over()

@@ -1,12 +1,14 @@
 """What the config asks for and the store does not hold, and why."""
 
 from collections import Counter
+from contextlib import suppress
 from dataclasses import replace
+from itertools import chain, product
 
 from teecost.config.model import DEFAULT_PAIRS, Config, sizes_of
-from teecost.errors import Problem
+from teecost.errors import BadRun, Problem
 from teecost.experiments import EXPERIMENTS
-from teecost.experiments.base import Experiment
+from teecost.experiments.base import Experiment, with_settings
 from teecost.measure import precision
 from teecost.measure.plan import Series, plan
 from teecost.store.pairs import whole_pairs
@@ -25,7 +27,7 @@ def plan_of(config: Config, name: str) -> list[Series]:
 
 
 def _without_cases(config: Config, name: str) -> Problem:
-    experiment = EXPERIMENTS[name].configured(config.settings.get(name, {}))
+    experiment = with_settings(EXPERIMENTS[name], config.settings.get(name, {}))
     first, kinds = config.comparisons[0], []
     for kind in TARGETS:
         comparison = replace(first, target=replace(first.target, kind=kind))
@@ -37,11 +39,12 @@ def _without_cases(config: Config, name: str) -> Problem:
 
 
 def _find_omission(experiment: Experiment, pairs: Pairs) -> Problem | None:
-    # Most experiments never omit anything, and their output need not be read to learn that.
-    if type(experiment).omission is Experiment.omission:
-        return None
-    omitted = (experiment.omission(run.stdout) for pair in pairs for run in pair)
-    return next((Problem("omitted", reason) for reason in omitted if reason), None)
+    """Say what the runs lack because a host had none of the experiment's `optional` tools."""
+    for part, run in product(experiment.optional.values(), chain(*pairs)):
+        with suppress(BadRun):  # such a run is reported as unreadable
+            if reason := experiment.parse(run.stdout)[0].notes.get(f"no_{part.replace(' ', '_')}"):
+                return Problem("omitted", f"only its {part} are left out: {reason}")
+    return None
 
 
 def _find_gap(series: Series, stored: dict[str, Pairs], notice: Problem | None) -> Problem | None:

@@ -36,6 +36,8 @@ from teecost.targets.confidential import unwatched
 
 # A run that starts later than this after the other one ended is not back to back with it.
 MAX_GAP_SECONDS = 60
+# These notes of a run's first sample describe its host, and replace those of the host's record.
+HOST_FACTS = ("disk_interface", "file_system")
 CHECK_SECONDS = 600
 SLOW_CHECK = "checking its output took 10 minutes. Let it print less, or simplify its pattern"
 
@@ -54,9 +56,13 @@ def _stdout(done: Execution) -> str:
     return done.files["stdout"].decode(errors="replace")
 
 
+def _host_facts(notes: dict[str, Any]) -> dict[str, str]:
+    return {name: notes[name] for name in HOST_FACTS if name in notes}
+
+
 def _require_same_facts(experiment: Experiment, draft: dict[str, Any], *outputs: str) -> None:
     """Refuse a difference that only the runs themselves show, such as that of fio's disks."""
-    ours, theirs = map(experiment.host_facts, outputs)
+    ours, theirs = (_host_facts(experiment.parse(output)[0].notes) for output in outputs)
     for fact in sorted(ours.keys() & theirs.keys() - set(draft.get("accepts", ()))):
         if ours[fact] != theirs[fact]:
             raise BadRun(
@@ -122,9 +128,10 @@ def store(
     # A run begins with its services, however long an enclave takes to build and to fill.
     began = done.launched or done.started
     late = entry.follows is not None and began - entry.follows > MAX_GAP_SECONDS
+    notes = {} if fault else experiment.parse(_stdout(done))[0].notes
     manifest: dict[str, Any] = entry.draft | {
         "pair": entry.draft["pair"] | ({"id": entry.draft["pair"]["id"] + "-late"} if late else {}),
-        "host": entry.draft["host"] | experiment.host_facts(_stdout(done)),
+        "host": entry.draft["host"] | _host_facts(notes),
         "status": "failed" if fault else "ok",
         "error": str(fault) if fault else None,
         "started": _moment(done.started),
@@ -135,7 +142,7 @@ def store(
     }
     if isinstance(fault, Unrepeatable):
         manifest["unrepeatable"] = True
-    elif not fault and (timed := experiment.parse(_stdout(done))[0].notes.get("timed")):
+    if timed := notes.get("timed"):
         manifest["timed"] = timed
     folder = runs.folder_of(study, manifest)
     if not folder.exists():  # it does if the last controller died between these lines

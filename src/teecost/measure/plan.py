@@ -13,8 +13,8 @@ from teecost.config.model import (
     TargetSpec,
     sizes_of,
 )
-from teecost.experiments import EXPERIMENTS, grid
-from teecost.experiments.base import Case, Experiment
+from teecost.experiments import EXPERIMENTS, grid, runs_kernels
+from teecost.experiments.base import Case, Experiment, with_settings
 from teecost.experiments.databases.database import DatabaseExperiment
 from teecost.files import digest
 
@@ -101,7 +101,7 @@ class Series:
 def plan(config: Config) -> list[Series]:
     found = []
     for name, pairs in config.experiments.items():
-        experiment = EXPERIMENTS[name].configured(config.settings.get(name, {}))
+        experiment = with_settings(EXPERIMENTS[name], config.settings.get(name, {}))
         given, precision = config.grids.get(name, {}), config.precision.get(name)
         for comparison in config.comparisons_of(name):
             usual = experiment.grid(sizes_of(config.scale), comparison)
@@ -119,7 +119,7 @@ def plan(config: Config) -> list[Series]:
 
 
 def needs_kernels(config: Config) -> bool:
-    return any(EXPERIMENTS[name].needs_kernels for name in config.experiments)
+    return any(runs_kernels(EXPERIMENTS[name]) for name in config.experiments)
 
 
 def host_groups(config: Config) -> dict[str, list[Comparison]]:

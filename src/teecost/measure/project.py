@@ -6,7 +6,7 @@ from functools import cache
 from importlib.metadata import distribution, version
 from typing import Any
 
-from teecost.experiments import BUILT_IN
+from teecost.experiments import BUILT_IN, runs_kernels
 from teecost.experiments.base import Experiment
 from teecost.files import tree_digest
 from teecost.hosts import native
@@ -45,4 +45,4 @@ def source_digest(experiment: Experiment) -> str:
     """
     if experiment.name not in BUILT_IN:
         return type(experiment).__module__[-16:]  # a plugin's module is named by its file's hash
-    return _kernel_sources() if experiment.needs_kernels else ""
+    return _kernel_sources() if runs_kernels(experiment) else ""

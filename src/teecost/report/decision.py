@@ -8,9 +8,10 @@ from markupsafe import Markup
 from teecost.analysis import usage
 from teecost.analysis.campaign import Campaign
 from teecost.analysis.estimates import CASE, WORKLOAD
-from teecost.analysis.findings import findings, is_own
+from teecost.analysis.findings import findings
 from teecost.analysis.settings import TITLES
 from teecost.errors import describe
+from teecost.experiments import is_own
 from teecost.experiments.own.transactions import TOTAL as ALL_SCRIPTS
 from teecost.hosts.record import hardware
 from teecost.report import templates

@@ -12,7 +12,7 @@ from typing import Any
 
 from teecost.config.model import Config
 from teecost.errors import BadRun, TeecostError
-from teecost.experiments import EXPERIMENTS
+from teecost.experiments import EXPERIMENTS, is_own
 from teecost.experiments.base import LEFT_OUT
 from teecost.files import digest
 from teecost.store.archive import Content
@@ -99,7 +99,7 @@ def know_names(study: Study, runs: list[Run], config: Config | None, labels: boo
 def _without_own_text(run: Run) -> Content | None:
     """Give a run of the user's own workload with only its numbers. Give None for any other."""
     manifest, experiment = run.manifest, EXPERIMENTS.get(run.manifest["experiment"])
-    if experiment and type(experiment).__module__.startswith("teecost.") and not experiment.is_own:
+    if not is_own(manifest["experiment"]):
         return None
     stdout = run.stdout if manifest["status"] == "ok" else ""
     if experiment and stdout:
@@ -128,7 +128,7 @@ def _samples(manifest: dict[str, Any], stdout: str) -> Any:
     if not experiment or manifest["status"] != "ok":
         return None
     try:
-        return experiment.parse(stdout), experiment.host_facts(stdout)
+        return experiment.parse(stdout)
     except (BadRun, ValueError, LookupError, re.error) as error:
         return str(error)
 

@@ -52,7 +52,6 @@ class DatabaseExperiment(Experiment):
     """
 
     setting_schemas: Mapping[str, Any] = {"engines": _some_of(list(ENGINES))}
-    needs_kernels = False
     # Whether its client is beside the server, and so needs no network.
     private = True
 

@@ -31,7 +31,6 @@ def _requests(case: Case, command: str) -> int:
 
 class Colocated(Experiment):
     name = "colocated"
-    needs_kernels = False
     not_on = LIBRARY_OS
 
     def cases(self, scale: Scale) -> list[Case]:

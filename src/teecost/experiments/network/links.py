@@ -67,7 +67,6 @@ class LinkExperiment(Experiment):
     """The same cases over each link that a comparison has."""
 
     not_on: tuple[str, ...] = (*ENCLAVES, PROXIED)
-    needs_kernels = False
 
     @abstractmethod
     def over(self, link: str, scale: Scale) -> list[Case]: ...

@@ -102,10 +102,7 @@ def _split(stdout: str) -> tuple[dict[str, Any], str]:
 
 class Command(Experiment):
     name = "command"
-    needs_kernels = False
-    is_own = True
     not_on = ("nitro",)
-    required_settings = ("commands",)
     setting_schemas: Mapping[str, Any] = {
         "commands": {
             "description": "names with their commands, as in `{sort: sort words.txt}`",

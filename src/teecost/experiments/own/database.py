@@ -88,8 +88,6 @@ fi
 
 
 class OwnDatabase(DatabaseExperiment):
-    is_own = True
-
     @property
     def is_running(self) -> bool:
         """Whether the servers are the user's."""

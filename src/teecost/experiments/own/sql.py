@@ -77,7 +77,6 @@ def _reader(stdout: str) -> ModuleType:
 
 class Sql(database.OwnDatabase):
     name = "sql"
-    required_settings = ("queries",)
     setting_schemas: Mapping[str, Any] = {
         **DatabaseExperiment.setting_schemas,
         **database.SCHEMAS,
@@ -187,9 +186,6 @@ class Sql(database.OwnDatabase):
     def parse(self, stdout: str) -> list[Sample]:
         found = _reader(stdout).outcome(stdout)
         return [Sample("time", "s", found.times, notes=found.notes)]
-
-    def has_plans(self, stdout: str) -> bool:
-        return bool(_reader(stdout).outcome(stdout).plans)
 
     def count_work(self, case: Case, stdout: str) -> float:
         return float(_reader(stdout).outcome(stdout).passes)

@@ -82,7 +82,6 @@ def _samples(name: str, own: pgbench_log.Latencies, per_second: float) -> list[S
 class Transactions(database.OwnDatabase):
     name = "transactions"
     private = False
-    required_settings = ("scripts",)
     setting_schemas: Mapping[str, Any] = {
         **database.SCHEMAS,
         "scripts": {

@@ -22,7 +22,6 @@ METRICS = {"seconds": ("boot time", "s"), "resident_bytes": ("resident memory", 
 
 class Boot(Experiment):
     name = "boot"
-    needs_kernels = False
 
     def cases(self, scale: Scale) -> list[Case]:
         # The guest's size and generation belong to the comparison.

@@ -22,7 +22,6 @@ NIGHT_SECONDS = 15
 
 class Cpu(Experiment):
     name = "cpu"
-    needs_kernels = False
     not_on = ENCLAVES
 
     def cases(self, scale: Scale) -> list[Case]:

@@ -47,7 +47,6 @@ def _command(program: str, block: int, total: int, access: str, operation: str) 
 
 class Memory(Experiment):
     name = "memory"
-    needs_kernels = False
     optional: Mapping[str, str] = {"valgrind": "miss rates"}
     not_on = ENCLAVES
 
@@ -76,10 +75,6 @@ class Memory(Experiment):
             _command(tool.path, block, 1, "seq", "read"),
         )
         return Job(command, tools=tool.identity)
-
-    def omission(self, stdout: str) -> str:
-        missing = miss_rates.split(stdout)[1]
-        return missing and f"only its miss rates are left out: {missing}"
 
     def parse(self, stdout: str) -> list[Sample]:
         counts, missing, text = miss_rates.split(stdout)

@@ -24,7 +24,6 @@ DICTIONARIES_PER_THREAD = 7
 
 class SevenZip(Experiment):
     name = "sevenzip"
-    needs_kernels = False
     not_on = ENCLAVES
 
     def cases(self, scale: Scale) -> list[Case]:

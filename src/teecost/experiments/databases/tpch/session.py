@@ -46,9 +46,6 @@ class OnTables(DatabaseExperiment):
             disk_bytes=(CSV_BYTES + driver.tpch_bytes) * factor,
         )
 
-    def has_plans(self, stdout: str) -> bool:
-        return Output(stdout).has_plans
-
 
 def state(study: Study, driver: Driver, scale_factor: float) -> State:
     script = driver.load_script(

@@ -96,7 +96,6 @@ def options(case: Case) -> list[str]:
 
 class Fio(Experiment):
     name = "fio"
-    needs_kernels = False
     not_on = ENCLAVES
     setting_schemas: Mapping[str, Any] = {
         "disks": disks.SCHEMA,
@@ -172,12 +171,10 @@ class Fio(Experiment):
             reset=lambda: site.set_up(layout, f"preparing disk {case['disk']}", limit),
         )
 
-    def host_facts(self, stdout: str) -> dict[str, str]:
-        found = HEADING.search(stdout)
-        return {"disk_interface": found[1], "file_system": found[2]} if found else {}
-
     def parse(self, stdout: str) -> list[Sample]:
-        return [replace(one, notes=self.host_facts(stdout)) for one in fio.parse(stdout)]
+        heading = HEADING.search(stdout)
+        notes = {"disk_interface": heading[1], "file_system": heading[2]} if heading else {}
+        return [replace(sample, notes=notes) for sample in fio.parse(stdout)]
 
     def check(self, study: Study, case: Case, stdout: str) -> None:
         found = tuple(dict.fromkeys(one.labels["direction"] for one in fio.parse(stdout)))

@@ -43,7 +43,6 @@ class Npb(Experiment):
     """A run has its `throughput` and its `time`."""
 
     name = "npb"
-    needs_kernels = False
     not_on = ENCLAVES
     setting_schemas: Mapping[str, Any] = {
         "tarball": {

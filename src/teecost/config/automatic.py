@@ -24,10 +24,13 @@ ON_REQUEST = {"small-pages": ("histogram", "patterns", "scan"), "proxied": ("tpc
 
 
 def keep_named(layers: Layers) -> None:
-    """A config that gives only targets, of which `ssbd` is the one to compare, has named that."""
+    """Compare `ssbd` with `plain` on everything, if a file lists targets and no comparisons.
+
+    This holds only if it has a target named `ssbd`, and no other mechanism.
+    """
     targets = layers.values.get("targets", {})
     inherited = layers.source.get("targets") is not layers.source.get("comparisons")
-    mechanisms = {name for name, one in targets.items() if _is_mechanism(one["kind"])}
+    mechanisms = {name for name, target in targets.items() if _is_mechanism(target["kind"])}
     if (
         layers.values.get("comparisons") == AUTO
         and inherited
@@ -42,8 +45,8 @@ def _is_mechanism(kind: str) -> bool:
 
 def comparisons(layers: Layers, targets: dict[str, TargetSpec]) -> list[Comparison]:
     """Compare each target that is a mechanism, and the control, with the target `plain`."""
-    others = [one for one in targets.values() if _is_mechanism(one.kind)]
-    plain = {name: one for name, one in targets.items() if one.kind == "plain"}
+    others = [target for target in targets.values() if _is_mechanism(target.kind)]
+    plain = {name: target for name, target in targets.items() if target.kind == "plain"}
     if BASELINE not in plain or not others or "guests" in layers.values:
         layers.fail(
             ("targets" if "targets" in layers.values else "comparisons",),
@@ -51,10 +54,10 @@ def comparisons(layers: Layers, targets: dict[str, TargetSpec]) -> list[Comparis
             "such as ssbd, and takes no guests. "
             "Add `comparisons: [{target: NAME, baseline: NAME}]`.",
         )
-    found = [Comparison(one, plain[BASELINE]) for one in others]
+    compared = [Comparison(target, plain[BASELINE]) for target in others]
     if CONTROL in plain:
-        found.append(Comparison(plain[CONTROL], plain[BASELINE], control=True))
-    return found
+        compared.append(Comparison(plain[CONTROL], plain[BASELINE], control=True))
+    return compared
 
 
 def paired(config: Config, all_asked: bool) -> Config:

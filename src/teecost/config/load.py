@@ -41,7 +41,7 @@ def _read_schema() -> Any:
 
 
 def _schema() -> Any:
-    """The file's, with the keys that experiments add."""
+    """Give config.schema.yaml, with the keys that each experiment adds."""
     schema = deepcopy(_read_schema())
     listed = schema["properties"]["experiments"]
     shared = listed["additionalProperties"]
@@ -59,30 +59,30 @@ def _check_schema(layers: Layers) -> None:
     # A misspelt key is also a missing one, and the misspelling is the cause.
     error: Any = min(errors, key=lambda error: error.validator != "additionalProperties")
     path: KeyPath = tuple(error.absolute_path)
-    where, found = _spell(path), error.instance
+    where, given = _spell(path), error.instance
     if error.validator == "additionalProperties":
         known = error.schema["properties"]
-        key = next(key for key in found if key not in known)
+        key = next(key for key in given if key not in known)
         inside = f" in {where}" if path else ""
         fix = "Put a space after the colon." if ":" in key else suggest(key, known)
         layers.fail((*path, key), f"unknown key '{key}'{inside}. {fix}")
     if error.validator == "required":
-        key = next(key for key in error.validator_value if key not in found)
+        key = next(key for key in error.validator_value if key not in given)
         wanted = error.schema["properties"][key]["description"]
         layers.fail(path, f"{where} has no {key}. Add `{key}:` with {wanted}.")
     if error.validator == "dependentRequired":
         key, other = next(
             (key, other)
             for key, (other,) in error.validator_value.items()
-            if key in found and other not in found
+            if key in given and other not in given
         )
         wanted = "the destination" if other == "ssh" else "its value"
         layers.fail(path, f"{where} has {key} but no {other}. Add `{other}:` with {wanted}.")
-    shown = "empty" if found in (None, "", [], {}) else repr(found)[:80]
+    shown = "empty" if given in (None, "", [], {}) else repr(given)[:80]
     if error.validator == "enum":
-        layers.fail(path, f"{where} is {shown}. {suggest(found, error.validator_value)}")
+        layers.fail(path, f"{where} is {shown}. {suggest(given, error.validator_value)}")
     if "propertyNames" in error.absolute_schema_path:
-        path, where = (*path, found), f"a name in {where}"
+        path, where = (*path, given), f"a name in {where}"
     layers.fail(path, f"{where} is {shown}. It must be {error.schema['description']}.")
 
 
@@ -98,7 +98,7 @@ def _enclave(layers: Layers, name: str, target: dict[str, Any]) -> EnclaveSpec |
         return None
     kind = target["kind"]
     for key in (key for key in given if key not in TARGETS[kind].enclave_keys):
-        kinds = " or ".join(name for name, one in TARGETS.items() if key in one.enclave_keys)
+        kinds = " or ".join(name for name, other in TARGETS.items() if key in other.enclave_keys)
         layers.fail(
             ("targets", name, "enclave", key),
             f"only the kind {kinds} takes `{key}:`, and {name} is {kind}. Remove it.",
@@ -116,7 +116,7 @@ def _enclave(layers: Layers, name: str, target: dict[str, Any]) -> EnclaveSpec |
 def _targets(
     layers: Layers, machines: dict[str, HostSpec], launched: list[Comparison]
 ) -> dict[str, TargetSpec]:
-    made = {side.name: side for one in launched for side in (one.baseline, one.target)}
+    made = {side.name: side for pair in launched for side in (pair.baseline, pair.target)}
     hosts = machines | {name: target.host for name, target in made.items()}
 
     def host(name: str, *path: str) -> HostSpec:
@@ -141,29 +141,29 @@ def _targets(
 
 
 def _precision(layers: Layers, experiments: Collection[str]) -> dict[str, Precision]:
-    listed, found = layers.values.get("experiments"), {}
+    listed, precisions = layers.values.get("experiments"), {}
     for name in experiments:
-        own = (listed.get(name) if isinstance(listed, dict) else None) or {}
+        entry = (listed.get(name) if isinstance(listed, dict) else None) or {}
         asked: dict[str, Any] = {
-            key: own.get(key, layers.values.get(key)) for key in ("precision", "budget")
+            key: entry.get(key, layers.values.get(key)) for key in ("precision", "budget")
         }
         if all(asked.values()):
-            found[name] = Precision(
+            precisions[name] = Precision(
                 syntax.amount(asked["precision"]), syntax.amount(asked["budget"])
             )
         elif given := next((key for key, value in asked.items() if value), None):
             layers.fail(
-                ("experiments", name, given) if given in own else (given,),
+                ("experiments", name, given) if given in entry else (given,),
                 "precision and budget go together, as in `precision: 1%` and `budget: 30min`.",
             )
-    return found
+    return precisions
 
 
 def _comparisons(layers: Layers, hosts: dict[str, HostSpec]) -> tuple[Comparison, ...]:
     launched = guests.comparisons(layers, hosts)
     targets = _targets(layers, hosts, launched)
     plain = [name for name, target in targets.items() if target.kind == "plain"]
-    comparisons = {one.name: one for one in launched}
+    comparisons = {comparison.name: comparison for comparison in launched}
     listed = layers.values.get("comparisons", [])
     if listed == automatic.AUTO:
         return (*launched, *automatic.comparisons(layers, targets))
@@ -202,7 +202,7 @@ def _papers(layers: Layers) -> list[catalog.Paper]:
         layers.fail(("papers",), f"papers names no paper. {suggest('', [*known, 'none'])}")
     for name in names if names not in (["all"], ["none"]) else ():
         layers.refer(("papers",), "paper", name, known)
-    return [one for one in known.values() if one.name in names or names == ["all"]]
+    return [paper for paper in known.values() if paper.name in names or names == ["all"]]
 
 
 @cache
@@ -221,14 +221,17 @@ def _is_wanted(layers: Layers, experiment: str) -> bool:
     if names == ["all"] or (not is_shipped and (listing >= choosing or names == ["none"])):
         return True
     if names == ["none"]:
-        return not any(experiment in one.experiments for one in catalog.papers().values())
-    return any(experiment in one.experiments for one in _papers(layers))
+        return not any(experiment in paper.experiments for paper in catalog.papers().values())
+    return any(experiment in paper.experiments for paper in _papers(layers))
 
 
 def _experiments(
     layers: Layers, of_papers: list[str]
 ) -> tuple[dict[str, int], dict[str, frozenset[str]]]:
-    """Give the pairs of each, and those of each size of guest. `of_papers` need not be listed."""
+    """Give each experiment's number of pairs, and the experiments of each size of guest.
+
+    `of_papers` are those that papers add. They run even if the config does not list them.
+    """
     values = layers.values
     pairs = values.get("pairs", DEFAULT_PAIRS[values["scale"]])
     usual = [name for name in EXPERIMENTS if name not in FROM_CONFIG]
@@ -258,17 +261,18 @@ def _settings(layers: Layers, wanted: Collection[str]) -> dict[str, dict[str, An
     listed = layers.values.get("experiments")
     listed = listed if isinstance(listed, dict) else {}
     named = _papers(layers) if _names(layers.values.get("papers", "all")) != ["all"] else []
-    for name, usual in (one for paper in named for one in paper.settings.items()):
+    for name, usual in (entry for paper in named for entry in paper.settings.items()):
         listed = listed | {name: usual | (listed.get(name) or {})} if name in wanted else listed
-    found = {}
+    settings = {}
     # A campaign from an archive is only drawn, and comes without the files of its workloads.
     is_archived = archive.holds(Study.find(), layers.values["campaign"])
     for name in dict.fromkeys([*listed, *wanted]):
         if is_archived and name in FROM_CONFIG:
             continue
         experiment, path = EXPERIMENTS[name], ("experiments", name)
-        own = {k: v for k, v in (listed.get(name) or {}).items() if k in experiment.setting_schemas}
-        if (key := FROM_CONFIG.get(name)) and key not in own:
+        entry, find = listed.get(name) or {}, partial(layers.find, "experiments")
+        given = {key: value for key, value in entry.items() if key in experiment.setting_schemas}
+        if (key := FROM_CONFIG.get(name)) and key not in given:
             what = experiment.setting_schemas[key].get("description", "its value")
             layers.fail(
                 path if "experiments" in layers.values else ("only",),
@@ -276,28 +280,28 @@ def _settings(layers: Layers, wanted: Collection[str]) -> dict[str, dict[str, An
             )
         if name in listed:
             try:
-                found[name] = experiment.read_settings(own, partial(layers.find, "experiments"))
+                settings[name] = experiment.read_settings(given, find)
             except ConfigError as error:
                 layers.fail(path, str(error))
-    return found
+    return settings
 
 
 def _grids(layers: Layers, settings: dict[str, dict[str, Any]]) -> dict[str, dict[str, list[Any]]]:
-    listed, found = layers.values.get("experiments"), {}
-    for name, own in listed.items() if isinstance(listed, dict) else ():
-        if given := (own or {}).get("grid"):
+    listed, grids = layers.values.get("experiments"), {}
+    for name, entry in listed.items() if isinstance(listed, dict) else ():
+        if given := (entry or {}).get("grid"):
             experiment = with_settings(EXPERIMENTS[name], settings.get(name, {}))
             try:
-                found[name] = grid.read(experiment, given)
+                grids[name] = grid.read(experiment, given)
                 cases = experiment.cases(sizes_of(layers.values["scale"]))
-                grid.changed(experiment, cases, found[name])
+                grid.changed(experiment, cases, grids[name])
             except ConfigError as error:
                 layers.fail(("experiments", name, "grid"), f"{name}: {error}")
-    return found
+    return grids
 
 
 def _add_plugins(layers: Layers) -> None:
-    """Before the schema is checked, since they add to it. It refuses what is passed over here."""
+    """Load the plugins, which add to the schema. Checking that schema reports a bad entry."""
     named = layers.values.get("plugins")
     for index, file in enumerate(named if isinstance(named, list) else [named]):
         try:
@@ -329,8 +333,8 @@ def load_config(
     files: Sequence[str | Path] = (), settings: Sequence[str] = (), root: Path | None = None
 ) -> Config:
     """Read config/config.yaml, overlaid by `files`, overlaid by `settings` such as key=value."""
-    own = (root or Study.find().root) / "config" / "config.yaml"
-    base = own if own.exists() else PROJECT / "config" / "config.yaml"
+    of_study = (root or Study.find().root) / "config" / "config.yaml"
+    base = of_study if of_study.exists() else PROJECT / "config" / "config.yaml"
     documents = [syntax.read(Path(file)) for file in (base, *files)]
     return resolve([*documents, _command_line(settings)])
 
@@ -340,7 +344,7 @@ def resolve(documents: list[Document]) -> Config:
     base, *files, command_line = deepcopy(documents)
     # As in Snakemake, a mapping on the command line adds to that of a --configfile.
     for key, value in list(command_line.values.items()):
-        file = next((one for one in reversed(files) if key in one.values), None)
+        file = next((document for document in reversed(files) if key in document.values), None)
         if file and isinstance(value, dict) and isinstance(file.values[key], dict):
             file.values[key] = _merged(file.values[key], command_line.values.pop(key))
     defaults = Document("defaults", {"campaign": "default", "scale": "quick"})
@@ -370,7 +374,7 @@ def resolve(documents: list[Document]) -> Config:
         by_size,
         tuple(paper.name for paper in _papers(layers)),
         _grids(layers, own_settings),
-        (*(one.path for one in documents if one.path), *layers.found),
+        (*(document.path for document in documents if document.path), *layers.found),
         values.get("export", {}).get("commands") == "true",
         tuple(values.get("export", {}).get("keep", ())),
         tuple(hosts.values()),

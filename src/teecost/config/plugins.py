@@ -29,16 +29,16 @@ LOADED: dict[Path, str] = {}
 
 
 def _instances(module: ModuleType) -> list[tuple[dict[str, Any], str, Any]]:
-    own = [
-        one
-        for _, one in inspect.getmembers(module, inspect.isclass)
-        if one.__module__ == module.__name__
+    classes = [
+        member
+        for _, member in inspect.getmembers(module, inspect.isclass)
+        if member.__module__ == module.__name__
     ]
     return [
-        (registry, vars(one)[key], one())
+        (registry, vars(subclass)[key], subclass())
         for base, key, registry in KINDS
-        for one in own
-        if issubclass(one, base) and key in vars(one)
+        for subclass in classes
+        if issubclass(subclass, base) and key in vars(subclass)
     ]
 
 
@@ -52,16 +52,16 @@ def add(path: Path) -> None:
         module = sys.modules[name] = ModuleType(name)
         module.__file__ = str(path)
         exec(compile(source, path, "exec"), vars(module))
-        found = _instances(module)
+        instances = _instances(module)
     except Exception as error:
         lines = [
             f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == str(path)
         ]
         place = f"{path}, line {lines[-1]}" if lines else path
         raise ConfigError(f"{place}: {type(error).__name__}: {error}") from None
-    if not found:
+    if not instances:
         raise ConfigError(f"{path} has no `Experiment` with a `name`, nor `Target` with a `kind`.")
-    for registry, key, one in found:
+    for registry, key, instance in instances:
         if not isinstance(key, str) or not re.fullmatch(r"[a-z][a-z0-9_-]{0,31}", key):
             raise ConfigError(
                 f"{path}: write {key!r} in up to 32 small letters, digits and dashes."
@@ -69,12 +69,12 @@ def add(path: Path) -> None:
         taken = key in registry and type(registry[key]).__module__ not in (name, LOADED.get(path))
         if taken or key == catalog.HOSTS:
             raise ConfigError(f"{path}: the name '{key}' is taken. Choose another.")
-        registry[key] = one
+        registry[key] = instance
     LOADED[path] = name
 
 
 def _paper_files(study: Study | None) -> list[Path]:
-    files = (one.folder / "experiments.py" for one in catalog.papers(study).values())
+    files = (paper.folder / "experiments.py" for paper in catalog.papers(study).values())
     return [file for file in files if file.is_file()]
 
 
@@ -83,7 +83,9 @@ def add_papers() -> list[str]:
     for file in (files := _paper_files(None)):
         add(file)
     modules = [LOADED[file] for file in files]
-    return [name for name, one in EXPERIMENTS.items() if type(one).__module__ in modules]
+    return [
+        name for name, experiment in EXPERIMENTS.items() if type(experiment).__module__ in modules
+    ]
 
 
 def _known(study: Study) -> list[Path]:

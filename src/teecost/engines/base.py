@@ -149,7 +149,7 @@ def place(site: Roles, layout: str) -> Placement:
         nodes |= {f"{LOCAL}-{role}": first for role in NODE_ROLES}
     elif layout == DISTRIBUTED:
         nodes |= {role: site(role) for role in NODE_ROLES}
-        if len({one.name for one in nodes.values()}) < len(nodes):
+        if len({node.name for node in nodes.values()}) < len(nodes):
             raise Unavailable(
                 f"a {DISTRIBUTED} cluster needs three hosts. Give the target on host {first.name} "
                 f"`roles: {{node2: HOST, node3: HOST}}`, or take {DISTRIBUTED} out of `clusters`."
@@ -161,7 +161,7 @@ def place(site: Roles, layout: str) -> Placement:
                 f"host {node.name}: a database would listen on every interface at the address "
                 f"{node.address}. Set `address:` to the one at which other hosts reach it."
             )
-        apart = any(one.machine != node.machine for one in (*nodes.values(), placement.client))
+        apart = any(other.machine != node.machine for other in (*nodes.values(), placement.client))
         if apart and node.address == LOOPBACK and not node.host.spec.address:
             raise Unavailable(
                 f"other hosts have to reach a database on host {node.name}. Give it an `address:`."

@@ -50,7 +50,7 @@ from teecost.targets import TARGETS
 
 # A night should survive a server that crashes once. More tries would keep the lucky runs only.
 FAILURES = 3
-# With so many pairs a figure has its points, and then its ratios.
+# The pairs of the early stages: enough for a figure's points, and then for its ratios.
 STAGES = (2, MIN_PAIRS)
 # By the key of each series that needs pairs, what produced those that it has.
 Lacking = dict[str, list[Provenance]]
@@ -74,7 +74,7 @@ class _Work:
     @property
     def done(self) -> int:
         """The number of its pairs that count."""
-        return sum(provenance.agree(one, self.made[-1]) for one in self.made)
+        return sum(provenance.agree(made, self.made[-1]) for made in self.made)
 
     @property
     def sites(self) -> list[Site]:
@@ -89,18 +89,16 @@ def _require_alike(series: Series, differences: list[twins.Difference]) -> dict[
     judged = twins.judge(series.comparison, differences)
     if judged["refused"]:
         raise twins.refusal(series.comparison, judged["refused"])
-    accepted = {why: list(map(asdict, found)) for why, found in judged.items() if found}
+    accepted = {why: list(map(asdict, listed)) for why, listed in judged.items() if listed}
     return {"unlike": accepted} if accepted else {}
 
 
 def _summarise(setup: Setup) -> dict[str, Any]:
     """Give a setup as a key of the manifest: a hash of each aspect, without its rough amounts."""
-    hashes = {
-        aspect: digest({part: value for part, value in parts.items() if isinstance(value, str)})[
-            :16
-        ]
-        for aspect, parts in setup.items()
-    }
+    hashes = {}
+    for aspect, parts in setup.items():
+        exact = {part: value for part, value in parts.items() if isinstance(value, str)}
+        hashes[aspect] = digest(exact)[:16]
     return {"setup": hashes} if hashes else {}
 
 
@@ -134,16 +132,16 @@ class _Campaign:
 
     def find_lacking(self, plan: list[Series]) -> Lacking:
         """Find the series that need more pairs, or whose code is not that of their last pair."""
-        found, _ = runs.scan(self.study, self.name, afresh=True)
-        stored, lacking = all_pairs(found), {}
-        for run in (run for run in found if run.manifest.get("unrepeatable")):
+        stored_runs, _ = runs.scan(self.study, self.name, afresh=True)
+        stored, lacking = all_pairs(stored_runs), {}
+        for run in (run for run in stored_runs if run.manifest.get("unrepeatable")):
             self.unrepeatable[run.manifest["series"]] = run.manifest["error"]
         spent = {}
         for series in plan:
             every = stored.get(series.key, [])
             pairs, budget = like_the_last(every), (series.experiment, series.comparison)
             if series.precision and budget not in spent:
-                spent[budget] = precision.spent(series, found)
+                spent[budget] = precision.spent(series, stored_runs)
             code = source_digest(series.experiment)
             if (
                 len(pairs) < series.pairs
@@ -172,9 +170,12 @@ class _Campaign:
                 entry.forget(self.study)
         left = [(entry, target) for entry, target in left if not target.host.guest]
         lacking = self.find_lacking(self.plan)
-        needed = [host for one in self.plan if one.key in lacking for host in one.comparison.hosts]
-        self.fleet.hold({*needed, *(host for _, one in left for host in one.hosts.values())})
-        experiments = EXPERIMENTS | {one.experiment.name: one.experiment for one in self.plan}
+        unfinished = [series for series in self.plan if series.key in lacking]
+        needed = [host for series in unfinished for host in series.comparison.hosts]
+        self.fleet.hold({*needed, *(host for _, target in left for host in target.hosts.values())})
+        experiments = EXPERIMENTS | {
+            series.experiment.name: series.experiment for series in self.plan
+        }
         uncollected = set()
         for entry, target in left:
             say(f"collecting the run that was left on {target.name}")
@@ -201,8 +202,8 @@ class _Campaign:
             raise Unavailable(reason)
         for side, target in planned.sides.items():
             self.fleet.admit(target, side)
-        if found := self.fleet.find_obstacle(planned.comparison):
-            reason = f"only {planned.comparison.baseline.name} is measured, because {found}."
+        if obstacle := self.fleet.find_obstacle(planned.comparison):
+            reason = f"only {planned.comparison.baseline.name} is measured, because {obstacle}."
             self.notice(planned, reason, failed=False)
             return replace(planned, alone=reason)
         return planned
@@ -239,7 +240,7 @@ class _Campaign:
             ready = kind.prepare(sites[SERVER if job.role in CLIENTS else job.role], job)
             sides[side] = Side(sites, ready, awake(sites[SERVER], job), counting)
         if not series.alone:
-            tools: list[Setup] = [{twins.PROGRAMS: dict(one.job.tools)} for one in sides.values()]
+            tools: list[Setup] = [{twins.PROGRAMS: dict(side.job.tools)} for side in sides.values()]
             differences += twins.compare(tools[0], tools[1])
         shared_keys: dict[str, Any] = {"source": source_digest(series.experiment)}
         shared_keys |= _require_alike(series, differences)
@@ -247,28 +248,26 @@ class _Campaign:
         if accepts := [*TARGETS[target.kind].forced, *series.comparison.allow_unlike]:
             shared_keys["accepts"] = accepts
         return {
-            side: replace(one, recorded=shared_keys | _summarise(setups[side]))
-            for side, one in sides.items()
+            side: replace(prepared, recorded=shared_keys | _summarise(setups[side]))
+            for side, prepared in sides.items()
         }
 
     def plan_stages(self) -> list[list[Series]]:
-        """Give the plan with ever more pairs, so that a long campaign draws whenever it stops."""
+        """Split a long campaign into stages, so that every figure has some points early on."""
         early = STAGES if self.plan[0].scale in LONG_SCALES else ()
-        return [
-            *(
-                [replace(one, pairs=min(one.pairs, most), precision=None) for one in self.plan]
-                for most in early
-                if any(one.pairs > most for one in self.plan)
-            ),
-            self.plan,
+        stages = [
+            [replace(series, pairs=min(series.pairs, most), precision=None) for series in self.plan]
+            for most in early
+            if any(series.pairs > most for series in self.plan)
         ]
+        return [*stages, self.plan]
 
     def plan_batches(self, stage: list[Series]) -> list[list[Series]]:
         """Group the unfinished cases by their guests, and report those that cannot start."""
         failed = {key for key, notice in self.notices.items() if notice.failed}
-        lacking = self.find_lacking([one for one in stage if one.key not in failed])
+        lacking = self.find_lacking([series for series in stage if series.key not in failed])
         parts: dict[tuple[HostSpec, ...], list[Series]] = {}
-        for planned in (one for one in stage if one.key in lacking):
+        for planned in (series for series in stage if series.key in lacking):
             try:
                 self.fleet.check_guests(planned.comparison)
                 parts.setdefault(tuple(planned.comparison.guests), []).append(planned)
@@ -278,7 +277,7 @@ class _Campaign:
         return [parts[key] for key in sorted(parts, key=lambda guests: [g.name for g in guests])]
 
     def begin(self, planned: Series, series: Series, lacking: Lacking) -> list[_Work]:
-        """Prepare a series, or its substitute if a host lacks its engine. It may be complete."""
+        """Prepare a series, or its substitute if its engine is missing. Skip a complete one."""
         if series.key not in lacking:
             return []
         if series.key in self.unrepeatable:
@@ -295,7 +294,7 @@ class _Campaign:
                 text += "last pair, so the earlier pairs no longer count"
                 self.fleet.once(text, lambda: say(text))
                 # The last pair decides which ones count, so it takes at least one more.
-                item.made = [one for one in item.made if provenance.agree(one, now)][1:]
+                item.made = [made for made in item.made if provenance.agree(made, now)][1:]
             return [item]
         except NotInstalled as error:
             if not (other := series.substitute):
@@ -306,9 +305,10 @@ class _Campaign:
 
     def prepare_all(self, plan: list[Series]) -> list[_Work]:
         """Prepare every case before any is measured, so that a missing tool shows at once."""
-        lacking = self.find_lacking([each for one in plan for each in (one, *one.fallbacks)])
+        fallbacks = [fallback for series in plan for fallback in series.fallbacks]
+        lacking = self.find_lacking(plan + fallbacks)
         work = []
-        for planned in (one for one in plan if one.key in lacking):
+        for planned in (series for series in plan if series.key in lacking):
             try:
                 work += self.begin(planned, self.make_feasible(planned), lacking)
             except TeecostError as error:
@@ -353,7 +353,7 @@ class _Campaign:
     def measure(self, work: list[_Work], progress: Progress) -> None:
         """Measure rounds of one pair for each case in random order, so drift falls on all alike."""
         while work := [
-            one for one in work if one.done < one.series.pairs and one.failures < FAILURES
+            item for item in work if item.done < item.series.pairs and item.failures < FAILURES
         ]:
             for item in random.SystemRandom().sample(work, len(work)):
                 progress.starting(item.series)
@@ -366,9 +366,11 @@ class _Campaign:
     def refine(self, work: list[_Work]) -> None:
         """Measure further rounds of the cases that are not yet as precise as the config asks."""
         said = -float("inf")
-        while work := [one for one in work if one.series.precision and one.failures < FAILURES]:
+        while work := [item for item in work if item.series.precision and item.failures < FAILURES]:
             stored = whole_pairs(runs.scan(self.study, self.name)[0])
-            work = [one for one in work if self.is_imprecise(one, stored.get(one.series.key, []))]
+            work = [
+                item for item in work if self.is_imprecise(item, stored.get(item.series.key, []))
+            ]
             if work and (asked := work[0].series.precision) and time.monotonic() - said > 5:
                 said = time.monotonic()
                 say(
@@ -385,9 +387,9 @@ class _Campaign:
 
     def attest(self, work: list[_Work]) -> None:
         sites = {
-            one.series.comparison.name: one.sides["target"].sites[SERVER]
-            for one in work
-            if "target" in one.sides
+            item.series.comparison.name: item.sides["target"].sites[SERVER]
+            for item in work
+            if "target" in item.sides
         }
         for comparison, site in sites.items():
             attest(self.study, self.name, comparison, site)
@@ -396,17 +398,17 @@ class _Campaign:
         """Measure the cases that need the same guests. Return False if none was left."""
         self.fleet.keep_guests(plan[0].comparison.guests)
         work = self.prepare_all(plan)
-        progress = Progress([(one.series, max(0, one.series.pairs - one.done)) for one in work])
-        experiments = dict.fromkeys(one.series.experiment for one in work)
-        parts = [[one for one in work if one.series.experiment is each] for each in experiments]
+        progress = Progress([(item.series, max(0, item.series.pairs - item.done)) for item in work])
+        experiments = dict.fromkeys(item.series.experiment for item in work)
+        parts = [[item for item in work if item.series.experiment is each] for each in experiments]
         for part in parts:
             self.measure(part, progress)
             self.attest(part)
         for part in parts:
-            if any(one.series.precision for one in part):
+            if any(item.series.precision for item in part):
                 self.refine(part)
                 self.attest(part)
-        return any(one.unrecorded == 0 for one in work)
+        return any(item.unrecorded == 0 for item in work)
 
 
 def measure(study: Study, plan: list[Series], group: str = "") -> list[Problem]:
@@ -426,7 +428,7 @@ def measure(study: Study, plan: list[Series], group: str = "") -> list[Problem]:
         measured = []
         for stage in (stages := campaign.plan_stages()):
             if len(stages) > 1 and campaign.find_lacking(stage):
-                say(f"measuring up to pair {max(one.pairs for one in stage)} of every case")
+                say(f"measuring up to pair {max(series.pairs for series in stage)} of every case")
             measured += [campaign.measure_batch(batch) for batch in campaign.plan_batches(stage)]
         fleet.dismiss_guests()
         if not any(measured) and not campaign.notices:

@@ -27,7 +27,7 @@ Work = tuple[Series, list[list[Run]], int]
 
 
 def measuring(work: Work) -> dict[str, float]:
-    """Seconds by what they go into."""
+    """Estimate the seconds of a series' remaining pairs: for runs, harness and launches."""
     series, stored, left = work
     sides = series.sides.values()
     # A stored run's time includes its launch.
@@ -44,12 +44,12 @@ def measuring(work: Work) -> dict[str, float]:
 
 
 def of_group(work: list[Work]) -> dict[str, float]:
-    """As `measuring`, for series that take turns, with what is done once for all of them."""
+    """Add up the estimates of series that share hosts. Shared preparation counts once."""
     parts: dict[str, float] = defaultdict(float)
     once: dict[object, float] = {}
-    for one in work:
-        series, stored, _ = one
-        for part, seconds in measuring(one).items():
+    for item in work:
+        series, stored, _ = item
+        for part, seconds in measuring(item).items():
             parts[part] += seconds
         demands = series.experiment.demands(series.case)
         for host in (side.host for side in series.sides.values()):
@@ -62,9 +62,9 @@ def of_group(work: list[Work]) -> dict[str, float]:
 
 
 def remaining(study: Study, config: Config, work: list[Work]) -> dict[str, float]:
-    """Seconds until the report, by what they go into."""
+    """Estimate the seconds until the report is ready, for each kind of work."""
     groups = (
-        of_group([one for one in work if one[2] and one[0].comparison in comparisons])
+        of_group([item for item in work if item[2] and item[0].comparison in comparisons])
         for comparisons in host_groups(config).values()
     )
     # Groups of hosts measure at the same time, so the slowest decides.
@@ -72,6 +72,6 @@ def remaining(study: Study, config: Config, work: list[Work]) -> dict[str, float
     parts["compiling"] = 0 if any(BUILDS.glob("native-*")) else COMPILING
     # The claims, the overview, the causes and the report are four more jobs.
     parts["drawing"] = NOTEBOOK * (
-        sum(len(catalog.paper(one).notebooks) for one in config.papers) + 4
+        sum(len(catalog.paper(name).notebooks) for name in config.papers) + 4
     )
     return {part: seconds for part, seconds in parts.items() if seconds}

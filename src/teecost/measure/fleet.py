@@ -30,7 +30,7 @@ class Fleet(ExitStack):
         self.once = Memo()
         self.held: list[Site] = []
         self._metals: list[Metal] = []
-        # The same for the next invocation, which may then take over from a dead one at once.
+        # The next invocation has the same name, so it can take over a dead one's locks at once.
         who = f"{user_name()}@{socket.gethostname()}"
         self._owner = f"campaign '{campaign}' ({group}) of {who} in {study.root}"
 
@@ -47,7 +47,7 @@ class Fleet(ExitStack):
         return self.once(spec, connect)
 
     def metal(self, spec: HostSpec) -> Metal:
-        """The host as a place for guests, which end before it is let go."""
+        """Give a host on which to launch guests. They are shut down before it is released."""
 
         def make() -> Metal:
             self._metals.append(self.enter_context(Metal(self.site(spec))))
@@ -56,18 +56,18 @@ class Fleet(ExitStack):
         return self.once(("metal", spec), make)
 
     def check_guests(self, comparison: Comparison) -> None:
-        """Raises unless all of them can start, and starts none."""
+        """Raise an error unless all of the comparison's guests can start. Start none."""
         for spec in reversed(comparison.guests):
             if spec.guest:
                 self.metal(spec.guest.metal).guest(spec)
 
     def keep_guests(self, wanted: Collection[HostSpec]) -> None:
-        """Shuts down all others, since each holds its memory."""
+        """Shut down every guest but these, to free its memory."""
         for metal in self._metals:
             metal.keep(wanted)
 
     def dismiss_guests(self) -> None:
-        """Not after an interrupt: the next invocation then finds their data loaded."""
+        """Discard the guests. An interrupt skips this, so that their data stays loaded."""
         for metal in self._metals:
             metal.dismiss()
 
@@ -80,9 +80,9 @@ class Fleet(ExitStack):
         return Hosts(self.sites(target).__getitem__, kind, target)
 
     def hold(self, specs: Iterable[HostSpec]) -> None:
-        """Locks each machine that answers. The others fail later, where they are needed."""
+        """Lock each machine that answers. Any other fails later, when a case needs it."""
         sites = []
-        for spec in {one.guest.metal if one.guest else one for one in specs}:
+        for spec in {host.guest.metal if host.guest else host for host in specs}:
             with suppress(TeecostError):
                 sites.append(self.site(spec))
         # Every campaign locks in this order, so no two wait for each other.
@@ -94,12 +94,12 @@ class Fleet(ExitStack):
                 self.held.append(site)
 
     def admit(self, target: TargetSpec, side: str) -> None:
-        """Raises unless each host shows the TEE that the target claims, and a baseline none."""
+        """Raise an error if a host lacks the target's TEE, or a baseline's host has a TEE."""
         for role, site in self.sites(target).by_role.items():
-            found = None if role == CLIENT else refusal(target.kind, side == "baseline", site.tee)
-            if found and not target.override:
+            fault = None if role == CLIENT else refusal(target.kind, side == "baseline", site.tee)
+            if fault and not target.override:
                 raise TeecostError(
-                    f"target {target.name} is refused: host {site.name} {found}. To measure it "
+                    f"target {target.name} is refused: host {site.name} {fault}. To measure it "
                     "anyway, give the target an `override:` with your reason; figures will show it."
                 )
 
@@ -108,8 +108,8 @@ class Fleet(ExitStack):
 
         def launch() -> Evidence:
             site, kind = self.sites(target)[SERVER], TARGETS[target.kind].configured(target)
-            own = TARGETS[baseline_of].baseline_trial(site.programs) if baseline_of else None
-            job = own or kind.trial(site.programs)
+            trial = TARGETS[baseline_of].baseline_trial(site.programs) if baseline_of else None
+            job = trial or kind.trial(site.programs)
             ready = kind.prepare(site, job)
             done = site.execute(job, ready, 60 + ready.launch_seconds)
             if done.error:
@@ -136,6 +136,6 @@ class Fleet(ExitStack):
             (comparison.baseline, comparison.target.kind),
             (comparison.target, None),
         ):
-            if found := objection(side.kind, other, self.probe(side, other)):
-                return f"on host {side.host.name} {found}"
+            if fault := objection(side.kind, other, self.probe(side, other)):
+                return f"on host {side.host.name} {fault}"
         return None

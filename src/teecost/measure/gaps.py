@@ -33,7 +33,7 @@ def _without_cases(config: Config, name: str) -> Problem:
         comparison = replace(first, target=replace(first.target, kind=kind))
         if experiment.grid(sizes_of(config.scale), comparison):
             kinds.append(kind)
-    is_helpful = kinds and not any(one.target.kind in kinds for one in config.comparisons)
+    is_helpful = kinds and not any(compared.target.kind in kinds for compared in config.comparisons)
     fix = f"Compare a target of one of these kinds: {', '.join(kinds)}." if is_helpful else ""
     return Problem("no-case", "it has no case for the targets of this config.", name, fix=fix)
 
@@ -69,7 +69,7 @@ def _find_gap(series: Series, stored: dict[str, Pairs], notice: Problem | None) 
 def find_gaps(
     config: Config, name: str, runs: list[Run], notices: dict[str, Problem]
 ) -> list[Problem]:
-    """Hold an experiment's plan against its stored runs, and against what measuring noted."""
+    """Find the planned cases of an experiment that lack runs, and give the reason for each."""
     planned, stored, is_listed = (
         plan_of(config, name),
         whole_pairs(runs),
@@ -91,7 +91,7 @@ def find_gaps(
 
 
 def find_archived_gaps(config: Config, name: str, runs: list[Run]) -> list[Problem]:
-    """No config here describes a campaign that came from an archive, so only its runs tell."""
+    """Find the gaps of a campaign from an archive. It has no plan here, so its runs decide."""
     stored = whole_pairs(runs)
     if (
         not stored
@@ -99,8 +99,8 @@ def find_archived_gaps(config: Config, name: str, runs: list[Run]) -> list[Probl
         and (config.pairings is None or name in config.asked)
     ):
         return [Problem("not-measured", "the imported campaign has no whole pair of it.", name)]
-    found = []
+    gaps = []
     for pairs in stored.values() if name in EXPERIMENTS else ():
         alone = pairs[-1][0].manifest["pair"]["alone"]
-        found += [alone and Problem("unavailable", alone), _find_omission(EXPERIMENTS[name], pairs)]
-    return [replace(gap, experiment=name) for gap in dict.fromkeys(found) if gap]
+        gaps += [alone and Problem("unavailable", alone), _find_omission(EXPERIMENTS[name], pairs)]
+    return [replace(gap, experiment=name) for gap in dict.fromkeys(gaps) if gap]

@@ -44,8 +44,8 @@ SLOW_CHECK = "checking its output took 10 minutes. Let it print less, or simplif
 
 def objection(kind: str, baseline_of: str | None, evidence: Evidence) -> str | None:
     """If the evidence shows that a run was not of its kind, or no fair baseline, say why."""
-    found = TARGETS[kind].objection(evidence)
-    return found or (TARGETS[baseline_of].baseline_objection(evidence) if baseline_of else None)
+    fault = TARGETS[kind].objection(evidence)
+    return fault or (TARGETS[baseline_of].baseline_objection(evidence) if baseline_of else None)
 
 
 def baseline_of(series: Series, side: str) -> str | None:
@@ -79,23 +79,29 @@ def _judge(study: Study, experiment: Experiment, entry: Entry, done: Execution) 
     draft, faults = entry.draft, [swiotlb.fault(done.usage, entry.role), done.error]
     for role in {entry.role, *entry.services} - set(CLIENTS):
         prefix = f"{role}/" if role != SERVER and role in entry.services else ""
-        own = {k.removeprefix(prefix): v for k, v in done.evidence.items() if k.startswith(prefix)}
-        own = with_usage(own, done.usage.get("services", {}).get(role, done.usage))
+        shown = {
+            k.removeprefix(prefix): v for k, v in done.evidence.items() if k.startswith(prefix)
+        }
+        shown = with_usage(shown, done.usage.get("services", {}).get(role, done.usage))
         kinds = draft["target"]["kind"], draft["baseline_of"]
         other = TARGETS[kinds[1] or "plain"]
-        if other.depends_on_workload and not done.error and (idle := other.baseline_objection(own)):
+        if (
+            other.depends_on_workload
+            and not done.error
+            and (idle := other.baseline_objection(shown))
+        ):
             return NoEffect(idle)
-        faults.append(objection(*kinds, own))
-        for name, state in own.items():
+        faults.append(objection(*kinds, shown))
+        for name, state in shown.items():
             if name.startswith(PROCESS):
-                found = objection(*kinds, own | {"store_bypass": state})
+                reason = objection(*kinds, shown | {"store_bypass": state})
                 whose = f"the {name.removeprefix(PROCESS)} of the {role}"
-                faults.append(found and f"{whose}: {found}" if state else f"{whose} was not seen")
+                faults.append(reason and f"{whose}: {reason}" if state else f"{whose} was not seen")
     if fault := next(filter(None, faults), None):
         return BadRun(fault)
     stdout = _stdout(done)
     try:
-        if any(min(one.values) <= 0 for one in experiment.parse(stdout) if not one.fact):
+        if any(min(sample.values) <= 0 for sample in experiment.parse(stdout) if not sample.fact):
             return BadRun("the run measured a value of zero, which has no ratio")
     except BadRun as error:
         return error
@@ -204,7 +210,9 @@ def _entry(
         },
         "teecost": project_state(),
         **side.recorded,
-        "identifying": sorted({one for site in sites.by_role.values() for one in site.identifying}),
+        "identifying": sorted(
+            {name for site in sites.by_role.values() for name in site.identifying}
+        ),
         **sites[SERVER].host.provenance(),
     }
     return replace(entry, draft=draft)

@@ -1,4 +1,4 @@
-"""What a config asks for, and what of that the store lacks."""
+"""The plan: a series for each case of each experiment in each comparison of a config."""
 
 from dataclasses import asdict, dataclass, replace
 from typing import Any
@@ -20,7 +20,7 @@ from teecost.files import digest
 
 
 def _guest(guest: GuestSpec) -> dict[str, Any]:
-    """All that makes it another machine to measure."""
+    """Give the settings of a guest whose change means that it has to be measured again."""
     always = ("size", "vcpus", "memory", "image", "emulated")
     if_set = ("kernel", "initrd", "append", "firmware", "firmware_variables", "qemu", "cpu")
     return {
@@ -33,7 +33,7 @@ def _guest(guest: GuestSpec) -> dict[str, Any]:
 
 def identity(target: TargetSpec) -> dict[str, Any]:
     host = target.host
-    found = {"name": target.name, "kind": target.kind, "host": host.name, "ssh": host.ssh}
+    always = {"name": target.name, "kind": target.kind, "host": host.name, "ssh": host.ssh}
     # Only where they are set, so that stored campaigns keep their keys.
     roles = {role: [on.name, on.ssh, on.address] for role, on in target.roles}
     more = {
@@ -43,7 +43,7 @@ def identity(target: TargetSpec) -> dict[str, Any]:
         "guest": host.guest and _guest(host.guest),
         "enclave": target.enclave and {k: v for k, v in asdict(target.enclave).items() if v},
     }
-    return found | {key: value for key, value in more.items() if value}
+    return always | {key: value for key, value in more.items() if value}
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ class Series:
 
     @property
     def baseline_alone(self) -> "Series":
-        """For finding the runs that had no target. The reason is no part of the key."""
+        """The same series without its target, whose key finds the runs of the baseline alone."""
         return replace(self, alone="?")
 
     @property
@@ -82,7 +82,7 @@ class Series:
 
     @property
     def fallbacks(self) -> list["Series"]:
-        """All that may be measured in its place."""
+        """The series that may be measured in its place, if it cannot run as planned."""
         other = self.substitute
         return [self.baseline_alone, *([other, other.baseline_alone] if other else [])]
 
@@ -99,7 +99,7 @@ class Series:
 
 
 def plan(config: Config) -> list[Series]:
-    found = []
+    planned = []
     for name, pairs in config.experiments.items():
         experiment = with_settings(EXPERIMENTS[name], config.settings.get(name, {}))
         given, precision = config.grids.get(name, {}), config.precision.get(name)
@@ -114,8 +114,8 @@ def plan(config: Config) -> list[Series]:
             for case in cases:
                 series = Series(config.campaign, config.scale, experiment, case, comparison, pairs)
                 regridded = tuple(given) if given and case not in usual else ()
-                found.append(replace(series, precision=precision, regridded=regridded))
-    return found
+                planned.append(replace(series, precision=precision, regridded=regridded))
+    return planned
 
 
 def needs_kernels(config: Config) -> bool:
@@ -123,7 +123,7 @@ def needs_kernels(config: Config) -> bool:
 
 
 def host_groups(config: Config) -> dict[str, list[Comparison]]:
-    """Comparisons that share a machine, and so take turns, under the name of one of its hosts."""
+    """Group the comparisons that share a machine. Each group is named after one of its hosts."""
 
     def machines(group: list[Comparison]) -> set[str | None]:
         return {host.ssh for comparison in group for host in comparison.hosts}
@@ -132,5 +132,8 @@ def host_groups(config: Config) -> dict[str, list[Comparison]]:
     for comparison in config.comparisons:
         joined = [group for group in groups if machines(group) & machines([comparison])]
         groups = [group for group in groups if group not in joined]
-        groups.append([*(one for group in joined for one in group), comparison])
-    return {min(host.name for one in group for host in one.hosts): group for group in groups}
+        groups.append([*(member for group in joined for member in group), comparison])
+    return {
+        min(host.name for comparison in group for host in comparison.hosts): group
+        for group in groups
+    }

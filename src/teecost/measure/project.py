@@ -1,4 +1,4 @@
-"""Which teecost measured."""
+"""The version of teecost and of a workload's sources, which each run records."""
 
 import json
 import subprocess

@@ -1,4 +1,4 @@
-"""Holds each planned case against its hosts and its figures, without loading or running any."""
+"""Finds out, without running anything, which cases fit their hosts and which figures they feed."""
 
 from collections.abc import Callable, Iterable
 
@@ -17,31 +17,31 @@ Draws = dict[str, Callable[[Case, Scale], bool]]
 
 def by_figure(config: Config, plan: list[Series]) -> dict[catalog.Item, list[Series]]:
     """Give each table and figure that the plan feeds, with the series that feed it."""
-    found = {}
+    feeding = {}
     for paper in map(catalog.paper, config.papers):
         draws: Draws = paper.part("cases", "DRAWS", {})
         for item in paper.drawn:
             wanted = draws.get(item.name, lambda case, scale: True)
-            found[item] = [
-                one
-                for one in plan
-                if one.experiment.name in item.experiments
-                and not one.comparison.control
-                and wanted(one.case, sizes_of(one.scale))
+            feeding[item] = [
+                series
+                for series in plan
+                if series.experiment.name in item.experiments
+                and not series.comparison.control
+                and wanted(series.case, sizes_of(series.scale))
             ]
-    return {item: series for item, series in found.items() if series}
+    return {item: series for item, series in feeding.items() if series}
 
 
 def name_item(item: catalog.Item) -> str:
-    """Our own figures share one label, so they go by the names of their files."""
+    """Give an item's label, or its file's name if it is one of the figures that teecost adds."""
     return item.name if item in catalog.paper(item.paper).extras else item.label
 
 
 def left_out(plan: list[Series], target: TargetSpec, site: Site) -> dict[str, str]:
     """Give, by key, why this target's host cannot hold a series in which the target is a side."""
-    kind, found = TARGETS[target.kind].configured(target), {}
+    kind, reasons = TARGETS[target.kind].configured(target), {}
     for series in plan:
-        if series.refusal or target.name not in (one.name for one in series.sides.values()):
+        if series.refusal or target.name not in (side.name for side in series.sides.values()):
             continue
         job = series.experiment.demands(series.case).as_job()
         try:
@@ -50,15 +50,15 @@ def left_out(plan: list[Series], target: TargetSpec, site: Site) -> dict[str, st
                 venue_of(kind, series.case).require_room(site, job.footprint)
             kind.rehearse(site, job)
         except Unavailable as error:
-            found[series.key] = str(error)
-    return found
+            reasons[series.key] = str(error)
+    return reasons
 
 
 def stay_empty(config: Config, plan: list[Series], keys: Iterable[str]) -> list[catalog.Item]:
     """Give the items that lose every series if those with these keys are left out."""
-    lost = {*keys, *(one.key for one in plan if one.refusal)}
+    lost = {*keys, *(series.key for series in plan if series.refusal)}
     fed = by_figure(config, plan)
-    return [item for item, series in fed.items() if all(one.key in lost for one in series)]
+    return [item for item, series in fed.items() if all(feeder.key in lost for feeder in series)]
 
 
 def disk_bytes(plan: Iterable[Series]) -> float:
@@ -74,7 +74,7 @@ def disk_bytes(plan: Iterable[Series]) -> float:
 def workdir_bytes(plan: list[Series], host: str) -> float:
     """As `disk_bytes`, for the series that a host serves from its workdir."""
     return disk_bytes(
-        one
-        for one in plan
-        if not one.case.get("disk_path") and host in (s.host.name for s in one.sides.values())
+        series
+        for series in plan
+        if not series.case.get("disk_path") and host in (s.host.name for s in series.sides.values())
     )

@@ -105,7 +105,7 @@ class GoTpc(Driver):
         if case["waits"]:
             return go_tpc.parse_interval(text, case["seconds"])
         samples = go_tpc.parse(text)
-        lasted = next(one.values[0] for one in samples if one.metric == "duration")
+        lasted = next(sample.values[0] for sample in samples if sample.metric == "duration")
         if lasted < LEAST_SHARE * case["seconds"]:
             raise BadRun(f"go-tpc counted New-Orders for only {lasted:g} of {case['seconds']:g} s")
         return samples

@@ -69,7 +69,9 @@ class DatabaseExperiment(Experiment):
 
     def able(self, kind: str = "plain") -> list[str]:
         """Give the engines that run this experiment on a kind of target."""
-        return [n for n, one in ENGINES.items() if self.runs_on(one) and kind not in one.not_on]
+        return [
+            n for n, engine in ENGINES.items() if self.runs_on(engine) and kind not in engine.not_on
+        ]
 
     @property
     def named(self) -> list[str]:
@@ -80,7 +82,7 @@ class DatabaseExperiment(Experiment):
         return [ENGINES[name] for name in self.named or self.able(kind)[:1] or [DEFAULT]]
 
     def read_settings(self, given: Mapping[str, Any], find: Find) -> dict[str, Any]:
-        for name in (one for one in given.get("engines", ()) if one not in self.able()):
+        for name in (name for name in given.get("engines", ()) if name not in self.able()):
             raise ConfigError(
                 f"{self.name} does not run on {name}. Give it `engines` among "
                 f"{', '.join(self.able())}."
@@ -88,7 +90,7 @@ class DatabaseExperiment(Experiment):
         return dict(given)
 
     def cases_of(self, engine: Engine, scale: Scale, kind: str = "plain") -> list[Case]:
-        return [{"engine": engine.name} | one for one in self.workloads(engine, scale)]
+        return [{"engine": engine.name} | workload for workload in self.workloads(engine, scale)]
 
     def cases(self, scale: Scale) -> list[Case]:
         return [case for engine in self.engines() for case in self.cases_of(engine, scale)]
@@ -115,13 +117,14 @@ class DatabaseExperiment(Experiment):
 
     def substitute(self, case: Case, scale: Scale) -> Case | None:
         """Give the case to measure instead on a host that lacks this one's engine, if any."""
-        other = ENGINES[case["engine"]].substitute
-        if self.named or other not in self.able(PROXIED if "connection" in case else "plain"):
+        name = ENGINES[case["engine"]].substitute
+        if self.named or name not in self.able(PROXIED if "connection" in case else "plain"):
             return None
-        if not (others := self.cases_of(ENGINES[other], scale)):
+        if not (others := self.cases_of(ENGINES[name], scale)):
             return None
-        own = next((one for one in others if one.get("query") == case.get("query")), others[0])
-        return own | {key: value for key, value in case.items() if key not in ("engine", "content")}
+        same_query = (other for other in others if other.get("query") == case.get("query"))
+        kept = {key: value for key, value in case.items() if key not in ("engine", "content")}
+        return next(same_query, others[0]) | kept
 
     def needs(self, case: Case) -> dict[str, set[str]]:
         engine = ENGINES[case["engine"]]
@@ -139,7 +142,7 @@ def _layouts(engine: Engine, kind: str) -> tuple[str, ...]:
 
 
 class ClusterExperiment(DatabaseExperiment):
-    """And in each layout. A case begins with `engine` and `cluster`."""
+    """Each workload on each engine in each layout. A case begins with `engine` and `cluster`."""
 
     setting_schemas: Mapping[str, Any] = {
         **DatabaseExperiment.setting_schemas,
@@ -152,15 +155,15 @@ class ClusterExperiment(DatabaseExperiment):
 
     def cases_of(self, engine: Engine, scale: Scale, kind: str = "plain") -> list[Case]:
         possible = _layouts(engine, kind)
-        usual = [one for one in self.default_clusters(scale) if one in possible] or possible[:1]
+        usual = [layout for layout in self.default_clusters(scale) if layout in possible]
         return [
-            {"engine": engine.name, "cluster": layout} | one
-            for layout in self.settings.get("clusters", usual)
-            for one in self.workloads(engine, scale)
+            {"engine": engine.name, "cluster": layout} | workload
+            for layout in self.settings.get("clusters", usual or possible[:1])
+            for workload in self.workloads(engine, scale)
         ]
 
     def grid(self, scale: Scale, comparison: Comparison) -> list[Case]:
-        """Where the config asks for what the hosts cannot give, preparing it says so."""
+        """Leave out a distributed cluster that has too few hosts, unless the config asks for it."""
         sides = (comparison.target, comparison.baseline)
         spread = all(role in side.hosts for side in sides for role in NODE_ROLES)
         return [

@@ -20,7 +20,9 @@ from teecost.experiments.databases.tpch import answers, session
 from teecost.hosts.job import SERVER, Job
 from teecost.study import Study
 
-DRIVERS = {name: one for name, one in session.DRIVERS.items() if isinstance(one, JoinForcing)}
+DRIVERS = {
+    name: driver for name, driver in session.DRIVERS.items() if isinstance(driver, JoinForcing)
+}
 # l_quantity is uniform on 1 to 50, so each step of the bound lets 2 % more of lineitem through.
 PAPERS_BOUND = 6
 BOUNDS = {"smoke": "2,6,51", "quick": "2,6,21,51", "paper": "2,3,6,11,21,31,41,51"}
@@ -55,7 +57,7 @@ class Plans(session.OnTables):
 
     def workloads(self, engine: Engine, scale: Scale) -> list[Case]:
         # The whole sweep is one run, so the joins are paired with each other as the sides are.
-        return [one | {"bounds": BOUNDS[scale]} for one in super().workloads(engine, scale)]
+        return [case | {"bounds": BOUNDS[scale]} for case in super().workloads(engine, scale)]
 
     def rough_seconds(self, case: Case) -> float:
         return 0.3 + 8 * float(case["scale_factor"]) * len(_bounds(case))

@@ -129,7 +129,7 @@ class KernelExperiment(Experiment):
 
     @abstractmethod
     def answer(self, study: Study, case: Case) -> Line:
-        """Fields of every line, computed without the kernel. Cache it: each run asks."""
+        """Compute, without the kernel, the fields that every line must have. Each run calls it."""
 
     def demands(self, case: Case) -> Demands:
         return Demands(self.footprint(case))

@@ -23,8 +23,8 @@ CORES = {"local": (0,), "remote": (1,), "both": (0, 1)}
 
 
 def _unplaced(case: Case) -> tuple[KernelExperiment, Case]:
-    own = {name: value for name, value in case.items() if name != "cores"}
-    return JOIN if "algorithm" in case else SCAN, own
+    unplaced = {name: value for name, value in case.items() if name != "cores"}
+    return JOIN if "algorithm" in case else SCAN, unplaced
 
 
 def _place(site: Site, case: Case) -> tuple[Footprint, list[int]]:
@@ -37,8 +37,8 @@ def _place(site: Site, case: Case) -> tuple[Footprint, list[int]]:
             f"{each} threads on a NUMA node need as many cores, and one of host {site.name} "
             f"has {fewest}. Use a smaller scale or a larger host."
         )
-    experiment, own = _unplaced(case)
-    footprint = replace(experiment.footprint(own), memory_node=nodes[0].number)
+    experiment, unplaced = _unplaced(case)
+    footprint = replace(experiment.footprint(unplaced), memory_node=nodes[0].number)
     return footprint, [cpu for node in used for cpu in node.cores[:each]]
 
 
@@ -62,26 +62,28 @@ class Numa(Experiment):
         ]
 
     def rough_seconds(self, case: Case) -> float:
-        experiment, own = _unplaced(case)
-        return experiment.rough_seconds(own)
+        experiment, unplaced = _unplaced(case)
+        return experiment.rough_seconds(unplaced)
 
     def shorten(self, cases: list[Case]) -> list[Case]:
-        return [one for one in cases if "algorithm" in one or one["threads"] in scan.NIGHT_THREADS]
+        return [
+            case for case in cases if "algorithm" in case or case["threads"] in scan.NIGHT_THREADS
+        ]
 
     def demands(self, case: Case) -> Demands:
-        experiment, own = _unplaced(case)
-        return Demands(replace(experiment.footprint(own), memory_node=0))
+        experiment, unplaced = _unplaced(case)
+        return Demands(replace(experiment.footprint(unplaced), memory_node=0))
 
     def rehearse(self, site: Site, case: Case) -> None:
         require_room(site.name, machine(site), _place(site, case)[0])
 
     def prepare(self, site: Site, case: Case) -> Job:
-        experiment, own = _unplaced(case)
-        return experiment.job(site, own, *_place(site, case))
+        experiment, unplaced = _unplaced(case)
+        return experiment.job(site, unplaced, *_place(site, case))
 
     def parse(self, stdout: str) -> list[Sample]:
         return (JOIN if '"kernel": "join"' in stdout else SCAN).parse(stdout)
 
     def check(self, study: Study, case: Case, stdout: str) -> None:
-        experiment, own = _unplaced(case)
-        experiment.check(study, own, stdout)
+        experiment, unplaced = _unplaced(case)
+        experiment.check(study, unplaced, stdout)

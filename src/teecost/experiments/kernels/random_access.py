@@ -92,9 +92,9 @@ class RandomAccess(KernelExperiment):
     def shorten(self, cases: list[Case]) -> list[Case]:
         """Keep every other size, with a fifth of the accesses. A chase keeps an odd number."""
         return [
-            one | {"accesses": one["accesses"] // 5 | (one["access"] == "chase")}
-            for one in cases
-            if one["bytes"].bit_length() % 2
+            case | {"accesses": case["accesses"] // 5 | (case["access"] == "chase")}
+            for case in cases
+            if case["bytes"].bit_length() % 2
         ]
 
     def rough_seconds(self, case: Case) -> float:

@@ -99,11 +99,11 @@ def expected_answer(output: str, size: int, selectivity: int) -> Line:
         return {"checksum": total % 2**64}
     whole, last = (_stretch(output, part, selectivity) for part in (values, values[:rest]))
     matches = checksum = rank = 0
-    for period, (found, count, plain, weighted) in enumerate([*[whole] * periods, last]):
+    for period, (matching, count, plain, weighted) in enumerate([*[whole] * periods, last]):
         # Item j is now number rank + j, and as a row id it is larger by `shift`.
         shift = period * PERIOD if output == "ids" else 0
         checksum += weighted + 2 * rank * plain + shift * count * (count + 2 * rank)
-        matches += found
+        matches += matching
         rank += count
     return {"matches": matches, "checksum": checksum % 2**64}
 
@@ -136,11 +136,11 @@ class Scan(KernelExperiment):
     def shorten(self, cases: list[Case]) -> list[Case]:
         """Keep every other size of the column."""
         return [
-            one
-            for one in cases
-            if one["bytes"].bit_length() % 2
-            and one["threads"] in NIGHT_THREADS
-            and one["selectivity"] in NIGHT_SELECTIVITIES
+            case
+            for case in cases
+            if case["bytes"].bit_length() % 2
+            and case["threads"] in NIGHT_THREADS
+            and case["selectivity"] in NIGHT_SELECTIVITIES
         ]
 
     def grid(self, scale: Scale, comparison: Comparison) -> list[Case]:
@@ -158,8 +158,8 @@ class Scan(KernelExperiment):
         return float(0.02 + moved * (6e-10 + scans * 4e-11))
 
     def options(self, case: Case) -> Case:
-        own = ("output", "bytes", "threads", "selectivity", "data")
-        return {name: case[name] for name in own} | {"passes": _passes(case)}
+        names = ("output", "bytes", "threads", "selectivity", "data")
+        return {name: case[name] for name in names} | {"passes": _passes(case)}
 
     def needs_highway(self, case: Case) -> bool:
         return True

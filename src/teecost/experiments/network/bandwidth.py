@@ -34,9 +34,9 @@ class Bandwidth(NetExperiment):
 
     def over(self, link: str, scale: Scale) -> list[Case]:
         def case(sweep: str, listed: str, enclaves: int = 1) -> Case:
-            own = {"sweep": sweep, "steps": listed, "enclaves": enclaves}
+            varied = {"sweep": sweep, "steps": listed, "enclaves": enclaves}
             route = {"link": link, "hops": 0, "proxy": proxies.OURS}
-            return own | route | {"milliseconds": MILLISECONDS[scale][sweep]}
+            return varied | route | {"milliseconds": MILLISECONDS[scale][sweep]}
 
         if link != links.LOOPBACK:
             return [case("bytes", SIZES[scale])]

@@ -78,7 +78,9 @@ echo finished
         )
 
     def parse(self, stdout: str) -> list[Sample]:
-        rates = {one.labels["command"].split()[0]: one for one in redis_benchmark.parse(stdout)}
+        rates = {
+            sample.labels["command"].split()[0]: sample for sample in redis_benchmark.parse(stdout)
+        }
         if rates.keys() != COMMANDS.keys() or not stdout.endswith("\nfinished\n"):
             raise BadRun("its output is cut short")
         return [

@@ -18,14 +18,14 @@ USER_MODE = ("10.0.2.2", "10.0.2.15")
 
 
 def peer_links(comparison: Comparison) -> list[str]:
-    """Of either side, so that a peer that the other lacks is reported."""
+    """List the links to the peers of both sides, so that one that a side lacks is reported."""
     roles = {*comparison.target.hosts, *comparison.baseline.hosts}
     peers = sorted(role.removeprefix(PEER) for role in roles if role.startswith(PEER))
     return [peer.replace("_", " ") for peer in peers] or [LOOPBACK]
 
 
 def peer_role(link: str) -> str:
-    """No config has that of the loopback, which is therefore on the target's host."""
+    """Give the role at a link's far end. The loopback's is in no config, so it is the server's."""
     return PEER + link.replace(" ", "_")
 
 
@@ -36,7 +36,7 @@ def _behind_user_mode(site: Site) -> bool:
 
 
 def address(link: str, role: str, listener: Site, caller: Site) -> str:
-    """The only one on which `listener` may listen. `role` is the one that makes the link."""
+    """Give the one address on which `listener` may listen. Messages name the link's `role`."""
     if link == LOOPBACK:
         return "127.0.0.1"
     if listener.machine == caller.machine:

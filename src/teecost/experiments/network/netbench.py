@@ -49,10 +49,10 @@ class NetExperiment(routes.RoutedExperiment):
     def shorten(self, cases: list[Case]) -> list[Case]:
         """Keep every step of a sweep, for at most `NIGHT_MILLISECONDS`."""
         return [
-            one | {"milliseconds": min(one["milliseconds"], NIGHT_MILLISECONDS)}
-            if "milliseconds" in one
-            else one
-            for one in cases
+            case | {"milliseconds": min(case["milliseconds"], NIGHT_MILLISECONDS)}
+            if "milliseconds" in case
+            else case
+            for case in cases
         ]
 
     def needs(self, case: Case) -> dict[str, set[str]]:
@@ -71,7 +71,7 @@ class NetExperiment(routes.RoutedExperiment):
         addresses = [route.connect] * instances
         if hosts.target.isolated and instances > 1:
             addresses = [door.connect for door in hosts.target.doors(server, PORT, instances)]
-        ours, theirs = (f"{one.programs}/teecost-net" for one in (server, hosts(role)))
+        ours, theirs = (f"{site.programs}/teecost-net" for site in (server, hosts(role)))
         calls = [
             join([theirs, self.benchmark, *addresses, *_words(options)])
             for options in self.sweep(case)
@@ -100,18 +100,20 @@ class NetExperiment(routes.RoutedExperiment):
     def parse(self, stdout: str) -> list[Sample]:
         route = routes.notes(stdout)
         try:
-            found = [sample for line in self.lines(stdout) for sample in self.samples(line)]
-            whole = all(math.isfinite(value) for sample in found for value in sample.values)
+            samples = [sample for line in self.lines(stdout) for sample in self.samples(line)]
+            whole = all(math.isfinite(value) for sample in samples for value in sample.values)
         except (KeyError, TypeError):
             whole = False
         if not whole:
             raise BadRun("a line of teecost-net lacks a number")
-        return [replace(one, notes=one.notes | route) for one in found]
+        return [replace(sample, notes=sample.notes | route) for sample in samples]
 
     def check(self, study: Study, case: Case, stdout: str) -> None:
         """The program has compared the bytes, and fails if they differ."""
         lines, sweep = self.lines(stdout), self.sweep(case)
-        asked, ran = ([{k: one[k] for k in self.echoed} for one in part] for part in (sweep, lines))
+        asked, ran = (
+            [{k: step[k] for k in self.echoed} for step in part] for part in (sweep, lines)
+        )
         if asked != ran:
             raise BadRun(f"teecost-net ran {ran}, and the case has {asked}")
 

@@ -56,13 +56,13 @@ class Netperf(links.LinkExperiment):
 
     def prepare_roles(self, hosts: Hosts, case: Case) -> Job:
         role = links.peer_role(case["link"])
-        own, peer = hosts(SERVER), hosts(role)
-        address = links.address(case["link"], role, peer, own)
-        client = require(own, "netperf", "netperf", "-V")
+        home, peer = hosts(SERVER), hosts(role)
+        address = links.address(case["link"], role, peer, home)
+        client = require(home, "netperf", "netperf", "-V")
         server = require(peer, "netperf", "netserver", "-V")
-        if case["link"] == links.LOOPBACK and own.host.execute(RESOLVES).status:
+        if case["link"] == links.LOOPBACK and home.host.execute(RESOLVES).status:
             raise Unavailable(
-                f"netperf does not work on host {own.name}, whose only IPv4 address is 127.0.0.1. "
+                f"netperf does not work on host {home.name}, whose only IPv4 address is 127.0.0.1. "
                 "Give it another, as with: sudo ip address add 127.0.0.2/8 dev lo"
             )
         length = case.get("seconds") or -(case.get("round_trips") or case["bytes"])
@@ -76,7 +76,7 @@ class Netperf(links.LinkExperiment):
             *("-k", f"{COLUMNS},{LATENCIES}" if timing else COLUMNS),
         ]
         return Job(
-            secret.given(own, command),
+            secret.given(home, command),
             tools=client.identity | server.identity,
             services={
                 role: Server(
@@ -92,7 +92,7 @@ class Netperf(links.LinkExperiment):
         return netperf.parse(stdout)
 
     def check(self, study: Study, case: Case, stdout: str) -> None:
-        found = netperf.read(stdout)
+        report = netperf.read(stdout)
         if case["test"] == "TCP_RR" and len(self.parse(stdout)) < 1 + len(LATENCIES.split(",")):
             raise BadRun("netperf printed no percentiles of the latency")
         # A request is one byte, so the peer's count of bytes is that of the round trips.
@@ -101,5 +101,5 @@ class Netperf(links.LinkExperiment):
             ("round_trips", "REMOTE_BYTES_RECVD", 1),
             ("bytes", "REMOTE_BYTES_RECVD", 1),
         ):
-            if name in case and (done := netperf.number(found, key)) < share * case[name]:
+            if name in case and (done := netperf.number(report, key)) < share * case[name]:
                 raise BadRun(f"netperf ended after {done:g} of {case[name]} {name}")

@@ -59,7 +59,7 @@ class Proxy:
     busy_poll_us: int = 0
 
     def command(self, listen: str, connect: str) -> list[str]:
-        """From and to addresses such as `teecost proxy` takes."""
+        """Give the command that relays between two addresses, written as for `teecost proxy`."""
         if self.name in (OURS, WITH_LIBRARY):
             polling = ["--busy-poll-us", str(self.busy_poll_us)] if self.busy_poll_us else []
             return [self.tool.path, listen, connect, *polling]
@@ -90,7 +90,7 @@ def needs(name: str) -> set[str]:
 
 
 def find(site: Site, name: str, busy_poll_us: int = 0) -> Proxy:
-    """Raises `Unavailable` with the command that installs it."""
+    """Find a proxy on a host, or raise `Unavailable` with the command that installs it."""
     if name in (OURS, WITH_LIBRARY):
         path = f"{site.programs}/teecost-proxy"
         return Proxy(name, Tool(path, {"teecost-proxy": site.checksum(path)}), busy_poll_us)

@@ -71,7 +71,7 @@ def server_tool(site: Site) -> Tool:
 
 
 def server_command(program: str, at: Endpoint, io_threads: int = 1) -> list[str]:
-    """In the foreground, and with nothing on disk."""
+    """Give the command that starts Redis in the foreground, with nothing saved to disk."""
     login = f"#{sha256(at.secret.value.encode()).hexdigest()}" if at.secret else "nopass"
     return [
         *(program, "--bind", at.address, "--port", str(at.port), "--daemonize", "no"),
@@ -107,9 +107,9 @@ def _value(case: Case) -> str:
 
 
 def count(pattern: str, stdout: str) -> int:
-    """From INFO, which has no line for a command that was never called."""
-    found = re.search(rf"^{pattern}(\d+)", stdout, re.M)
-    return int(found[1]) if found else 0
+    """Read a counter from Redis's INFO. It is 0 if absent, as for a command never called."""
+    match = re.search(rf"^{pattern}(\d+)", stdout, re.M)
+    return int(match[1]) if match else 0
 
 
 class Redis(links.ClientExperiment):
@@ -168,8 +168,8 @@ echo "stored:$stored"
         threads = fit_io_threads(case["io_threads"], len(machine(home).cpus))
 
         def make(address: str, port: int) -> Server:
-            own = replace(at, address=address, port=port)
-            command = server_command(server.path, own, threads)
+            listener = replace(at, address=address, port=port)
+            command = server_command(server.path, listener, threads)
             return Server(command, ready, port, home.host.workdir, patience=home.patience())
 
         return Job(

@@ -52,7 +52,7 @@ class Load:
 
     @property
     def failure(self) -> str:
-        """Raises `BadRun` for one that is not the route's."""
+        """Why the load failed, or empty. Raises `BadRun` if the route was not the cause."""
         error = redis_benchmark.error(self.output).strip()
         if self.status in TIMED_OUT:
             return "timed out"
@@ -66,15 +66,16 @@ class Load:
 
 
 def _loads(stdout: str) -> list[Load]:
-    found = list(STEP.finditer(stdout))
-    if not found or not stdout.endswith(f"\nsteps: {len(found)}\n"):
+    matches = list(STEP.finditer(stdout))
+    if not matches or not stdout.endswith(f"\nsteps: {len(matches)}\n"):
         raise BadRun("its output is cut short")
-    loads, before = [], stdout[: found[0].start()]
-    for clients, output, status, after in (step.groups() for step in found):
+    loads, before = [], stdout[: matches[0].start()]
+    for clients, output, status, after in (step.groups() for step in matches):
         if CONNECTIONS not in after and status == "0":
             raise BadRun(f"the server did not answer after the load of {clients} clients")
         counts = (
-            redis.count(one, after) - redis.count(one, before) for one in (CALLS, CONNECTIONS)
+            redis.count(counter, after) - redis.count(counter, before)
+            for counter in (CALLS, CONNECTIONS)
         )
         loads.append(Load(int(clients), output, int(status), *counts))
         before = after if CONNECTIONS in after else before
@@ -99,10 +100,10 @@ class Relayed(routes.RoutedExperiment):
         role, home = routes.client_role(case["link"]), hosts(SERVER)
         server, proxy = redis.server_tool(home), proxies.find(home, case["proxy"])
         benchmark = require(hosts(role), "redis", "redis-benchmark")
-        near, far = (require(one, "redis", "redis-cli").path for one in (home, hosts(role)))
+        near, far = (require(site, "redis", "redis-cli").path for site in (home, hosts(role)))
         route = routes.lay(hosts, case["link"], PORT, proxy, case["hops"], tcp_only=True)
         entry = redis.Endpoint(*routes.host_and_port(route.connect), Secret(), hosts(role))
-        own = redis.Endpoint(*routes.host_and_port(route.listen), entry.secret)
+        listener = redis.Endpoint(*routes.host_and_port(route.listen), entry.secret)
         words = ["SET", redis.KEY, "xxx"]
         script = [f"{route.header}; echo requests:{case['requests']}", redis.MORE_DESCRIPTORS]
         count = f"timeout 10 {join(redis.cli_command(far, entry, 'INFO', 'all'))}"
@@ -119,9 +120,9 @@ class Relayed(routes.RoutedExperiment):
             ]
         script.append(f"echo steps: {len(steps(case['steps']))}")
         ping = redis.ping_command(near, replace(entry, site=home))
-        serve = redis.server_command(server.path, own)
+        serve = redis.server_command(server.path, listener)
         if route.door:
-            serve = accepting.preload(home, serve, own.port, route.door)
+            serve = accepting.preload(home, serve, listener.port, route.door)
         return Job(
             ["/bin/sh", "-c", "\n".join(script)],
             tools=server.identity | benchmark.identity | proxy.tool.identity,

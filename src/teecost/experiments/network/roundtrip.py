@@ -54,8 +54,8 @@ class RoundTrip(NetExperiment):
 
     def rough_seconds(self, case: Case) -> float:
         seconds = (
-            max(one["milliseconds"] / 1e3, one["min_samples"] * (3e-5 + one["bytes"] / 2e9))
-            for one in self.sweep(case)
+            max(step["milliseconds"] / 1e3, step["min_samples"] * (3e-5 + step["bytes"] / 2e9))
+            for step in self.sweep(case)
         )
         return float(0.2 + (1 + case["hops"]) * sum(seconds))
 

@@ -54,15 +54,17 @@ class Route:
 
 
 def notes(stdout: str) -> dict[str, str]:
-    """For `Sample.notes`."""
-    if not (found := re.search(r"^route (\w+): (.+)\n", stdout, re.M)):
+    """Read the route from a run's output, as the notes of its samples."""
+    if not (match := re.search(r"^route (\w+): (.+)\n", stdout, re.M)):
         raise BadRun("its output does not name its route")
-    return {"setting": found[1], "path": found[2]}
+    return {"setting": match[1], "path": match[2]}
 
 
 def lay(hosts: Hosts, link: str, port: int, proxy: Proxy, hops: int, tcp_only: bool) -> Route:
-    """With `hops` proxies in a row. An isolated target has instead one inside if the two programs
-    are `tcp_only`, and one outside if they are, if the client is on another host, or for `hops`.
+    """Lay a route from the client to the server, with `hops` proxies in a row.
+
+    An isolated target has at most two instead. It has one inside if the programs are `tcp_only`.
+    It has one outside in that case too, or if the client is on another host, or `hops` is not 0.
 
     It takes the ports from `port` upwards, one more than it has proxies.
     """
@@ -71,16 +73,16 @@ def lay(hosts: Hosts, link: str, port: int, proxy: Proxy, hops: int, tcp_only: b
     far, accepted = link != links.LOOPBACK, ""
     if target.isolated:
         (door,) = target.doors(hosts(SERVER), port)
-        own = tcp("127.0.0.1", port + 1)
+        behind_door = tcp("127.0.0.1", port + 1)
         outer = [(entry, door.connect)] if tcp_only or far or hops else []
         accepted = door.listen if proxy.name == WITH_LIBRARY else ""
-        inner = [(door.listen, own)] if tcp_only and not accepted else []
-        first, last = entry if outer else door.connect, own if tcp_only else door.listen
+        inner = [(door.listen, behind_door)] if tcp_only and not accepted else []
+        first, last = entry if outer else door.connect, behind_door if tcp_only else door.listen
         setting = "NNE" if far else "LPNE" if outer and not tcp_only else "LNE"
         ports: tuple[int, ...] = (port,) if outer else ()
     else:
         ports = tuple(range(port, port + hops + 1))
-        stops = [entry, *(tcp("127.0.0.1", one) for one in ports[1:])]
+        stops = [entry, *(tcp("127.0.0.1", later_port) for later_port in ports[1:])]
         between = list(pairwise(stops))
         outer, inner, first, last = between[:1], between[1:], stops[0], stops[-1]
         setting = ("N" if far else "LL") + ("P" if hops else "")

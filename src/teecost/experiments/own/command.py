@@ -92,6 +92,18 @@ def _reading(name: str, given: Mapping[str, str]) -> dict[str, str]:
     return {"pattern": given["pattern"], "metric": given.get("metric", "result"), "unit": unit}
 
 
+def _read_command(name: str, entry: str | Mapping[str, str]) -> dict[str, Any]:
+    """Turn one entry of the config's `commands` into the command's settings."""
+    given = {"run": entry} if isinstance(entry, str) else entry
+    command = {"run": given["run"]} | _reading(name, given) | program.read(name, given)
+    if len(json.dumps(command)) > MOST_BYTES:
+        raise ConfigError(
+            f"the command '{name}' is over {MOST_BYTES // 1000} kB long. Put it into a script, "
+            "and name that under `files`."
+        )
+    return command
+
+
 def _split(stdout: str) -> tuple[dict[str, Any], str]:
     """Give the command's settings, with which a run's output begins, and the rest."""
     header, _, output = stdout.partition("\n")
@@ -123,28 +135,18 @@ class Command(Experiment):
 
     def read_settings(self, given: Mapping[str, Any], find: Find) -> dict[str, Any]:
         named, files = given.get("files", []), dict[str, str]()
-        paths = [find(one) for one in ([named] if isinstance(named, str) else named)]
-        for path in paths:
-            if twin := next((one for one in paths if one.name == path.name and one != path), None):
-                raise ConfigError(f"{path} and {twin} would have one name on a host. Rename one.")
+        by_name: dict[str, Path] = {}
+        for path in map(find, [named] if isinstance(named, str) else named):
+            if (twin := by_name.setdefault(path.name, path)) != path:
+                raise ConfigError(f"{twin} and {path} would have one name on a host. Rename one.")
             files |= inputs.listing(path, path.name)
-        commands = {
-            name: {"run": one}
-            if isinstance(one, str)
-            else {"run": one["run"]} | _reading(name, one) | program.read(name, one)
-            for name, one in given["commands"].items()
-        }
-        for name in (name for name, one in commands.items() if len(json.dumps(one)) > MOST_BYTES):
-            raise ConfigError(
-                f"the command '{name}' is over {MOST_BYTES // 1000} kB long. Put it into a script, "
-                "and name that under `files`."
-            )
+        commands = {name: _read_command(name, entry) for name, entry in given["commands"].items()}
         return {**given, "commands": commands, "files": files, "content": inputs.content(files)}
 
     def cases(self, scale: Scale) -> list[Case]:
         return [
-            {"command": name, "content": digest([one, self.settings["content"]])[:8]}
-            for name, one in self.settings.get("commands", {}).items()
+            {"command": name, "content": digest([command, self.settings["content"]])[:8]}
+            for name, command in self.settings.get("commands", {}).items()
         ]
 
     def rough_seconds(self, case: Case) -> float:
@@ -174,8 +176,8 @@ class Command(Experiment):
         return {"programs": {**called.programs(hosts(SERVER), command, self.settings["files"])}}
 
     def prepare(self, site: Site, case: Case) -> Job:
-        own, content = self.settings["commands"][case["command"]], self.settings["content"]
-        kept, work = (f"{site.host.workdir}/command-{one}" for one in (content, "work"))
+        command, content = self.settings["commands"][case["command"]], self.settings["content"]
+        kept, work = (f"{site.host.workdir}/command-{suffix}" for suffix in (content, "work"))
         programs.provide(
             site.host, inputs.staged(site.study, self.settings["files"], content), kept
         )
@@ -183,11 +185,7 @@ class Command(Experiment):
         fresh = f"""[ ! -e {quote(work)} ] || chmod -R u+w {quote(work)}; rm -rf {quote(work)}
 cp -a --reflink=auto {quote(kept)} {quote(work)}; find {quote(work)} -type f -exec sync {{}} +"""
         # `parse` sees no settings, so the output begins with them.
-        steps = ['printf "%s\\n" "$2"']
-        if "pattern" in own:
-            steps.append(ONCE)
-        else:
-            steps.append(f"(\n{TIMER})")
+        steps = ['printf "%s\\n" "$2"', ONCE if "pattern" in command else f"(\n{TIMER})"]
         failed = (
             """|| { status=$?; printf "\\nthe command '%s' failed\\n" "$3" >&2; exit $status; }"""
         )
@@ -196,24 +194,21 @@ cp -a --reflink=auto {quote(kept)} {quote(work)}; find {quote(work)} -type f -ex
         def reset() -> None:
             site.host.run(fresh, 3600)
 
-        words = [program.embed(own) if "program" in own else own["run"], json.dumps(own)]
-        job = Job(
-            ["/bin/sh", "-c", script, "sh", *words, case["command"]],
-            cwd=work,
-            time_limit=inputs.time_limit(self.settings),
-            reset=reset,
-        )
-        if "program" not in own:
+        line = program.embed(command) if "program" in command else command["run"]
+        words = ["/bin/sh", "-c", script, "sh", line, json.dumps(command), case["command"]]
+        job = Job(words, cwd=work, time_limit=inputs.time_limit(self.settings), reset=reset)
+        if "program" not in command:
             return job
-        path = program.locate(site, own, kept)
+        path = program.locate(site, command, kept)
         return replace(
-            job, embedded=[path], programs=(path,), footprint=program.footprint(own, work)
+            job, embedded=[path], programs=(path,), footprint=program.footprint(command, work)
         )
 
     def parse(self, stdout: str) -> list[Sample]:
-        own, output = _split(stdout)
-        if "pattern" in own:
-            return [Sample(own["metric"], own["unit"], [pattern.number(own["pattern"], output)])]
+        command, output = _split(stdout)
+        if "pattern" in command:
+            value = pattern.number(command["pattern"], output)
+            return [Sample(command["metric"], command["unit"], [value])]
         if once := re.search(r"^once (\d+)$", output, re.MULTILINE):
             return [Sample("time", "s", [int(once[1]) / 1e9], notes={"timed": "once"})]
         values = re.findall(r"^(\d+) (\d+)$", output, re.MULTILINE)
@@ -228,10 +223,10 @@ cp -a --reflink=auto {quote(kept)} {quote(work)}; find {quote(work)} -type f -ex
         return (2 + VALUES) * int(loops[1]) - 1 if loops else 1
 
     def check(self, study: Study, case: Case, stdout: str) -> None:
-        """Only the command knows its answer. What can be seen is that it had no work left."""
-        own, output = _split(stdout)
-        if "pattern" in own:
-            return pattern.require_whole(own["pattern"], output, own["unit"])
+        """The command's answer is unknown, so check only that each execution had work to do."""
+        command, output = _split(stdout)
+        if "pattern" in command:
+            return pattern.require_whole(command["pattern"], output, command["unit"])
         if "\nnothing to build\n" in stdout:
             raise BadRun(
                 f"the command '{case['command']}' has nothing left to build. Remove the results of "
@@ -252,5 +247,5 @@ cp -a --reflink=auto {quote(kept)} {quote(work)}; find {quote(work)} -type f -ex
             times = "".join(re.findall(r"^(?:\d+|once) \d+\n", output, re.MULTILINE))
             return f"{json.dumps({'run': LEFT_OUT})}\n{times}{END}"
         (sample,) = self.parse(stdout)
-        own = {"run": LEFT_OUT, "pattern": "(.+)", "metric": sample.metric, "unit": sample.unit}
-        return f"{json.dumps(own)}\n{sample.values[0]!r}{END}"
+        command = {"run": LEFT_OUT, "pattern": "(.+)", "metric": sample.metric, "unit": sample.unit}
+        return f"{json.dumps(command)}\n{sample.values[0]!r}{END}"

@@ -53,18 +53,18 @@ def listing(path: Path, name: str) -> dict[str, str]:
     """A file as `name`, or a folder's files below `name`."""
     if not path.is_dir():
         return {name: str(path)}
-    return {str(name / one.relative_to(path)): str(one) for one in below(path)}
+    return {str(name / file.relative_to(path)): str(file) for file in below(path)}
 
 
 def content(files: Files) -> str:
     """Changes with their names, their bytes and the right to execute them."""
-    found = {}
+    digests = {}
     for name, path in files.items():
         try:
-            found[name] = cached_digest(Path(path)), Path(path).stat().st_mode & 0o100
+            digests[name] = cached_digest(Path(path)), Path(path).stat().st_mode & 0o100
         except OSError as error:
             raise ConfigError(f"{path}: {error.strerror}. Let this user read it.") from None
-    return digest(found)[:16]
+    return digest(digests)[:16]
 
 
 def staged(

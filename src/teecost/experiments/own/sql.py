@@ -49,7 +49,7 @@ NAMES = {
 
 def _queries(folder: Path, besides: list[Path]) -> dict[str, str]:
     """Give each query's text by its name. The files `besides` may lie among them."""
-    found = {}
+    queries = {}
     for name, file in inputs.listing(folder, "" if folder.is_dir() else folder.name).items():
         hidden = any(part.startswith(".") for part in Path(name).parts)
         if (
@@ -57,18 +57,18 @@ def _queries(folder: Path, besides: list[Path]) -> dict[str, str]:
             and not hidden
             and not any(b.samefile(file) for b in besides)
         ):
-            if name[:-4] in found or not name.isprintable():
+            if name[:-4] in queries or not name.isprintable():
                 raise ConfigError(f"{file!r} needs a printable name of its own. Rename it.")
             text = sql_files.read(Path(file))
             try:
-                found[name[:-4]] = psql_session.without_display_commands(text)
+                queries[name[:-4]] = psql_session.without_display_commands(text)
             except ConfigError as error:
                 raise ConfigError(f"{file}: {error}") from None
-            if not sql_files.gist(found[name[:-4]]):
+            if not sql_files.gist(queries[name[:-4]]):
                 raise ConfigError(f"{file} holds no statement. Write one, or remove the file.")
-    if not found:
+    if not queries:
         raise ConfigError(f"{folder} holds no query. Put each in a file whose name ends in .sql.")
-    return found
+    return queries
 
 
 def _reader(stdout: str) -> ModuleType:
@@ -95,15 +95,15 @@ class Sql(database.OwnDatabase):
         loading = given["schema"].files.values() if "schema" in given else ()
         queries = _queries(find(given["queries"]), list(map(Path, loading)))
         for key in ("varying", "writing", "parameters"):
-            for name in (one for one in given.get(key, ()) if one not in queries):
+            for name in (name for name in given.get(key, ()) if name not in queries):
                 raise ConfigError(f"`{key}` names no query '{name}'. {suggest(name, queries)}")
         sets = {
             name: parameters.read(name, queries[name], values, find)
             for name, values in given.get("parameters", {}).items()
         }
         for name, text in queries.items() if database.is_guarded(given) else ():
-            if found := read_only.find_write(text):
-                raise ConfigError(f"the query '{name}' may write by {found}. {database.READ_ONLY}")
+            if write := read_only.find_write(text):
+                raise ConfigError(f"the query '{name}' may write by {write}. {database.READ_ONLY}")
         return given | {"queries": queries, "parameters": sets}
 
     def workloads(self, engine: Engine, scale: Scale) -> list[Case]:
@@ -116,8 +116,8 @@ class Sql(database.OwnDatabase):
         for name, text in settings["queries"].items():
             marked = [name in settings.get(key, ()) for key in ("varying", "writing")]
             further = filter(None, [settings["parameters"].get(name), settings.get("search_path")])
-            own, whole = [sql_files.gist(text), marked, *further], start.copy()
-            whole.update(f", {json.dumps(own, sort_keys=True)[1:]}".encode())
+            query, whole = [sql_files.gist(text), marked, *further], start.copy()
+            whole.update(f", {json.dumps(query, sort_keys=True)[1:]}".encode())
             cases.append({"query": name, "content": whole.hexdigest()[:8]})
         return cases
 
@@ -184,8 +184,8 @@ class Sql(database.OwnDatabase):
         return self.completed(job, hosts, case, needs_rows=not trial.writes)
 
     def parse(self, stdout: str) -> list[Sample]:
-        found = _reader(stdout).outcome(stdout)
-        return [Sample("time", "s", found.times, notes=found.notes)]
+        outcome = _reader(stdout).outcome(stdout)
+        return [Sample("time", "s", outcome.times, notes=outcome.notes)]
 
     def count_work(self, case: Case, stdout: str) -> float:
         return float(_reader(stdout).outcome(stdout).passes)
@@ -194,7 +194,7 @@ class Sql(database.OwnDatabase):
         answers.require_agreement(case["query"], _reader(stdout).answers(stdout), "repetitions")
 
     def compare(self, case: Case, stdout: str, twin: str) -> None:
-        both = [one for text in (twin, stdout) for one in _reader(text).answers(text)[:1]]
+        both = [answer for text in (twin, stdout) for answer in _reader(text).answers(text)[:1]]
         answers.require_agreement(case["query"], both, "the two sides")
 
     def redact(self, stdout: str) -> str:

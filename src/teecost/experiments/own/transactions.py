@@ -63,20 +63,20 @@ def _find_write(script: str, settings: Mapping[str, Any]) -> str | None:
     return read_only.find_write_in_script(script, settings.get("variables", {}), protocol)
 
 
-def _samples(name: str, own: pgbench_log.Latencies, per_second: float) -> list[Sample]:
+def _samples(name: str, log: pgbench_log.Latencies, per_second: float) -> list[Sample]:
     labels = {"script": name}
-    found = [Sample("throughput", "transactions/s", [per_second], labels)] if own.count else []
-    found += [
-        Sample(f"p{percent}", "ms", [own.percentile(percent) / 1000], labels)
+    samples = [Sample("throughput", "transactions/s", [per_second], labels)] if log.count else []
+    samples += [
+        Sample(f"p{percent}", "ms", [log.percentile(percent) / 1000], labels)
         for percent in PERCENTILES
-        if own.count * (100 - percent) >= 100 * LEAST_BEYOND
+        if log.count * (100 - percent) >= 100 * LEAST_BEYOND
     ]
     # Only what is not zero can have a ratio.
-    if own.errors:
-        share = 100 * own.errors / (own.errors + own.count)
-        found.append(Sample("error rate", "%", [share], labels))
-    counts = {"transactions": own.count, "errors": own.errors}
-    return found + [Sample(metric, "count", [n], labels, fact=True) for metric, n in counts.items()]
+    if log.errors:
+        share = 100 * log.errors / (log.errors + log.count)
+        samples.append(Sample("error rate", "%", [share], labels))
+    counts = {"transactions": log.count, "errors": log.errors}
+    return samples + [Sample(key, "count", [n], labels, fact=True) for key, n in counts.items()]
 
 
 class Transactions(database.OwnDatabase):
@@ -120,8 +120,8 @@ class Transactions(database.OwnDatabase):
             if (name := Path(file).stem) in (*scripts, TOTAL) or not name.isprintable():
                 raise ConfigError(f"the script {file!r} needs a printable name of its own.")
             scripts[name] = sql_files.read(find(file)), int(weight)
-            if (found := _find_write(scripts[name][0], given)) and database.is_guarded(given):
-                raise ConfigError(f"the script '{name}' may write by {found}. {database.READ_ONLY}")
+            if (write := _find_write(scripts[name][0], given)) and database.is_guarded(given):
+                raise ConfigError(f"the script '{name}' may write by {write}. {database.READ_ONLY}")
         used = {name for text, _ in scripts.values() for name in re.findall(r":(\w+)", text)}
         for name in given.get("variables", {}).keys() - used:
             raise ConfigError(f"no script has the variable :{name}. Use it, or remove it.")
@@ -256,9 +256,9 @@ printf %s {quote(BEGIN)}; awk {quote(pgbench_log.COUNT)} latency.*; printf %s {q
         parts = {TOTAL: total} | (dict(zip(names, scripts, strict=True)) if names[1:] else {})
         return [
             sample
-            for name, own in parts.items()
-            for sample in _samples(name, own, report.per_second * own.count / total.count)
+            for name, log in parts.items()
+            for sample in _samples(name, log, report.per_second * log.count / total.count)
         ]
 
     def check(self, study: Study, case: Case, stdout: str) -> None:
-        """Only the scripts know their answers. pgbench fails at any error but a lost race."""
+        """There is no answer to check. pgbench itself fails at any error but a conflict."""

@@ -33,7 +33,7 @@ class Cpu(Experiment):
         ]
 
     def shorten(self, cases: list[Case]) -> list[Case]:
-        return [one | {"seconds": NIGHT_SECONDS} for one in cases]
+        return [case | {"seconds": NIGHT_SECONDS} for case in cases]
 
     def rough_seconds(self, case: Case) -> float:
         return float(

@@ -58,7 +58,7 @@ from teecost.hosts.site import Site
 from teecost.study import Study
 from teecost.targets.base import Target as Target
 
-DRIVERS: dict[str, Driver] = {name: one.tpcc for name, one in ENGINES.items() if one.tpcc}
+DRIVERS: dict[str, Driver] = {name: engine.tpcc for name, engine in ENGINES.items() if engine.tpcc}
 SECONDS = {"smoke": 1, "quick": 1.5, "paper": 600}
 NIGHT_SECONDS = 120
 # Without waits, a few terminals for each warehouse keep its one row always locked.
@@ -74,9 +74,9 @@ PARTS = re.compile(r"== tpcc (\{[^\n]*\})\n(.*)^== consistency\n(.*)", re.MULTIL
 
 def _parts(stdout: str) -> tuple[Case, str, str]:
     """The case, what the driver printed, and the result of the consistency check."""
-    if not (found := PARTS.match(stdout)):
+    if not (match := PARTS.match(stdout)):
         raise BadRun("the run did not reach its consistency check")
-    return json.loads(found[1]), found[2], found[3]
+    return json.loads(match[1]), match[2], match[3]
 
 
 def _terminals(warehouses: int, waits: bool) -> int:
@@ -85,7 +85,7 @@ def _terminals(warehouses: int, waits: bool) -> int:
 
 
 def _by_metric(samples: list[Sample]) -> dict[str, float]:
-    return {one.metric: one.values[0] for one in samples if not one.labels}
+    return {sample.metric: sample.values[0] for sample in samples if not sample.labels}
 
 
 class Tpcc(ClusterExperiment):
@@ -138,12 +138,12 @@ class Tpcc(ClusterExperiment):
         """Keep the size in the middle of each engine's sweep."""
         if "warehouses" not in self.settings:
             cases = [
-                one | ({"loaded": size} if "loaded" in one else {})
-                for one in cases
-                if (size := one["warehouses"]) == median_low(DRIVERS[one["engine"]].sweep)
+                case | ({"loaded": size} if "loaded" in case else {})
+                for case in cases
+                if (size := case["warehouses"]) == median_low(DRIVERS[case["engine"]].sweep)
             ]
         return [
-            one | {"seconds": int(self.settings.get("seconds", NIGHT_SECONDS))} for one in cases
+            case | {"seconds": int(self.settings.get("seconds", NIGHT_SECONDS))} for case in cases
         ]
 
     def grid(self, scale: Scale, comparison: Comparison) -> list[Case]:
@@ -153,7 +153,7 @@ class Tpcc(ClusterExperiment):
             return cases
         spread = {case["engine"] for case in cases if case["cluster"] == DISTRIBUTED}
         return [
-            one for one in cases if one["cluster"] == DISTRIBUTED or one["engine"] not in spread
+            case for case in cases if case["cluster"] == DISTRIBUTED or case["engine"] not in spread
         ]
 
     def adjusted(self, case: Case, given: Collection[str]) -> Case:
@@ -221,17 +221,21 @@ class Tpcc(ClusterExperiment):
         if not case["waits"]:
             return samples
         percent = rules.efficiency(_by_metric(samples)["throughput"], case["warehouses"])
-        p90 = {one.labels["transaction"]: one.values[0] for one in samples if one.metric == "p90"}
-        capped = {"at_cap": percent >= rules.CAPPED_PERCENT}
+        p90 = {
+            sample.labels["transaction"]: sample.values[0]
+            for sample in samples
+            if sample.metric == "p90"
+        }
+        notes = {"throughput": {"at_cap": percent >= rules.CAPPED_PERCENT}}
         return [
-            *(replace(one, notes=capped) if one.metric == "throughput" else one for one in samples),
+            *(replace(sample, notes=notes.get(sample.metric, sample.notes)) for sample in samples),
             Sample("efficiency", "%", [percent], fact=True),
             Sample("passes", "count", [int(rules.passes(percent, p90))], fact=True),
         ]
 
     def check(self, study: Study, case: Case, stdout: str) -> None:
         consistency.require(_parts(stdout)[2], cheap="loaded" in case)
-        found = _by_metric(self.parse(stdout))
+        values = _by_metric(self.parse(stdout))
         if case["waits"]:
-            rules.require_possible(found["throughput"], case["warehouses"], case["seconds"])
-        require_few_errors(found["errors"], found["transactions"])
+            rules.require_possible(values["throughput"], case["warehouses"], case["seconds"])
+        require_few_errors(values["errors"], values["transactions"])

@@ -20,7 +20,9 @@ from teecost.files import digest
 from teecost.hosts.job import SERVER, Job
 from teecost.study import Study
 
-DRIVERS: dict[str, Driver] = {name: one.queries for name, one in ENGINES.items() if one.queries}
+DRIVERS: dict[str, Driver] = {
+    name: engine.queries for name, engine in ENGINES.items() if engine.queries
+}
 # A guess at the files that load the tables, at scale factor 1.
 CSV_BYTES = 1.3e9
 SCALE_FACTORS = {"smoke": 0.01, "quick": 0.1, "paper": 1.0}
@@ -78,9 +80,9 @@ def job(hosts: Hosts, case: Case, groups: list[dict[str, Statement]]) -> Job:
     The groups keep their order. Within each, every run draws an order of its own.
     """
     driver, nodes = DRIVERS[case["engine"]], cluster(hosts, case)
-    named = {name: one for group in groups for name, one in group.items()}
-    warming = "".join(driver.explained(f"plan {name}", one) for name, one in named.items())
-    timed = [[driver.timed(name, one) for name, one in group.items()] for group in groups]
+    named = {name: sql for group in groups for name, sql in group.items()}
+    warming = "".join(driver.explained(f"plan {name}", sql) for name, sql in named.items())
+    timed = [[driver.timed(name, sql) for name, sql in group.items()] for group in groups]
     lines = [f"echo == engine; echo {case['engine']}"]
     if nodes.notes:
         lines.append(f"echo == notes; echo {quote(json.dumps(nodes.notes))}")

@@ -35,7 +35,7 @@ from teecost.hosts.job import Job
 from teecost.study import Study
 from teecost.targets.base import Target as Target
 
-DRIVERS: dict[str, Driver] = {name: one.ycsb for name, one in ENGINES.items() if one.ycsb}
+DRIVERS: dict[str, Driver] = {name: engine.ycsb for name, engine in ENGINES.items() if engine.ycsb}
 # A record with its part of the index.
 RECORD_BYTES = 1300
 # The warm-up is a number of operations, so that a slower twin is as warm as a faster one.
@@ -76,7 +76,7 @@ class Ycsb(ClusterExperiment):
         return [{"workload": name} | SIZES[scale] for name in ("A" if scale == "smoke" else MIXES)]
 
     def shorten(self, cases: list[Case]) -> list[Case]:
-        return [one | NIGHT for one in cases]
+        return [case | NIGHT for case in cases]
 
     def demands(self, case: Case) -> Demands:
         engine, driver = ENGINES[case["engine"]], DRIVERS[case["engine"]]
@@ -104,12 +104,13 @@ class Ycsb(ClusterExperiment):
         return cluster.job(script, driver.tools(cluster.client), _writes(case))
 
     def parse(self, stdout: str) -> list[Sample]:
-        found, whole = outcome(stdout), {"operation": "all"}
-        samples = [Sample("throughput", "ops/s", [found.per_second], whole)]
-        for name, one in sorted(found.operations.items()):
-            samples.append(Sample("latency", "ms", [one.latency], {"operation": name}))
-            samples.append(Sample("operations", "count", [one.count], {"operation": name}, True))
-        counts = {"errors": found.errors, "retries": found.retries}
+        result, whole = outcome(stdout), {"operation": "all"}
+        samples = [Sample("throughput", "ops/s", [result.per_second], whole)]
+        for name, operation in sorted(result.operations.items()):
+            labels = {"operation": name}
+            samples.append(Sample("latency", "ms", [operation.latency], labels))
+            samples.append(Sample("operations", "count", [operation.count], labels, fact=True))
+        counts = {"errors": result.errors, "retries": result.retries}
         return samples + [
             Sample(name, "count", [count], whole, fact=True)
             for name, count in counts.items()
@@ -117,14 +118,14 @@ class Ycsb(ClusterExperiment):
         ]
 
     def check(self, study: Study, case: Case, stdout: str) -> None:
-        found, mix = outcome(stdout), MIXES[case["workload"]]
-        if found.seconds < 0.9 * case["seconds"]:
-            raise BadRun(f"the run lasted {found.seconds:.1f} of {case['seconds']} s")
-        total = sum(one.count for one in found.operations.values())
-        require_few_errors(found.errors, total)
-        for name in sorted({*mix, *found.operations}):
+        result, mix = outcome(stdout), MIXES[case["workload"]]
+        if result.seconds < 0.9 * case["seconds"]:
+            raise BadRun(f"the run lasted {result.seconds:.1f} of {case['seconds']} s")
+        total = sum(operation.count for operation in result.operations.values())
+        require_few_errors(result.errors, total)
+        for name in sorted({*mix, *result.operations}):
             wanted = mix.get(name, 0) / 100
-            share = found.operations[name].count / total if name in found.operations else 0
+            share = result.operations[name].count / total if name in result.operations else 0
             # Six standard deviations of the draw, and a little for counts that threads lose.
             slack = sqrt(wanted * (1 - wanted)) * (6 / sqrt(max(total, 1)) + 0.02)
             if abs(share - wanted) > slack or not share:

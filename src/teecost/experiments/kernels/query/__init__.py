@@ -61,7 +61,7 @@ class Query(KernelExperiment):
         """Our own variant runs on the smaller tables alone."""
         smallest = min(SCALE_FACTORS["paper"])
         return [
-            one for one in cases if one["variant"] != "tuned" or one["scale_factor"] == smallest
+            case for case in cases if case["variant"] != "tuned" or case["scale_factor"] == smallest
         ]
 
     def rough_seconds(self, case: Case) -> float:

@@ -135,7 +135,7 @@ class Fio(Experiment):
     def shorten(self, cases: list[Case]) -> list[Case]:
         shorter = {} if "seconds" in self.settings else {"runtime_ms": NIGHT_MILLISECONDS}
         smaller = {} if "file_mib" in self.settings else {"file_bytes": NIGHT_STREAM_BYTES}
-        return [one | shorter | (smaller if one["streams"] > 1 else {}) for one in cases]
+        return [case | shorter | (smaller if case["streams"] > 1 else {}) for case in cases]
 
     def demands(self, case: Case) -> Demands:
         return Demands(disk_bytes=case["streams"] * case["file_bytes"])
@@ -158,9 +158,9 @@ class Fio(Experiment):
         def command(call: str) -> list[str]:
             return disk.command(site.host.workdir, case["streams"], case["file_bytes"] // MIB, call)
 
-        if (found := site.host.execute(join(command("inspect")), timeout=600)).status:
+        if (inspected := site.host.execute(join(command("inspect")), timeout=600)).status:
             raise Unavailable(
-                f"disk {case['disk']} of host {site.name}: {last_lines(found.stderr)}"
+                f"disk {case['disk']} of host {site.name}: {last_lines(inspected.stderr)}"
             )
         # A sequential write reads nothing, and Google's job starts on new files too.
         layout = Job(command(f"lay_out {'false' if case['job'] == 'write_throughput' else 'true'}"))
@@ -177,6 +177,8 @@ class Fio(Experiment):
         return [replace(sample, notes=notes) for sample in fio.parse(stdout)]
 
     def check(self, study: Study, case: Case, stdout: str) -> None:
-        found = tuple(dict.fromkeys(one.labels["direction"] for one in fio.parse(stdout)))
-        if found != JOBS[case["job"]].directions:
-            raise BadRun(f"fio's job {case['job']} has results for {' and '.join(found)}")
+        directions = tuple(
+            dict.fromkeys(sample.labels["direction"] for sample in fio.parse(stdout))
+        )
+        if directions != JOBS[case["job"]].directions:
+            raise BadRun(f"fio's job {case['job']} has results for {' and '.join(directions)}")

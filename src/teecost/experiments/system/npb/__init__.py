@@ -76,9 +76,9 @@ class Npb(Experiment):
         """Keep the one that the paper names. A run cannot be cut short, so its class is smaller."""
         smaller = {} if "class" in self.settings else {"class": "C"}
         return [
-            one | smaller
-            for one in cases
-            if "benchmarks" in self.settings or one["benchmark"] == "UA"
+            case | smaller
+            for case in cases
+            if "benchmarks" in self.settings or case["benchmark"] == "UA"
         ]
 
     def rough_seconds(self, case: Case) -> float:

@@ -350,7 +350,7 @@ def test_status_estimates_more_than_the_runs(study, tmp_path, capsys):
     def parts(*words):
         config = load_config(*words)
         work = [(series, [], series.pairs) for series in plan(config)]
-        return estimate.remaining(study, config, work), work
+        return estimate.remaining(config, work), work
 
     found, work = parts([], ["only=tpch,plans", "comparisons=[{target: ssbd, baseline: plain}]"])
     # The two share one database, and both sides one host.

@@ -73,7 +73,7 @@ def test_a_shipped_config_keeps_the_promises_of_its_guide(study, example, scale)
     assert items - {item.name for item in fed if item.paper == paper} == empty
     assert rehearsal.stay_empty(config, planned, lost) == []
     assert disk < 1
-    parts = estimate.remaining(study, config, [(one, [], one.pairs) for one in planned])
+    parts = estimate.remaining(config, [(one, [], one.pairs) for one in planned])
     hours = (sum(parts.values()) - parts.get("compiling", 0)) / 3600
     assert hours < 10 or scale == "paper"
     names = Counter(one.experiment.name for one in planned if one.key in lost)

@@ -109,7 +109,7 @@ def status(study: Study, config: Config) -> int:
     if left := sum(row.left for row in rows.values()):
         if config.scale in LONG_SCALES:
             _print_figures(config, whole_plan, work)
-        parts = estimate.remaining(study, config, list(work.values()))
+        parts = estimate.remaining(config, list(work.values()))
         print(f"{left} runs left, about {duration(sum(parts.values()))}. That is an estimate:")
         print(", ".join(f"{part} {duration(seconds)}" for part, seconds in parts.items()) + ".")
         _print_bill(config, sum(parts.values()))

@@ -12,7 +12,7 @@ from teecost.experiments import EXPERIMENTS
 from teecost.measure.plan import Series, host_groups
 from teecost.papers import catalog
 from teecost.store.runs import Run
-from teecost.study import BUILDS, Study
+from teecost.study import BUILDS
 
 # Starting a run and its servers, and collecting and storing it.
 HARNESS_HERE, HARNESS_OVER_SSH = 0.05, 0.5
@@ -61,7 +61,7 @@ def of_group(work: list[Work]) -> dict[str, float]:
     return parts | {"preparation": sum(once.values())}
 
 
-def remaining(study: Study, config: Config, work: list[Work]) -> dict[str, float]:
+def remaining(config: Config, work: list[Work]) -> dict[str, float]:
     """Estimate the seconds until the report is ready, for each kind of work."""
     groups = (
         of_group([item for item in work if item[2] and item[0].comparison in comparisons])

@@ -1,6 +1,6 @@
 """What the experiments on database engines share: the keys `engines` and `clusters`."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from teecost.config.model import Comparison, Scale
@@ -10,6 +10,7 @@ from teecost.engines.engine import Engine
 from teecost.engines.storage import Venue
 from teecost.errors import BadRun, ConfigError
 from teecost.experiments.base import ENCLAVES, Case, Experiment, Find
+from teecost.experiments.schemas import list_of
 from teecost.hosts.job import CLIENT, SERVER
 from teecost.targets import TARGETS
 from teecost.targets.base import Target
@@ -33,16 +34,6 @@ def venue_of(target: Target, case: Case) -> Venue:
     return Venue(target, case.get("storage", ""), case.get("connection") == TCP)
 
 
-def _some_of(names: list[str]) -> dict[str, Any]:
-    return {
-        "description": f"a list without repeats, such as `[{', '.join(names)}]`",
-        "type": "array",
-        "minItems": 1,
-        "uniqueItems": True,
-        "items": {"enum": names},
-    }
-
-
 class DatabaseExperiment(Experiment):
     """Each workload on each engine.
 
@@ -51,13 +42,13 @@ class DatabaseExperiment(Experiment):
     use a socket file ends with `connection`, since both sides then take TCP.
     """
 
-    setting_schemas: Mapping[str, Any] = {"engines": _some_of(list(ENGINES))}
+    setting_schemas: Mapping[str, Any] = {
+        "engines": list_of({"enum": list(ENGINES)}, ", ".join(ENGINES))
+    }
     # Whether its client is beside the server, and so needs no network.
     private = True
-
-    def runs_on(self, engine: Engine) -> bool:
-        """Whether the engine has a driver for this experiment."""
-        return True
+    # The names of the engines that have a driver for this experiment.
+    drivers: Collection[str] = ENGINES
 
     def driver_needs(self, engine: Engine) -> tuple[str, ...]:
         """Give what that driver needs on a host beside the engine, as `needs` has it."""
@@ -69,9 +60,7 @@ class DatabaseExperiment(Experiment):
 
     def able(self, kind: str = "plain") -> list[str]:
         """Give the engines that run this experiment on a kind of target."""
-        return [
-            n for n, engine in ENGINES.items() if self.runs_on(engine) and kind not in engine.not_on
-        ]
+        return [name for name in self.drivers if kind not in ENGINES[name].not_on]
 
     @property
     def named(self) -> list[str]:
@@ -146,7 +135,7 @@ class ClusterExperiment(DatabaseExperiment):
 
     setting_schemas: Mapping[str, Any] = {
         **DatabaseExperiment.setting_schemas,
-        "clusters": _some_of(list(LAYOUTS)),
+        "clusters": list_of({"enum": list(LAYOUTS)}, ", ".join(LAYOUTS)),
     }
     private = False
 

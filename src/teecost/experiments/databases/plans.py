@@ -51,9 +51,7 @@ def _reference(study: Study, case: Case) -> dict[str, Table]:
 
 class Plans(session.OnTables):
     name = "plans"
-
-    def runs_on(self, engine: Engine) -> bool:
-        return engine.name in DRIVERS
+    drivers = DRIVERS
 
     def workloads(self, engine: Engine, scale: Scale) -> list[Case]:
         # The whole sweep is one run, so the joins are paired with each other as the sides are.

@@ -15,12 +15,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from teecost.config.model import Comparison, Scale
-from teecost.errors import BadRun, ConfigError, Unavailable
+from teecost.errors import BadRun, ConfigError
 from teecost.experiments.base import Case, Demands, Experiment, Sample
-from teecost.experiments.kernels.kernel import MIN_MS, check_lines, for_target
+from teecost.experiments.kernels.kernel import MIN_MS, check_lines, find_kernel, for_target
 from teecost.hosts.job import Footprint, Job
 from teecost.hosts.site import Site
-from teecost.study import OR_CONDA, Study
+from teecost.study import Study
 
 MOST_BINS = 1 << 14
 ROWS = {"smoke": 1 << 20, "quick": 1 << 23, "paper": 65_536_000}
@@ -99,24 +99,11 @@ class Histogram(Experiment):
         return Demands(self.footprint(case))
 
     def prepare(self, site: Site, case: Case) -> Job:
-        program = f"{site.programs}/teecost-kernel"
-        tools = {"teecost-kernel": site.checksum(program)}
-        if case["variant"] == "simd":
-            if not site.simd_targets:
-                raise Unavailable(
-                    f"the vectorised variant needs Highway. Install libhwy-dev{OR_CONDA}."
-                )
-            tools["instruction set"] = site.simd_targets[0]
+        program, tools = find_kernel(site, needs_highway=case["variant"] == "simd")
         _finest_counts(case["rows"])  # now, and not between the two runs of a pair
         options = [f"--{name.replace('_', '-')}={value}" for name, value in case.items()]
-        command = [
-            program,
-            "histogram",
-            *options,
-            f"--repetitions={REPETITIONS}",
-            f"--min-ms={MIN_MS}",
-        ]
-        return Job(command, tools=tools, footprint=self.footprint(case))
+        options += [f"--repetitions={REPETITIONS}", f"--min-ms={MIN_MS}"]
+        return Job([program, "histogram", *options], tools=tools, footprint=self.footprint(case))
 
     def parse(self, stdout: str) -> list[Sample]:
         return [Sample("time", "s", [line["seconds"] for line in _repetitions(stdout)])]

@@ -84,6 +84,17 @@ def for_target(cases: list[Case], comparison: Comparison) -> list[Case]:
     ]
 
 
+def find_kernel(site: Site, needs_highway: bool) -> tuple[str, dict[str, str]]:
+    """Give the path of teecost-kernel on a host, and the `tools` of a job that runs it."""
+    program = f"{site.programs}/teecost-kernel"
+    tools = {"teecost-kernel": site.checksum(program)}
+    if needs_highway:
+        if not site.simd_targets:
+            raise Unavailable(f"the vectorised kernels need Highway. Install libhwy-dev{OR_CONDA}.")
+        tools["instruction set"] = site.simd_targets[0]
+    return program, tools
+
+
 def two_nodes(site: Site) -> list[Node]:
     """The host's first two NUMA nodes."""
     if len(nodes := machine(site).nodes) < 2:
@@ -104,8 +115,6 @@ class KernelExperiment(Experiment):
     repetitions = 3
     warmups = 1
     min_ms = MIN_MS
-    # Options that the kernel does not repeat in its lines. It has to repeat all others.
-    unechoed = frozenset({"cpus", "memory_node", "data", "allocate", "seed"})
 
     def grid(self, scale: Scale, comparison: Comparison) -> list[Case]:
         return for_target(super().grid(scale, comparison), comparison)
@@ -146,14 +155,7 @@ class KernelExperiment(Experiment):
         """Without `cpus`, the threads fill the cores of one NUMA node before the next."""
         has = machine(site)
         require_room(site.name, has, footprint)
-        program = f"{site.programs}/teecost-kernel"
-        tools = {"teecost-kernel": site.checksum(program)}
-        if self.needs_highway(case):
-            if not site.simd_targets:
-                raise Unavailable(
-                    f"the vectorised kernels need Highway. Install libhwy-dev{OR_CONDA}."
-                )
-            tools["instruction set"] = site.simd_targets[0]
+        program, tools = find_kernel(site, self.needs_highway(case))
         options = self.options(case) | self.host_options(site, case)
         options |= {"repetitions": options.get("repetitions", self.repetitions)}
         options |= {"warmups": self.warmups} | ({"min_ms": self.min_ms} if self.min_ms else {})
@@ -193,6 +195,5 @@ class KernelExperiment(Experiment):
         ]
 
     def check(self, study: Study, case: Case, stdout: str) -> None:
-        echo = {k: v for k, v in self.options(case).items() if k not in self.unechoed}
-        expected = {"kernel": self.kernel(case)} | echo | self.answer(study, case)
+        expected = {"kernel": self.kernel(case)} | self.options(case) | self.answer(study, case)
         check_lines(self.lines(stdout), expected)

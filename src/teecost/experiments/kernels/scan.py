@@ -121,7 +121,6 @@ class Scan(KernelExperiment):
     """A run has one sample: its `throughput`, in bytes of the column."""
 
     name = "scan"
-    unechoed = KernelExperiment.unechoed - {"data"}
 
     def cases(self, scale: Scale) -> list[Case]:
         grid = GRIDS[scale]

@@ -28,6 +28,7 @@ from teecost.experiments.base import (
     Sample,
 )
 from teecost.experiments.own import called, inputs, pattern, program
+from teecost.experiments.schemas import BOOLEAN
 from teecost.files import digest
 from teecost.hosts import programs
 from teecost.hosts.job import SERVER, Job
@@ -130,7 +131,7 @@ class Command(Experiment):
             "items": inputs.PATH,
         },
         "time_limit": inputs.TIME,
-        "ignore_roles": {"description": "true or false", "enum": ["true", "false"]},
+        "ignore_roles": BOOLEAN,
     }
 
     def read_settings(self, given: Mapping[str, Any], find: Find) -> dict[str, Any]:

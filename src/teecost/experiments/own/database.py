@@ -19,6 +19,7 @@ from teecost.experiments.base import Case, Find, Hosts
 from teecost.experiments.databases.database import DatabaseExperiment
 from teecost.experiments.databases.tpch.session import DRIVERS
 from teecost.experiments.own import inputs, schema
+from teecost.experiments.schemas import BOOLEAN
 from teecost.files import digest
 from teecost.hosts.job import CLIENT, SERVER, Job
 from teecost.hosts.setup import Setup
@@ -45,7 +46,7 @@ SCHEMAS = {
         "minProperties": 1,
         "additionalProperties": {"description": "a connection string", "type": "string"},
     },
-    "allow_writes": {"description": "true or false", "enum": ["true", "false"]},
+    "allow_writes": BOOLEAN,
     "time_limit": inputs.TIME,
     POSTGRES: SETTINGS,
 }

@@ -8,6 +8,7 @@ from typing import Any
 from teecost.config.syntax import byte_count
 from teecost.errors import ConfigError, Unavailable
 from teecost.experiments.own import inputs
+from teecost.experiments.schemas import whole_number
 from teecost.hosts import packages
 from teecost.hosts.job import RUN_EMBEDDED, Data, Footprint
 from teecost.hosts.site import Site
@@ -15,11 +16,7 @@ from teecost.hosts.site import Site
 SCHEMAS = {
     "program": inputs.text_schema("the first word of `run`, such as ./bench"),
     "memory": {"$ref": "#/$defs/bytes"},
-    "threads": {
-        "description": "a whole number from 1 to 9999",
-        "type": "string",
-        "pattern": r"^[1-9][0-9]{0,3}$(?!\n)",
-    },
+    "threads": whole_number(digits=4),
     "reads": {
         "description": "a list of the host's folders by their full paths, as in `[/srv/data]`",
         "type": "array",
@@ -39,11 +36,11 @@ def _is_one_call(run: str) -> bool:
     words = shlex.shlex(run, punctuation_chars="();<>|&\n`")
     words.whitespace, words.whitespace_split = " \t", True
     try:
-        found = list(words)
+        tokens = list(words)
     except ValueError:
         return False
-    operators = {word for word in found if not word.strip(words.punctuation_chars)}
-    substitutes = any("$(" in word or "`" in word for word in found if word[0] == '"')
+    operators = {word for word in tokens if not word.strip(words.punctuation_chars)}
+    substitutes = any("$(" in word or "`" in word for word in tokens if word[0] == '"')
     return operators <= REDIRECTIONS and not substitutes
 
 
@@ -66,14 +63,16 @@ def read(name: str, given: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def footprint(own: Mapping[str, Any], folder: str = "") -> Footprint:
-    reads = tuple(own["reads"])
-    return Footprint(own["memory"], own["threads"], inputs=reads, pinned=False, data=Data(folder))
+def footprint(command: Mapping[str, Any], folder: str = "") -> Footprint:
+    reads = tuple(command["reads"])
+    return Footprint(
+        command["memory"], command["threads"], inputs=reads, pinned=False, data=Data(folder)
+    )
 
 
-def locate(site: Site, own: Mapping[str, Any], files: str) -> str:
+def locate(site: Site, command: Mapping[str, Any], files: str) -> str:
     """Give the program's full path on the host. `files` is the folder with the user's files."""
-    name = own["program"]
+    name = command["program"]
     among_files = "/" in name and not name.startswith("/")
     if not (path := packages.locate(site.host, f"{files}/{name}" if among_files else name)):
         raise Unavailable(
@@ -85,11 +84,11 @@ def locate(site: Site, own: Mapping[str, Any], files: str) -> str:
             f"{name} is a script. Declare its interpreter as the `program`, and the interpreter's "
             "folders under `reads`."
         )
-    for folder in (one for one in own["reads"] if not site.host.exists(one)):
+    for folder in (path for path in command["reads"] if not site.host.exists(path)):
         raise Unavailable(f"host {site.name} has no folder {folder}. Correct `reads`.")
     return normpath(path)
 
 
-def embed(own: Mapping[str, Any]) -> str:
+def embed(command: Mapping[str, Any]) -> str:
     """Give the shell command in which the target launches the program, and nothing else."""
-    return RUN_EMBEDDED + str(own["run"]).lstrip().removeprefix(own["program"])
+    return RUN_EMBEDDED + str(command["run"]).lstrip().removeprefix(command["program"])

@@ -77,6 +77,7 @@ def _reader(stdout: str) -> ModuleType:
 
 class Sql(database.OwnDatabase):
     name = "sql"
+    drivers = DRIVERS
     setting_schemas: Mapping[str, Any] = {
         **DatabaseExperiment.setting_schemas,
         **database.SCHEMAS,
@@ -86,9 +87,6 @@ class Sql(database.OwnDatabase):
         "writing": NAMES,
         **{name: database.SETTINGS for name, driver in DRIVERS.items() if driver.takes_settings},
     }
-
-    def runs_on(self, engine: Engine) -> bool:
-        return engine.name in DRIVERS
 
     def read_settings(self, given: Mapping[str, Any], find: Find) -> dict[str, Any]:
         given = super().read_settings(given, find)

@@ -26,6 +26,7 @@ from teecost.experiments.base import Case, Find, Hosts, Sample
 from teecost.experiments.databases.database import venue_of
 from teecost.experiments.own import database, inputs, read_only, sql_files
 from teecost.experiments.own.database import POSTGRES
+from teecost.experiments.schemas import whole_number
 from teecost.experiments.tools import pgbench, pgbench_log
 from teecost.files import digest
 from teecost.hosts import load_generator
@@ -51,11 +52,7 @@ READ_TABLES = """do $$ declare name regclass; begin
 end $$;
 """
 BEGIN, END = "\n== latencies\n", "== end\n"
-NUMBER = {
-    "description": "a whole number from 1 to 9999999",
-    "type": "string",
-    "pattern": r"^[1-9][0-9]{0,6}$(?!\n)",
-}
+NUMBER = whole_number(digits=7)
 
 
 def _find_write(script: str, settings: Mapping[str, Any]) -> str | None:
@@ -81,6 +78,7 @@ def _samples(name: str, log: pgbench_log.Latencies, per_second: float) -> list[S
 
 class Transactions(database.OwnDatabase):
     name = "transactions"
+    drivers = (POSTGRES,)
     private = False
     setting_schemas: Mapping[str, Any] = {
         **database.SCHEMAS,
@@ -104,12 +102,6 @@ class Transactions(database.OwnDatabase):
         "protocol": {"enum": ["simple", "extended", "prepared"]},
         "variables": database.SETTINGS | {"description": "names with values, as in `{scale: 10}`"},
     }
-
-    def runs_on(self, engine: Engine) -> bool:
-        return engine.name == POSTGRES
-
-    def engines(self, kind: str = "plain") -> list[Engine]:
-        return super().engines()
 
     def driver_needs(self, engine: Engine) -> tuple[str, ...]:
         return ("pgbench",)

@@ -49,6 +49,7 @@ from teecost.experiments.databases.database import (
     venue_of,
 )
 from teecost.experiments.databases.tpcc import consistency, room, rules
+from teecost.experiments.schemas import BOOLEAN, list_of, whole_number
 from teecost.files import digest
 from teecost.hosts import load_generator
 from teecost.hosts.job import CLIENT, SERVER, Job
@@ -64,11 +65,6 @@ NIGHT_SECONDS = 120
 # Without waits, a few terminals for each warehouse keep its one row always locked.
 BUSY_PER_WAREHOUSE, MOST_BUSY = 4, 64
 WEEK = 7 * 24 * 3600
-COUNT = {
-    "description": "a whole number from 1 to 99999",
-    "type": "string",
-    "pattern": r"^[1-9][0-9]{0,4}$(?!\n)",
-}
 PARTS = re.compile(r"== tpcc (\{[^\n]*\})\n(.*)^== consistency\n(.*)", re.MULTILINE | re.DOTALL)
 
 
@@ -90,21 +86,13 @@ def _by_metric(samples: list[Sample]) -> dict[str, float]:
 
 class Tpcc(ClusterExperiment):
     name = "tpcc"
+    drivers = DRIVERS
     setting_schemas: Mapping[str, Any] = {
         **ClusterExperiment.setting_schemas,
-        "warehouses": {
-            "description": "a list without repeats, such as `[100, 200]`",
-            "type": "array",
-            "minItems": 1,
-            "uniqueItems": True,
-            "items": COUNT,
-        },
-        "seconds": COUNT,
-        "waits": {"description": "true or false", "enum": ["true", "false"]},
+        "warehouses": list_of(whole_number(digits=5), "100, 200"),
+        "seconds": whole_number(digits=5),
+        "waits": BOOLEAN,
     }
-
-    def runs_on(self, engine: Engine) -> bool:
-        return engine.name in DRIVERS
 
     def default_clusters(self, scale: Scale) -> tuple[str, ...]:
         return {"smoke": (SINGLE,), "quick": LAYOUTS, "paper": (LOCAL, DISTRIBUTED)}[scale]

@@ -17,7 +17,7 @@ differ. The report and the figure then name the queries.
 
 from teecost.engines.base import Roles as Roles
 from teecost.engines.drivers.queries import Statement
-from teecost.engines.engine import Engine
+from teecost.engines.engine import Engine as Engine
 from teecost.experiments.base import Case, Hosts, Sample
 from teecost.experiments.databases.tpch import answers, dataset, session
 from teecost.hosts.job import SERVER, Job
@@ -27,9 +27,7 @@ from teecost.targets.base import Target as Target
 
 class Tpch(session.OnTables):
     name = "tpch"
-
-    def runs_on(self, engine: Engine) -> bool:
-        return engine.name in session.DRIVERS
+    drivers = session.DRIVERS
 
     def rough_seconds(self, case: Case) -> float:
         return 0.3 + 45 * float(case["scale_factor"])

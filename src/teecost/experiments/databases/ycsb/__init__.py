@@ -62,9 +62,7 @@ def _writes(case: Case) -> bool:
 
 class Ycsb(ClusterExperiment):
     name = "ycsb"
-
-    def runs_on(self, engine: Engine) -> bool:
-        return engine.name in DRIVERS
+    drivers = DRIVERS
 
     def driver_needs(self, engine: Engine) -> tuple[str, ...]:
         return DRIVERS[engine.name].needs

@@ -20,6 +20,7 @@ from typing import Any, NamedTuple
 from teecost.config.model import Scale
 from teecost.errors import BadRun, Unavailable, last_lines
 from teecost.experiments.base import ENCLAVES, Case, Demands, Experiment, Sample
+from teecost.experiments.schemas import list_of, whole_number
 from teecost.experiments.system.fio import disks
 from teecost.experiments.tools import fio
 from teecost.hosts.job import CLIENT as CLIENT
@@ -61,14 +62,6 @@ JOBS = {
 SHORT = {"smoke": (2, 50), "quick": (8, 150)}
 
 
-def _whole_number(most: int) -> dict[str, Any]:
-    return {
-        "description": f"a whole number from 1 to {'9' * most}",
-        "type": "string",
-        "pattern": rf"^[1-9][0-9]{{0,{most - 1}}}$(?!\n)",
-    }
-
-
 def options(case: Case) -> list[str]:
     depth = case["depth"]
     values = {
@@ -99,15 +92,9 @@ class Fio(Experiment):
     not_on = ENCLAVES
     setting_schemas: Mapping[str, Any] = {
         "disks": disks.SCHEMA,
-        "jobs": {
-            "description": "a list without repeats, such as `[read_iops, mix]`",
-            "type": "array",
-            "minItems": 1,
-            "uniqueItems": True,
-            "items": {"enum": list(JOBS)},
-        },
-        "seconds": _whole_number(4),
-        "file_mib": _whole_number(7),
+        "jobs": list_of({"enum": list(JOBS)}, "read_iops, mix"),
+        "seconds": whole_number(digits=4),
+        "file_mib": whole_number(digits=7),
     }
 
     def _sizes(self, scale: Scale, name: str) -> Case:

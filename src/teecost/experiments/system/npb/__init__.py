@@ -19,6 +19,7 @@ from teecost.config.model import Scale
 from teecost.errors import BadRun, ConfigError, Unavailable
 from teecost.experiments.base import ENCLAVES, Case, Experiment, Hosts, Sample
 from teecost.experiments.machine import machine
+from teecost.experiments.schemas import list_of
 from teecost.experiments.system.npb import building, sources
 from teecost.experiments.tools import npb
 from teecost.hosts.job import CLIENT as CLIENT
@@ -50,13 +51,7 @@ class Npb(Experiment):
             "type": "string",
             "minLength": 1,
         },
-        "benchmarks": {
-            "description": "a list without repeats, such as `[ft, ua]`",
-            "type": "array",
-            "minItems": 1,
-            "uniqueItems": True,
-            "items": {"enum": BENCHMARKS},
-        },
+        "benchmarks": list_of({"enum": BENCHMARKS}, "ft, ua"),
         "class": {"enum": list(CLASSES)},
     }
 

@@ -63,12 +63,3 @@ rule figures:
     threads: ALL_CORES
     shell:
         "{STEPS} {CAMPAIGN} conclude figures >{log} 2>&1"
-
-
-# Only so that the findings are the terminal's last lines. They are in logs/conclude/ without this.
-onsuccess:
-    teecost.print_conclusions()
-
-
-onerror:
-    teecost.print_conclusions()

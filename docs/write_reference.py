@@ -19,7 +19,7 @@ HEAD = """# Reference
 
 ## Config
 
-Each top-level key of a `--configfile`, and then of `--config`, replaces that key of `config/config.yaml`. Unknown keys are refused.
+Each top-level key of a `--configfile`, and then of `--config`, replaces that key of `config/config.yaml`. A mapping after `--config` adds to that of a `--configfile`, as in any Snakemake workflow. Unknown keys are refused.
 Times are written as `90s`, `30min` or `8h`, sizes as `4GiB`, and a precision as `1%`.
 """  # noqa: E501
 SHARED = ("--help", "--config", "--configfile")

@@ -1,5 +1,6 @@
 """What the Snakefile needs to know: the config, and hashes of all that is no input file."""
 
+import atexit
 import json
 import os
 import sys
@@ -73,11 +74,13 @@ class Workflow:
         except TeecostError as error:
             print(f"teecost: {error}", file=sys.stderr, flush=True)
             os._exit(1)  # Snakemake would add a traceback to any exception
-        self.groups, self.started = host_groups(self.config), time.time()
+        self.groups = host_groups(self.config)
+        atexit.register(self._print_conclusions, time.time())
 
-    def print_conclusions(self) -> None:
+    def _print_conclusions(self, started: float) -> None:
+        """The findings are the terminal's last lines, after Snakemake's own."""
         for log in self.study.root.glob("logs/conclude/*.log"):
-            if log.stat().st_mtime > self.started:
+            if log.stat().st_mtime > started:
                 print(log.read_text(), end="", file=sys.stderr)
 
     @cached_property

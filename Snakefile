@@ -37,7 +37,8 @@ rule all:
     """Measures what the campaign lacks, then draws everything."""
     default_target: True
     input:
-        figures_after_measuring,
+        measuring,
+        FIGURES,
     log:
         "logs/conclude/all.log",
     shell:
@@ -47,7 +48,7 @@ rule all:
 rule measure:
     """Measures what the campaign lacks."""
     input:
-        expand(rules.finish_measuring.output, campaign=CAMPAIGN),
+        measuring,
     log:
         "logs/conclude/measure.log",
     shell:

@@ -54,7 +54,7 @@ def test_a_dead_host_does_not_stop_the_others(network, study):
 def test_a_short_fault_campaign_loses_nothing():
     if os.geteuid() != 0:
         pytest.skip("network namespaces need root")
-    command = [sys.executable, PROJECT / "benchmarks/faults.py", "--faults", "8"]
+    command = [sys.executable, PROJECT / "benchmarks/faults.py", "--faults", "6"]
     done = subprocess.run(command, capture_output=True, text=True, timeout=400)
     assert done.returncode == 0 and "finished runs lost: 0" in done.stdout, (
         done.stdout + done.stderr

@@ -208,4 +208,8 @@ def test_w9_a_fault_of_the_surroundings_is_named_without_a_traceback(new_checkou
 def test_drawing_that_was_asked_for_beside_measuring_is_never_stale(new_checkout):
     checkout = new_checkout()
     done = checkout.snakemake("measure", "figures", "--config", *commands(a="true"))
-    assert done.returncode == 1 and "give the target `all` alone" in done.stdout
+    # Snakemake takes its targets in any order.
+    if done.returncode:
+        assert "give the target `all` alone" in done.stdout
+    else:
+        assert set(pd.read_csv(checkout.root / "figures/overheads.csv")["n"]) == {6}

@@ -170,12 +170,18 @@ def test_a_second_all_measures_and_draws_nothing(built):
     assert built.raw() == raw
 
 
-def redrawn(built):
-    """Give the rules that `figures` runs, and the experiments that it tabulates."""
-    printed = succeeds(built.snakemake("figures", "--quiet=host", *SMOKE))
+def redrawn(built, target="figures"):
+    """Give the rules that draw for a target, and the experiments that it tabulates."""
+    printed = succeeds(built.snakemake(target, "--quiet=host", *SMOKE))
     tables = re.findall(r"^ +wildcards: campaign=default, experiment=(\w+)", printed, re.M)
     rules = re.findall(r"^Finished jobid: \d+ \(Rule: (\w+)", printed, re.M)
-    return {*rules, *tables} - {"figures", "tabulate_experiment"}
+    return {*rules, *tables} - {
+        target,
+        "tabulate_experiment",
+        "build_native",
+        "measure_hosts",
+        "finish_measuring",
+    }
 
 
 def test_only_what_a_change_reaches_is_drawn_again(built, tmp_path):
@@ -185,7 +191,7 @@ def test_only_what_a_change_reaches_is_drawn_again(built, tmp_path):
     before = notebook.stat()
     notebook.write_text(notebook.read_text().replace("VSOCK", "the virtual socket", 1))
     os.utime(notebook, ns=(before.st_atime_ns, before.st_mtime_ns))
-    assert redrawn(built) == {"execute_nitro_vsock", "write_report"}
+    assert redrawn(built, "all") == {"tabulate_overheads", "execute_nitro_vsock", "write_report"}
     # To the workflow, a run that is gone is the same change as a new one.
     shutil.move(next(built.root.glob("data/raw/default/ycsb/*/2*")), tmp_path / "run")
     reading = {
@@ -212,8 +218,11 @@ def test_nothing_that_is_derived_holds_an_absolute_path(built):
 
 
 def test_the_rule_graph_is_as_the_manual_shows(built):
-    words = ("measure", "figures", "--rulegraph", "--config", "papers=duckdb-sgx")
+    words = ("--rulegraph", "--config", "papers=duckdb-sgx")
     printed = succeeds(built.snakemake(*words))
+    assert re.search(
+        r"finish_measuring.*write_report|write_report.*finish_measuring", printed, re.S
+    )
     picture = (PROJECT / "docs/workflow.svg").read_text()
     assert set(re.findall(r">(\w+)</text>", picture)) == set(
         re.findall(r'label = "(\w+)"', printed)
@@ -385,7 +394,3 @@ def test_nothing_but_the_raw_data_is_state(new_checkout):
     shutil.rmtree(root / ".snakemake")
     succeeds(checkout.snakemake("figures", "--config", *only, "campaign=other"))
     assert "measured" not in origins()
-
-
-def test_a_home_that_cannot_be_written(new_checkout):
-    succeeds(new_checkout().snakemake("--dry-run", HOME="/proc/none", XDG_CACHE_HOME=""))

@@ -1,9 +1,12 @@
-def figures_after_measuring(wildcards):
-    checkpoints.finish_measuring.get(campaign=CAMPAIGN)
-    return FIGURES
+def measuring(wildcards):
+    """The input of a target that measures. It also makes the tables wait for the new runs."""
+    teecost.is_measuring = True
+    return expand(rules.finish_measuring.output, campaign=CAMPAIGN)
 
 
 def tables(wildcards):
+    if teecost.is_measuring:
+        checkpoints.finish_measuring.get(**wildcards)
     experiments = teecost.experiments(wildcards)
     return expand(rules.tabulate_experiment.output, experiment=experiments, **wildcards)
 

@@ -1,10 +1,8 @@
-rule start_records:
-    """Snakemake sees changed `params` by its records. If those are deleted, this reruns all."""
-    output:
-        touch(".snakemake/teecost-records"),
-
-
-RECORDS = rules.start_records.output
+# Snakemake sees changed `params` by its records. If those are deleted, this input is new too.
+RECORDS = Path(".snakemake/teecost-records")
+if not RECORDS.exists():
+    RECORDS.parent.mkdir(exist_ok=True)
+    RECORDS.touch()
 
 
 rule resolve_config:

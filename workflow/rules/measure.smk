@@ -40,4 +40,8 @@ checkpoint finish_measuring:
     input:
         expand(rules.measure_hosts.output, group=teecost.groups, allow_missing=True),
     output:
-        touch(f"{DERIVED}/measuring.finished"),
+        f"{DERIVED}/measuring.finished",
+    log:
+        "logs/{campaign}/finish_measuring.log",
+    shell:
+        "date +%s.%N >{output} 2>{log}"

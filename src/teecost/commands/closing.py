@@ -26,7 +26,7 @@ def read_problems(study: Study, config: Config) -> list[Problem]:
 
 
 def check_drawn_last(study: Study, config: Config) -> None:
-    """Snakemake takes two targets for independent, so it may draw first and then measure."""
+    """Given two targets, such as `measure figures`, Snakemake may draw first and then measure."""
     for name in runs.experiments_of(study, config.campaign):
         inventory = read_json(study.derived_of(config.campaign) / "inventories" / f"{name}.json")
         if len(runs.run_names(study.raw / config.campaign / name)) != (inventory or {}).get(

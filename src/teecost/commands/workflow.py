@@ -74,7 +74,7 @@ class Workflow:
         except TeecostError as error:
             print(f"teecost: {error}", file=sys.stderr, flush=True)
             os._exit(1)  # Snakemake would add a traceback to any exception
-        self.groups = host_groups(self.config)
+        self.groups, self.is_measuring = host_groups(self.config), False
         atexit.register(self._print_conclusions, time.time())
 
     def _print_conclusions(self, started: float) -> None:
@@ -110,9 +110,14 @@ class Workflow:
         return digest([stored, self._noted(wildcards.campaign)])[:16]
 
     def campaign_hash(self, wildcards: Any) -> str:
-        """Changes with all that the table of overheads takes from no inventory."""
-        imported, unused = imports.fingerprint(self.study, wildcards.campaign), strays(self.study)
-        return digest([imported, self._noted(wildcards.campaign), list(map(asdict, unused))])[:16]
+        """Changes with all that the table of overheads takes from no inventory.
+
+        It also changes with each measuring. Snakemake would not come back to the rules that wait
+        for this checkpoint if it found, after the first one, that this one need not run.
+        """
+        name, unused = wildcards.campaign, list(map(asdict, strays(self.study)))
+        measured = read_json(self.study.derived_of(name) / "measuring.finished")
+        return digest([imports.fingerprint(self.study, name), self._noted(name), unused, measured])
 
     def sources_of(self, notebook: str) -> list[Path]:
         """Give a notebook and its paper's files. The claims and the overview are of all papers."""

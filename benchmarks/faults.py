@@ -44,7 +44,7 @@ from pathlib import Path
 from support.experiments import {base}
 
 class Faulty({base}):
-    name, needs_kernels = "faulty", False
+    name = "faulty"
 
     def __init__(self):
         super().__init__(Path("{folder}"), limit={limit})

@@ -224,7 +224,8 @@ class _Doctor:
 
     def programs(self, target: str) -> dict[str, str]:
         """Give the hash of each tool that the experiments need and the target's host has."""
-        site, needs = self.sites[target, SERVER], packages.catalogue()["needs"]
+        site, catalogue = self.sites[target, SERVER], packages.catalogue()
+        needs = catalogue["needs"] | catalogue["by_hand"]
         tools = (need for need in self.needs[target, SERVER] if need not in ENGINES)
         names = (name for need in tools for name in needs[need].get("programs", ()))
         paths = {name: packages.locate(site.host, name) for name in names}

@@ -3,7 +3,7 @@
 import json
 from contextlib import closing
 from dataclasses import replace
-from types import SimpleNamespace
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -23,6 +23,7 @@ from teecost.experiments.databases.tpch import Tpch, session
 from teecost.experiments.tools import explain
 from teecost.hosts.site import Site
 from teecost.measure.campaign import measure
+from teecost.store.runs import Run
 from teecost.study import Study
 from teecost.targets import TARGETS
 
@@ -196,7 +197,7 @@ def test_twins_with_different_plans_are_named(joins):
         manifest = {"experiment": "plans", "parameters": PLANS, "pair": {"id": "1"}}
         sides = zip(("baseline", "target"), outputs, strict=True)
         manifest["comparison"] = "c"
-        runs = [SimpleNamespace(manifest=manifest | {"side": s}, stdout=o) for s, o in sides]
+        runs = [Run(Path(), manifest | {"side": side}, stdout) for side, stdout in sides]
         return [problem.reason for problem in _plans(runs)]
 
     assert cautions(joins, joins.replace('"Actual Loops": 1', '"Actual Loops": 2')) == []

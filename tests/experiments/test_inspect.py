@@ -2,14 +2,16 @@
 
 import gzip
 import json
+import platform
 import re
+from types import SimpleNamespace
 
 import pytest
 
 from support.campaigns import TWINS
 from teecost.cli import main
-from teecost.errors import Unavailable
 from teecost.experiments.own.schema import MOST_READ
+from teecost.files import digest
 from teecost.hosts import go
 from teecost.study import PROJECT
 
@@ -36,15 +38,23 @@ def test_a_dump_that_is_cut_short_has_to_be_fixed(study, capsys, name, workload)
     assert status == 1 and re.search(rf"FAIL +{name} .* is cut short", said)
 
 
-def test_a_missing_tarball_is_only_a_warning(study, capsys):
+def test_a_tarball_that_is_not_named_is_a_warning_and_a_bad_one_has_to_be_fixed(study, capsys):
     status, said = doctor(capsys, npb={})
     assert status == 0 and re.search(r"warn +npb +no tarball is named", said)
+    named = {"tarball": "NPB.tar.gz"}
+    assert re.search(r"FAIL +npb +there is no file", doctor(capsys, npb=named)[1])
+    (study.root / "NPB.tar.gz").write_text("<html>")
+    assert re.search(r"FAIL +npb +cannot unpack", doctor(capsys, npb=named)[1])
 
 
-def test_a_load_generator_that_cannot_be_built_has_to_be_fixed(study, capsys, monkeypatch):
-    def locate(architecture):
-        raise Unavailable("there is no Go")
-
-    monkeypatch.setattr(go, "locate", locate)
+def test_go_is_missed_only_where_go_tpc_has_to_be_built(study, tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(go, "BUILDS", tmp_path / "builds")
+    monkeypatch.setattr(go, "shutil", SimpleNamespace(which=lambda *_, **__: None))
     status, said = doctor(capsys, tpcc={})
-    assert status == 1 and re.search(r"FAIL +tpcc +there is no Go", said)
+    assert status == 1 and re.search(
+        r"FAIL +tpcc +go-tpc has to be built, and there is no Go", said
+    )
+    assert not re.search(r"(FAIL|warn) +tpcc", doctor(capsys, tpcc={"engines": ["cockroach"]})[1])
+    recipe = digest([go.pin(), go.FLAGS, go.ADDITION.read_text()])
+    (go.BUILDS / f"go-tpc-{platform.machine()}-{recipe[:12]}").mkdir(parents=True)
+    assert not re.search(r"(FAIL|warn) +tpcc", doctor(capsys, tpcc={})[1])

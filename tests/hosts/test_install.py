@@ -104,9 +104,10 @@ def test_installed_it_plans_the_report_from_the_studys_notebooks(
     assert done.returncode == 0, done.stderr
     assert "measure_hosts" in done.stdout and "profiles/default" in done.stdout + done.stderr
     code = (
-        "from teecost import study; from teecost.config.options import measuring_command as m; "
-        "s = study.Study.find(); "
-        "print(s.notebook('sgx/joins'), s.notebook('claims'), study.BUILDS, m('x'), sep='\\n')"
+        "from teecost import study; from teecost.config.resolved import measuring_command as m; "
+        "from teecost.config.load import load_config; s = study.Study.find(); "
+        "command = m(s, load_config(), 'x'); "
+        "print(s.notebook('sgx/joins'), s.notebook('claims'), study.BUILDS, command, sep='\\n')"
     )
     assert installed("-c", code, cwd=root / "notebooks/sgx").stdout.splitlines() == [
         f"{root}/notebooks/sgx/joins.ipynb",

@@ -9,7 +9,6 @@ import socket
 import subprocess
 import sys
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
@@ -17,11 +16,10 @@ from support.campaigns import one_case
 from teecost import hosts
 from teecost.cli import main
 from teecost.commands import doctor
-from teecost.config.load import load_config
 from teecost.config.model import HostSpec
 from teecost.errors import HostError, Unavailable
-from teecost.files import digest, tree_digest
-from teecost.hosts import go, native, programs
+from teecost.files import tree_digest
+from teecost.hosts import native, programs
 from teecost.hosts.lock import HostLock
 from teecost.measure import journal
 from teecost.measure.campaign import measure
@@ -233,28 +231,6 @@ def test_doctor_misses_a_driver_only_where_it_is_needed(study, tmp_path, capsys)
     ]
     assert "programs (PostgreSQL: " in out
     assert main(["doctor", "--config", listed, *TWINS]) == 0
-
-
-def test_doctor_misses_what_experiments_need_on_this_machine(study, tmp_path, monkeypatch, capsys):
-    def found(experiments):
-        checks = doctor._Doctor(None, load_config([], [f"experiments={experiments}"]))
-        checks.sites["plain", "server"] = SimpleNamespace(record={"architecture": "x86_64"})
-        checks.here(study)
-        return " ".join(capsys.readouterr().out.split())
-
-    assert "warn npb no tarball is named" in found("[npb]")
-    assert "FAIL npb there is no file" in found("{npb: {tarball: NPB.tar.gz}}")
-    (study.root / "NPB.tar.gz").write_text("<html>")
-    assert "FAIL npb cannot unpack" in found("{npb: {tarball: NPB.tar.gz}}")
-    monkeypatch.setattr(go, "BUILDS", tmp_path / "builds")
-    built = (
-        go.BUILDS / f"go-tpc-x86_64-{digest([go.pin(), go.FLAGS, go.ADDITION.read_text()])[:12]}"
-    )
-    monkeypatch.setattr(shutil, "which", lambda *_, **__: None)
-    assert "FAIL tpcc go-tpc has to be built, and there is no Go" in found("[tpcc]")
-    assert found("{tpcc: {engines: [cockroach]}}") == ""
-    built.mkdir(parents=True)
-    assert found("[tpcc]") == ""
 
 
 def test_noise():

@@ -6,7 +6,7 @@ from shlex import quote
 
 from teecost.config.model import Comparison, HostSpec, TargetSpec
 from teecost.engines import ENGINES
-from teecost.engines.base import SINGLE, State
+from teecost.engines.base import NODE_ROLES, SINGLE, State
 from teecost.errors import BadRun
 from teecost.experiments.base import Experiment, Hosts, Sample
 from teecost.hosts.job import CLIENT, SERVER, Job, Server
@@ -31,8 +31,9 @@ def on_one_host(site, target=TARGETS["plain"], name="plain"):
 
 
 def cases_on(experiment, scale, kind):
-    """The cases of a comparison between a target of this kind and a plain one on one host."""
-    sides = (TargetSpec(name, name, HostSpec("local")) for name in (kind, "plain"))
+    """The cases of a comparison of this kind with a plain target. Each has three hosts."""
+    nodes = tuple((role, HostSpec(role)) for role in NODE_ROLES)
+    sides = (TargetSpec(name, name, HostSpec("local"), nodes) for name in (kind, "plain"))
     return experiment.grid(scale, Comparison(*sides))
 
 

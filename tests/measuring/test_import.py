@@ -241,6 +241,8 @@ def test_imports_reach_the_report_as_text_and_no_figure_or_claim(study, tmp_path
     assert html.count("(imported, unverified)") == 2
     assert "<td>&lt;b&gt;</td>" in html
     assert not any(tag in html for tag in ("<td><b>", "<i>", "<u>"))
+    for name in ("histogram", "tpch"):
+        steps.tabulate_experiment(study, config, name)
     steps.tabulate_overheads(study, config)
     saved = pd.read_csv(study.derived / "results" / "default.csv").query("imported")
     assert set(saved["case"]) == {"'=1+1", "<b>", "a_b%"}

@@ -13,6 +13,7 @@ from teecost import notebook
 from teecost.analysis.points import Results
 from teecost.claims import measured
 from teecost.claims.ledger import claims
+from teecost.config import resolved
 from teecost.config.load import load_config
 from teecost.errors import Problem
 from teecost.measure import notices
@@ -228,7 +229,8 @@ def test_a_table_says_what_ssbd_is_and_why_it_has_no_runs(study, monkeypatch):
 def test_an_item_names_the_command_that_installs_its_tool(study):
     item, reason = catalog.item(DATABASES[0]), "host local lacks it. Install it with: apt-get x"
     assert facts_of(item, Results().points(item.id)).missing.startswith("This campaign has no runs")
-    tried = plan(load_config([], ["only=cpu"]))
+    resolved.write(study, config := load_config([], ["only=cpu"]))
+    tried = plan(config)
     notices.update(
         study, tried, [Problem("unavailable", reason, "cpu", series=one.key) for one in tried]
     )

@@ -12,7 +12,7 @@ def tables(wildcards):
 
 
 def overheads(wildcards):
-    """The table's age says nothing, since a rule may read only a part: see that rule's `params`."""
+    """The table's age says nothing, since a job may read only a part. Its `params` hash that."""
     return ancient(checkpoints.tabulate_overheads.get(**wildcards).output[1])
 
 

@@ -1,10 +1,13 @@
 from teecost.claims.claim import Claim
-from teecost.claims.stated import at_most
+from teecost.claims.stated import at_least
 
-TEXT = "Copying takes at most 25 % longer on the target."
 CLAIMS = [
     Claim(
-        "cheap", "1", TEXT, at_most("25", "%"), "fig01",
+        id="costly",
+        section="1",
+        text="Copying loses at least a tenth of its rate.",
+        stated=at_least("10", "%"),
+        item="fig01",
         compute=lambda data: data.values("fig01", panel="Overhead"),
     )
-]  # fmt: skip
+]

@@ -11,7 +11,6 @@ BENCHMARKS = {
             "TPC-H on DuckDB",
             "queries",
             f"""{OVERHEADS} and x == 'All' and series == "{series}" """,
-            of_rate=False,
             scope=f"with {series.removeprefix('SGX, ')}",
         )
         for key, series in (("malloc", MALLOC), ("jemalloc", JEMALLOC))

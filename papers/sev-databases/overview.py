@@ -30,8 +30,7 @@ BENCHMARKS = {
     ),
     "Network": (
         Benchmark("tcp-latency", "round trip", "fig02", OVERHEADS,
-                  "netperf", f"metric == 'latency' and statistic in ('mean', 'p99') and {LINKED}",
-                  of_rate=False),
+                  "netperf", f"metric == 'latency' and statistic in ('mean', 'p99') and {LINKED}"),
         Benchmark("tcp-stream", "TCP stream", "fig03", OVERHEADS,
                   "netperf", f"{RATE} and test == 'TCP_STREAM' and {LINKED}"),
     ),
@@ -43,7 +42,7 @@ BENCHMARKS = {
     "OLAP": (
         # The paper names Q9 as the costliest, so the open bounds of other queries end there.
         Benchmark("tpch", "TPC-H", "fig06", f"{OVERHEADS} and form != 'at least'",
-                  "tpch", "metric == 'time'", of_rate=False),
+                  "tpch", "metric == 'time'"),
     ),
 }
 # fmt: on

@@ -1,79 +1,70 @@
-"""What the notebooks import: loading, statistics and the theme. The plotting stays in them."""
+"""All that notebooks import, as `nb`. docs/notebooks.md explains each name."""
+# ruff: noqa: F401
 
 import pandas as pd
 from IPython.display import Markdown, display
 
+from teecost.analysis.causes import as_slowdowns
+from teecost.analysis.causes import tabulate as causes
 from teecost.analysis.estimates import estimate_groups
-from teecost.analysis.overheads import judge
+from teecost.analysis.marking import (
+    as_ratio,
+    as_series,
+    changed_by_grid,
+    for_claims,
+    in_ms,
+    in_order,
+    joining,
+    named,
+    newest,
+    with_setting,
+)
+from teecost.analysis.overheads import find_row, judge
 from teecost.analysis.points import Results, fact_points
+from teecost.analysis.settings import TITLES as ENGINES
+from teecost.analysis.settings import (
+    newest_storage,
+    storage_phrase,
+    traits_phrase,
+    with_fio_sizes,
+    with_total,
+)
 from teecost.analysis.stats import Overhead, percent
 from teecost.claims.claim import gain, loss, share
-from teecost.claims.ledger import printed_data
-from teecost.hosts.cpu_list import ranges
-from teecost.report.drawing.diagram import Diagram
+from teecost.claims.ledger import ledger, printed_data
+from teecost.papers import overview
+from teecost.published.summarise import ratios, summarise
+from teecost.report.drawing import overview as overview_table
+from teecost.report.drawing.canvas import show
+from teecost.report.drawing.causes import CausesSheet
+from teecost.report.drawing.diagram import Diagram, draw_diagram
+from teecost.report.drawing.intervals import as_long
 from teecost.report.drawing.marks import (
     BARS,
+    BOXES,
     LINES,
-    bars,
-    boxes,
     byte_axis,
     cache_marks,
     finish_bars,
+    finish_boxes,
     finish_lines,
     label_bars,
-    label_failures,
     label_points,
-    lines,
     log_axis,
-    mark_absent,
-    slots,
 )
-from teecost.report.drawing.overheads import bar_panel, finish_panel, packed
+from teecost.report.drawing.output import write_csv
+from teecost.report.drawing.overheads import finish_panel, packed
 from teecost.report.drawing.sheet import Sheet
 from teecost.report.drawing.stated import spell
 from teecost.report.drawing.tables import markdown_text, publish_table
+from teecost.report.drawing.theme import new_figure, palette
 
 # Of the points' columns, those that a figure shows.
 PLOTTED = ["origin", "panel", "series", "x", "value", "unit", "n", "low", "high"]
 
-__all__ = [
-    "BARS",
-    "LINES",
-    "PLOTTED",
-    "Diagram",
-    "Results",
-    "Sheet",
-    "bar_panel",
-    "bars",
-    "boxes",
-    "byte_axis",
-    "cache_marks",
-    "fact_points",
-    "finish_bars",
-    "finish_lines",
-    "finish_panel",
-    "gain",
-    "label_bars",
-    "label_failures",
-    "label_points",
-    "lines",
-    "log_axis",
-    "loss",
-    "mark_absent",
-    "overheads",
-    "packed",
-    "printed_data",
-    "publish_table",
-    "ranges",
-    "say",
-    "share",
-    "slots",
-    "spell",
-]
-
 
 def say(text: str) -> None:
-    """Shows a paragraph whose numbers were computed. It is text: nothing in it is markup."""
+    """Show a paragraph whose numbers were computed. It is text: nothing in it is markup."""
     display(Markdown(markdown_text(text)))
 
 
@@ -84,20 +75,25 @@ def overheads(runs: pd.DataFrame, by: list[str]) -> pd.DataFrame:
     values that you have changed, is judged among the rows that are asked for here.
     `overhead`, `low` and `high` are in percent, as the papers have them.
     """
-    table = judge(estimate_groups(runs, ["comparison", *by], ["experiment", "imported"]))
-    if Results.opened:
-        known, words = (
-            Results.opened.overheads(),
-            ["resolved", "verdict", "reading", "pairs_needed"],
-        )
-        keys = [
-            own["comparison"] + own["ratio"].map("{:.9g}".format).astype(str)
-            for own in (table, known)
-        ]
-        known = known.set_index(keys[1])[words][known["ratio"].notna().to_numpy()]
-        known, is_known = known[~known.index.duplicated()], keys[0].isin(known.index)
-        table.loc[is_known, words] = known.loc[keys[0][is_known]].set_index(table.index[is_known])
-    ratios = (Overhead(row.ratio, row.low, row.high, 0) for row in table.itertuples())
-    percents = [percent(ratio, unit) for ratio, unit in zip(ratios, table["unit"], strict=True)]
+    shared = ["experiment", "imported", "case", "metric"]
+    table = judge(estimate_groups(runs, ["comparison", *by], shared))
+    words = ["resolved", "verdict", "reading", "pairs_needed"]
+    for number, row in table.dropna(subset="ratio").iterrows() if Results.opened else ():
+        if (known := find_row(Results.opened.overheads(), row, row["ratio"])) is not None:
+            table.loc[[number], words] = [known[words].tolist()]
+    ends = (Overhead(*own, 0) for own in table[["ratio", "low", "high"]].to_numpy().tolist())
+    percents = [percent(own, unit) for own, unit in zip(ends, table["unit"], strict=True)]
     table[["overhead", "low", "high"]] = pd.DataFrame(percents, table.index, range(3))
     return table
+
+
+def publish_claims(results: Results) -> pd.DataFrame:
+    """Judge every claim, write claims.csv, and give its rows."""
+    write_csv(claims := ledger(results), results.study.figures / "claims.csv")
+    return claims
+
+
+def publish_overview(results: Results) -> pd.DataFrame:
+    """Show the overheads by kind of work and of target, write their files, and give their rows."""
+    overview_table.publish(results.study, entries := overview.entries(results))
+    return overview.frame(entries)

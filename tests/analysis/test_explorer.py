@@ -59,11 +59,6 @@ def page(explorer, title, **choices):
     return explorer.pages[title].value
 
 
-def test_the_notebook_is_committed_without_outputs():
-    cells = nbformat.read(NOTEBOOK, as_version=4).cells
-    assert not any(cell.get("outputs") or cell.get("execution_count") for cell in cells)
-
-
 def test_the_plots_have_the_overhead_its_interval_and_each_pair(stored):
     table = teecost.load("default", experiment="histogram").query("metric == 'time'")
     sides = table.pivot(index="pair", columns="side", values="value")

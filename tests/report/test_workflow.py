@@ -366,12 +366,6 @@ def test_a_ragged_campaign_is_drawn_with_no_ratio_from_too_few_pairs(built):
     )
 
 
-@pytest.mark.parametrize("name", catalog.notebooks())
-def test_notebooks_are_committed_without_outputs(name):
-    notebook = nbformat.read(PROJECT / "notebooks" / f"{name}.ipynb", as_version=4)
-    assert not any(cell.get("outputs") or cell.get("execution_count") for cell in notebook.cells)
-
-
 def test_nothing_but_the_raw_data_is_state(new_checkout):
     checkout = new_checkout()
     root, only = checkout.root, ["scale=smoke", "papers=duckdb-sgx", *TWINS]

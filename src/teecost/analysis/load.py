@@ -78,9 +78,10 @@ def load(
             warnings.warn(f"left out {text}", stacklevel=2)
     if campaign is None and scale is None and origin != "measured":
         published = _published(study, authors_data)
-        names = published.get("experiment", pd.Series(index=published.index, dtype=str))
-        experiments |= set(names.dropna())
-        published = published[names == experiment] if experiment else published
+        # A figure may show several experiments.
+        names = published["experiment"].fillna("").str.split(",")
+        experiments |= set(names.explode()) - {""}
+        published = published[[experiment in (None, *own) for own in names]]
         published = published[published["origin"] == origin] if origin else published
         if len(published := published.dropna(axis="columns", how="all")):
             columns = list(dict.fromkeys([*table, *published]))

@@ -1,12 +1,11 @@
 """What views share: the marks that they put on rows, and what follows from those."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 import pandas as pd
 
 from teecost.papers.catalog import OVERHEAD
-
-View = Callable[[pd.DataFrame], pd.DataFrame]
+from teecost.papers.notebook_views import View as View
 
 # The further shades that a kind of target has, as in the style "plain/2".
 SHADES = ("2", "3", "4")
@@ -19,27 +18,32 @@ UNMARKED |= {"own_name": "", "own_style": "", "joins": ""}
 
 
 def as_series(rows: pd.DataFrame, suffix: str | pd.Series) -> pd.DataFrame:
-    """An empty suffix gives the side's own series."""
+    """Make these a further series of each side. An empty suffix gives the side's own series."""
     return rows.assign(suffix=suffix)
 
 
 def named(rows: pd.DataFrame, name: str | pd.Series, style: str | pd.Series) -> pd.DataFrame:
+    """Make these a series that is no side, such as a path. The claims go by its name."""
     return rows.assign(own_name=name, own_style=style)
 
 
 def joining(rows: pd.DataFrame, key: str) -> pd.DataFrame:
+    """Comparisons with one key share their panels, if the item is `side_by_side`."""
     return rows.assign(joins=key)
 
 
 def as_ratio(rows: pd.DataFrame) -> pd.DataFrame:
+    """Show target / baseline, pair by pair. It needs the rows of both sides."""
     return rows.assign(ratio=True)
 
 
 def with_setting(rows: pd.DataFrame, text: str | pd.Series) -> pd.DataFrame:
+    """Name the sizes and threads that were measured, for the figure's note."""
     return rows.assign(setting=text)
 
 
 def for_claims(rows: pd.DataFrame) -> pd.DataFrame:
+    """These are not drawn. Claims find them in "claims", or without raw data in "text"."""
     return rows.assign(drawn=False)
 
 

@@ -11,7 +11,14 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from teecost.analysis.estimates import DETAIL, Row, estimate_groups, estimate_totals, with_roles
+from teecost.analysis.estimates import (
+    DETAIL,
+    WORKLOAD,
+    Row,
+    estimate_groups,
+    estimate_totals,
+    with_roles,
+)
 from teecost.analysis.stats import discoveries, is_rate
 from teecost.errors import Problem
 from teecost.experiments.kernels.kernel import TOTAL
@@ -133,3 +140,17 @@ def tabulate(tables: Iterable[pd.DataFrame], problems: Iterable[Problem] = ()) -
         for name, comparison, caution in table[["experiment", "comparison", "caution"]].to_numpy()
     ]
     return table.assign(problems=pd.Series(listed, table.index, str))[COLUMNS]
+
+
+def find_row(table: pd.DataFrame, run: Any, ratio: float) -> Any:
+    """Give the row of a run's case or of its workload's total, if it has this ratio either way up.
+
+    A figure may turn times into rates, or add them up. Anything else is no row of the table.
+    """
+    own = table[
+        (table["comparison"] == run["comparison"]) & (table["experiment"] == run["experiment"])
+    ]
+    case = str(run["case"]).removesuffix(f" phase={TOTAL}")
+    is_meant = (own["case"] == case) & (own["metric"] == run["metric"]) | (own["level"] == WORKLOAD)
+    own = own[is_meant & np.isclose(np.log(own["ratio"]).abs(), abs(math.log(ratio)), atol=1e-12)]
+    return own.iloc[-1] if len(own) else None

@@ -11,16 +11,18 @@ from teecost.analysis import side_by_side, testbed
 from teecost.analysis.campaign import Campaign
 from teecost.analysis.evidence import TRACE, trace
 from teecost.analysis.marking import changed_by_grid
-from teecost.analysis.overheads import name_cases
+from teecost.analysis.overheads import find_row, name_cases
+from teecost.analysis.settings import TITLES
 from teecost.analysis.stats import (
     MIN_PAIRS,
     are_facts,
     geometric_interval,
+    is_rate,
     mean_interval,
     overhead,
     percent,
 )
-from teecost.analysis.views import placed, views_of
+from teecost.analysis.views import placed
 from teecost.config import resolved
 from teecost.config.load import load_config
 from teecost.config.model import sizes_of
@@ -28,8 +30,9 @@ from teecost.errors import CAUTION, TeecostError, describe, suggest
 from teecost.experiments import EXPERIMENTS
 from teecost.hosts import record as host_record
 from teecost.hosts.job import CLIENT
-from teecost.papers import catalog
+from teecost.papers import catalog, notebook_views
 from teecost.papers.catalog import OVERHEAD
+from teecost.papers.notebook_views import View
 from teecost.published import shipped
 from teecost.store.runs import campaigns
 from teecost.study import Study
@@ -38,7 +41,7 @@ COLUMNS = [
     *("origin", "panel", "series", "x", "value", "unit", "n", "low", "high"),
     # docs/data.md explains these.
     *("form", "interval", "min", "max", "text", "source", "hardware", "style", "setting"),
-    *("kinds", "file", "formula", "section", "targets", "override", TRACE),
+    *("kinds", "file", "formula", "section", "targets", "override", "of", "verdict", TRACE),
 ]
 # Ends the `source`, which is the title above a figure's panels.
 OVERRIDDEN = " [OVERRIDE]"
@@ -75,6 +78,16 @@ class Results:
             self._runs[experiment] = rows[~rows["comparison"].isin(controls)].reset_index(drop=True)
         return self._runs[experiment]
 
+    def authors_runs(self, paper: str) -> pd.DataFrame:
+        """Give a tidy row for each value of each run that a paper's authors have published."""
+        return shipped.runs(catalog.paper(paper)).copy()
+
+    def changed_grids(self, item: catalog.Item) -> str:
+        """Name the parameters of an item's experiments that the config's `grid` has set."""
+        return ", ".join(
+            key for name in item.experiments for key in changed_by_grid(self.runs(name))
+        )
+
     def overheads(self, runs: pd.DataFrame | str | None = None) -> pd.DataFrame:
         """Give the table of overheads: all of it, an experiment's rows, or those of some runs."""
         table = self.data.overheads
@@ -85,12 +98,12 @@ class Results:
         keys = ["comparison", "experiment", "case", "metric"]
         return table.merge(runs.assign(case=name_cases(runs))[keys].drop_duplicates())
 
-    def views(self, name: str) -> list[pd.DataFrame]:
+    def views(self, name: str, measured: View | None = None) -> list[pd.DataFrame]:
         """Give each comparison's runs with their places in the item."""
         item = catalog.item(name)
         paper = catalog.paper(item.paper)
         tables = [table for table in map(self.runs, item.experiments) if len(table)]
-        if not tables or not (place := views_of(paper).get(item.name)):
+        if not tables or not (place := measured or notebook_views.find(item, "measured")):
             return []
         cases = (
             case
@@ -106,9 +119,11 @@ class Results:
             view for _, runs in table.groupby("comparison") for view in placed(paper, place, runs)
         ]
 
-    def _blocks(self, item: catalog.Item) -> list[pd.DataFrame]:
+    def _blocks(self, item: catalog.Item, measured: View | None) -> list[pd.DataFrame]:
         """The drawn rows of each block of panels."""
-        drawn = [view[view["drawn"]] for view in self.views(item.id) if view["drawn"].any()]
+        drawn = [
+            view[view["drawn"]] for view in self.views(item.id, measured) if view["drawn"].any()
+        ]
         if not item.side_by_side:
             return drawn
         return [side_by_side.joined(group) for group in side_by_side.groups(drawn)]
@@ -118,18 +133,26 @@ class Results:
         listed = (self.data.inventory(name).sides for name in view["experiment"].unique())
         return [side for sides in listed for side in sides if side["comparison"] in comparisons]
 
-    def points(self, name: str) -> pd.DataFrame:
-        """A row for each point of an item "PAPER/NAME": the paper's, then the campaign's."""
+    def points(
+        self, name: str, *, authors: View | None = None, measured: View | None = None
+    ) -> pd.DataFrame:
+        """Give a row for each point of an item "PAPER/NAME": the paper's, then the campaign's.
+
+        `authors` and `measured` lead from runs to points. By default they are the notebook's.
+        """
         item = catalog.item(name)
-        rows = shipped.points(item).to_dict("records")
-        for drawn in self._blocks(item):
+        rows = shipped.points(item, authors).to_dict("records")
+        for drawn in self._blocks(item, measured):
             about = self.about(drawn, item.experiments)
             # A block's title is also what tells it from the others.
             if any(row["source"] == about["source"] for row in rows):
                 about["source"] += f", with {drawn['comparison'].iloc[0]}"
             self._caches[about["source"]] = self.caches_of(drawn)
-            rows += [about | row for row in _measured(drawn, item.boxes)]
-        return pd.DataFrame(rows, columns=COLUMNS)
+            rows += [about | row for row in _measured(drawn, item.boxes, self.data.overheads)]
+        points = pd.DataFrame(rows, columns=COLUMNS)
+        # By these two, a figure notices another's points, and values that have left their bounds.
+        given = list(points[["low", "value", "high"]].itertuples(index=False, name=None))
+        return points.assign(figure=item.id, given=given)
 
     def about(self, view: pd.DataFrame, experiments: Sequence[str] = ()) -> dict[str, Any]:
         """Give what all points of a view share. Their `text` says what `experiments` lack."""
@@ -239,12 +262,12 @@ def _source(view: pd.DataFrame) -> str:
         if changed_by_grid(view)
         else ""
     )
-    return (
-        f"Measured: {_name_sides(view)} (campaign {view['campaign'].iloc[0]}, {scales} scale{grid})"
-    )
+    engines = " and ".join(view.get("engine", pd.Series()).dropna().map(TITLES).unique())
+    what = _name_sides(view) + f", on {engines}" * bool(engines)
+    return f"Measured: {what} (campaign {view['campaign'].iloc[0]}, {scales} scale{grid})"
 
 
-def _ratio(rows: pd.DataFrame) -> dict[str, Any] | None:
+def _ratio(rows: pd.DataFrame, table: pd.DataFrame) -> dict[str, Any] | None:
     """Of the runs of both sides at one point. None with too few pairs, a zero, or a capped load."""
     if rows.duplicated(["pair", "side"]).any():
         cases = (rows["case"] + " metric=" + rows["metric"]).unique()
@@ -261,10 +284,13 @@ def _ratio(rows: pd.DataFrame) -> dict[str, Any] | None:
     unit, numbers = "×", (found.ratio, found.low, found.high)
     if rows["panel"].iloc[0] == OVERHEAD:
         unit, numbers = "%", percent(found, rows["unit"].iloc[0])
-    return dict(zip(("value", "low", "high"), numbers, strict=True)) | {"unit": unit, "n": found.n}
+    about = {"unit": unit, "n": found.n, "of": "rate" if is_rate(rows["unit"].iloc[0]) else "time"}
+    if (row := find_row(table, rows.iloc[0], found.ratio)) is not None:
+        about["verdict"] = row["verdict"]
+    return dict(zip(("value", "low", "high"), numbers, strict=True)) | about
 
 
-def _measured(view: pd.DataFrame, boxes: bool) -> Iterator[dict[str, Any]]:
+def _measured(view: pd.DataFrame, boxes: bool, table: pd.DataFrame) -> Iterator[dict[str, Any]]:
     for _, part in view.groupby("panel", sort=False):
         # Both sides of a ratio make one point, which is the target's.
         part = part.assign(owner=part["side"].mask(part["ratio"], "target"))
@@ -275,5 +301,5 @@ def _measured(view: pd.DataFrame, boxes: bool) -> Iterator[dict[str, Any]]:
             run = rows.sort_values("side").iloc[-1]
             point: dict[Any, Any] = run[["panel", "x", "series", "style", "unit"]].to_dict()
             point |= {"n": len(rows), "setting": run["setting"] or None, TRACE: trace(rows)}
-            if numbers := _ratio(rows) if run["ratio"] else _spread(rows, boxes):
+            if numbers := _ratio(rows, table) if run["ratio"] else _spread(rows, boxes):
                 yield point | numbers

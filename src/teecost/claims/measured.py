@@ -134,7 +134,10 @@ def comparisons(paper: catalog.Paper, results: Results) -> Iterator[Comparison]:
     caches: dict[str, dict[str, int]] = {}
     ran = {kind for name in paper.experiments for kind in results.runs(name)["kind"].unique()}
     for item in paper.items if ran & {*(paper.kinds or ran)} else ():
-        views = [view for view in results.views(item.id) if not changed_by_grid(view)]
+        try:
+            views = [view for view in results.views(item.id) if not changed_by_grid(view)]
+        except Exception:  # the item's notebook meets the same error, and reports it
+            continue
         kinds = [set(view.loc[view["side"] == "target", "kind"]) for view in views]
         mitigated = [view for view, kind in zip(views, kinds, strict=True) if kind == {"ssbd"}]
         studied = [

@@ -73,7 +73,8 @@ def _paper_files(name: str) -> dict[str, str]:
     for file in files_below(PROJECT / "examples/paper"):
         part = "notebooks" if file.suffix == ".ipynb" else "papers"
         own = f"{name}-copying"[-32:].lstrip("0123456789-") if part == "papers" else name
-        files[f"{part}/{name}/{file.name}"] = file.read_text("utf-8").replace("NAME", own)
+        folder = f"data/published/{name}/raw" if file.parent.name == "raw" else f"{part}/{name}"
+        files[f"{folder}/{file.name}"] = file.read_text("utf-8").replace("NAME", own)
     return files
 
 

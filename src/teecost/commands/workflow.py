@@ -20,7 +20,7 @@ from teecost.experiments import EXPERIMENTS
 from teecost.files import code_digest, digest, file_digest, files_below, read_json
 from teecost.measure import lifeline, notices
 from teecost.measure.plan import host_groups, plan
-from teecost.papers import catalog
+from teecost.papers import catalog, notebook_views
 from teecost.papers.strays import strays
 from teecost.store import imports, runs
 from teecost.study import PACKAGE, PROJECT, Study, activate
@@ -141,5 +141,9 @@ class Workflow:
         hashes = read_json(self.study.derived_of(campaign) / "hashes.json") or {}
         data = [hashes.get(name) for name in self.read_by(notebook)]
         sources = list(map(file_digest, self.sources_of(notebook)))
+        # The claims use the views of all papers, and a table may use those of other figures.
+        paper = notebook.partition("/")[0] + "/" if notebook in self.notebooks else ""
+        others = (self.study.notebook(name) for name in self.notebooks if name.startswith(paper))
+        sources += map(notebook_views.read_code, others)
         hint = resolved.measuring_command(self.study, self.config, "")
         return digest([data, sources, hint, self.config.scale, self.config.papers, self.code])[:16]

@@ -16,13 +16,12 @@ from teecost.study import PROJECT, Study
 FILE = "paper.yaml"
 # These are taken: by the config, by folders in figures/, and by the modules of this package.
 TAKEN = "all|none|notebooks|by-hand|campaigns|runs"
-TAKEN += "|catalog|checking|finder|kinds-of-work|overview|strays"
+TAKEN += "|catalog|checking|finder|kinds-of-work|notebook-views|overview|strays"
 NAME = re.compile(rf"(?!({TAKEN})\Z)[a-z][a-z0-9-]{{0,39}}")
 # The key and the title of the panel that shows a target's overhead in percent. Every paper has it.
 OVERHEAD = "Overhead"
-NOTEBOOKS = PROJECT / "notebooks"
-# In place of an item, for numbers that are not drawn: computed, printed, and parts of a time.
-UNDRAWN = ("claims", "text", "phases")
+# In place of an item, for numbers that are not drawn: those that are computed, and printed ones.
+UNDRAWN = ("claims", "text")
 # Under `reads`, this stands for the campaign's machines.
 HOSTS = "hosts"
 
@@ -53,6 +52,8 @@ class Item:
     # Comparisons of several generations and guest sizes share its panels. In a paper on several
     # kinds of target, every item is.
     side_by_side: bool = False
+    # The kind of work, such as OLAP, under which the overview lists its panel Overhead.
+    work: str = ""
     # The paper's own name for it, if that is not "Figure 3" or "Table 3".
     called: str = ""
 
@@ -159,13 +160,14 @@ class Paper:
         self.require(f"key under `panels` of {FILE} for the panel", name, titles)
         return titles[name].replace("{}", text)
 
-    def part(self, module: str, name: str, default: Any) -> Any:
+    def part(self, module: str, name: str, default: Any, optional: bool = False) -> Any:
         """Return `name` from a module in its folder, or `default` if there is no such module."""
         if not any((self.folder / f"{module}{end}").exists() for end in (".py", "/__init__.py")):
             return default
         loaded = import_module(f"{self.package}.{module}")
-        self.require(f"name in its module {module} that is", name, vars(loaded))
-        return getattr(loaded, name)
+        if not optional:
+            self.require(f"name in its module {module} that is", name, vars(loaded))
+        return getattr(loaded, name, default)
 
 
 def _checked(kind: type, given: Any, where: str, supplied: Collection[str]) -> dict[str, Any]:

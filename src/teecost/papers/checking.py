@@ -2,12 +2,11 @@
 
 from contextlib import suppress
 
-from teecost.analysis.views import views_of
 from teecost.claims.claim import Data
 from teecost.claims.ledger import claims
 from teecost.errors import TeecostError
 from teecost.experiments import EXPERIMENTS
-from teecost.papers import catalog
+from teecost.papers import catalog, notebook_views
 from teecost.papers.kinds_of_work import benchmarks
 from teecost.published import shipped
 from teecost.targets import TARGETS
@@ -16,7 +15,7 @@ from teecost.targets import TARGETS
 def check_paper(name: str) -> None:
     """Raise `TeecostError` for a key, in any part of a paper, that matches nothing."""
     paper = catalog.paper(name)
-    views_of(paper)
+    notebook_views.of_module(paper)
     benchmarks([name])
     for experiment in (one for notebook in paper.notebooks for one in paper.read_by(notebook)):
         paper.require("experiment", experiment, [*EXPERIMENTS, catalog.HOSTS])

@@ -39,11 +39,10 @@ class Benchmark:
     # Without one, it has only published numbers.
     experiment: str = ""
     # A query on the experiment's tidy rows. `@llc` is the bytes of the host's last-level cache.
+    # Without one, each case counts with its main metric.
     measured: str = ""
     # Each series of a target with that of its baseline, where the points are no overheads yet.
     twins: tuple[tuple[str, str], ...] = ()
-    # Whether the paper's percentages are shares of a rate that are lost, and not time added.
-    of_rate: bool = True
     # A claim that states the share of its rate that the target keeps.
     claim: str = ""
     # What the published number is limited to.
@@ -68,7 +67,23 @@ def benchmarks(papers: Iterable[str]) -> dict[str, list[Benchmark]]:
     """Give those that the papers' modules `overview` list, by kind of work."""
     found: dict[str, list[Benchmark]] = {work: [] for work in KINDS_OF_WORK}
     for paper in map(catalog.paper, papers):
-        for work, own in paper.part("overview", "BENCHMARKS", {}).items():
+        of_items = [
+            (
+                item.work,
+                [
+                    Benchmark(
+                        item.id.replace("/", "-"),
+                        item.title,
+                        item.name,
+                        OVERHEADS,
+                        *item.experiments[:1],
+                    )
+                ],
+            )
+            for item in paper.items
+            if item.work
+        ]
+        for work, own in (*paper.part("overview", "BENCHMARKS", {}).items(), *of_items):
             paper.require("kind of work", work, found)
             found[work] += [
                 replace(one, item=catalog.item(f"{paper.name}/{one.item}").id) for one in own

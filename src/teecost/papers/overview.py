@@ -22,6 +22,7 @@ from teecost.analysis.points import OVERRIDDEN, Results
 from teecost.analysis.settings import TITLES, newest_storage, storage_phrase
 from teecost.analysis.stats import is_rate
 from teecost.claims.ledger import claims
+from teecost.errors import TeecostError
 from teecost.papers import catalog
 from teecost.papers.kinds_of_work import FURTHER, TEES, Benchmark, benchmarks
 from teecost.published import shipped
@@ -70,6 +71,8 @@ def span(low: float, high: float) -> str:
 
 
 def _time_added(loss: pd.Series) -> pd.Series:
+    if (loss >= 100).any():
+        raise TeecostError(f"no rate can lose {loss.max():g} %. Is that a share added to a `time`?")
     return 100 * loss / (100 - loss)
 
 
@@ -82,7 +85,7 @@ def _stated(benchmark: Benchmark, item: catalog.Item) -> pd.DataFrame:
     """The claim as a published point."""
     (claim,) = (one for one in claims(item.paper) if one.id == benchmark.claim)
     (kind,), (kept,) = catalog.paper(item.paper).kinds, claim.stated.numbers
-    point = {"style": kind, "form": "about", "value": 100 - float(kept), "unit": "%"}
+    point = {"style": kind, "form": "about", "value": 100 - float(kept), "unit": "%", "of": "rate"}
     source = {"origin": "printed", "low": math.nan, "high": math.nan}
     return shipped.points(item).head(1).assign(**point, **source)
 
@@ -118,7 +121,12 @@ def _published(benchmark: Benchmark) -> Iterator[Fields]:
         else:
             lows, highs, formula = own["value"].fillna(own["low"]), own["value"], ""
             highs = highs.fillna(own["high"])
-            if benchmark.of_rate:
+            if not (own["of"].isin(["rate", "time"]).all() and own["of"].nunique() == 1):
+                raise TeecostError(
+                    f"{item.id}: say in the column `of` of printed.csv whether these overheads are "
+                    "the share lost of a `rate` or the share added to a `time`."
+                )
+            if own["of"].iloc[0] == "rate":
                 stated = _ends(lows, highs)["text"]
                 lows, highs, formula = _time_added(lows), _time_added(highs), f"{LOSS}: {stated}"
         ends = _ends(lows, highs)
@@ -164,10 +172,11 @@ def _measured(benchmark: Benchmark, results: Results) -> Iterator[Fields]:
         llc = max(results.caches_of(own).values(), default=math.inf)
         own = own.assign(target_kind=kind)
         try:
-            own = own.query(benchmark.measured, engine="python", local_dict={"llc": llc})
+            own = own.query(benchmark.measured or "~fact", engine="python", local_dict={"llc": llc})
         except pd.errors.UndefinedVariableError:  # no run has that label, so none is meant
             continue
-        if (found := results.overheads(own).dropna(subset="ratio")).empty:
+        found = results.overheads(own).dropna(subset="ratio")
+        if (found := found if benchmark.measured else found[found["leads"]]).empty:
             continue
         value, low, high = (found[f"extra_{end}"] for end in ("time", "low", "high"))
         about, ends = results.about(own), _ends(value, value)

@@ -9,7 +9,7 @@ from teecost.files import files_below
 from teecost.papers import catalog
 from teecost.study import Study
 
-MODULES = ("cases", "causes", "claims", "experiments", "overview", "readers", "views")
+MODULES = ("cases", "causes", "claims", "diagrams", "experiments", "overview", "readers", "views")
 PUBLISHED = ("printed.csv", "source.yaml", "statistics.csv")
 
 
@@ -50,8 +50,9 @@ def _find(study: Study) -> Iterator[tuple[Path, str]]:
                         yield file, f"items belong in papers/{paper.name}/{catalog.FILE}"
             else:
                 for file in files:
-                    if file.suffix in (".csv", ".yaml", ".yml") and file.name not in PUBLISHED:
-                        yield file, f"teecost reads only {', '.join(PUBLISHED)}"
+                    is_known = file.name in PUBLISHED or file.is_relative_to(folder / "raw")
+                    if file.suffix in (".csv", ".yaml", ".yml") and not is_known:
+                        yield file, f"teecost reads only {', '.join(PUBLISHED)} and raw/"
 
 
 def strays(study: Study) -> list[Problem]:

@@ -1,5 +1,5 @@
 """What the papers published: `shipped` reads data/published, and `verify` recomputes it.
 
-A paper with raw data has a module `readers`. Its `read(folder)` imports the authors' files into the
-tidy table, and its `statistics(tidy)` yields a row of statistics.csv for each point.
+A paper with raw data has a module `readers`. Its `read(folder)` turns the authors' files into tidy
+rows, and its optional `for_claims(runs)` gives the points that no item shows.
 """

@@ -7,7 +7,9 @@ from pathlib import Path
 import pandas as pd
 
 from teecost.errors import TeecostError
-from teecost.papers import catalog
+from teecost.papers import catalog, notebook_views
+from teecost.papers.notebook_views import View
+from teecost.published.summarise import summarise
 from teecost.study import Study
 
 BOX = "quartiles (box) and range (whiskers)"
@@ -15,8 +17,24 @@ BOX = "quartiles (box) and range (whiskers)"
 KEY = ["item", "key", "series", "x"]
 PLACE = ["item", "panel", "series", "x"]
 NUMBERS = ["n", "mean", "sd", "min", "q1", "median", "q3", "max", "low", "high"]
-STATISTICS = [*PLACE, "style", "origin", "unit", *NUMBERS, "formula", "file", "key"]
-PRINTED = [*PLACE, "style", "form", "value", "low", "high", "unit", "n", "text", "section", "key"]
+STATISTICS = [*PLACE, "style", "origin", "unit", *NUMBERS, "formula", "file", "key", "of"]
+PRINTED = [
+    *PLACE,
+    "style",
+    "form",
+    "value",
+    "low",
+    "high",
+    "unit",
+    "n",
+    "text",
+    "section",
+    "key",
+    "of",
+]
+# The authors' runs are in this file, or else their own files are in this folder.
+RUNS, RAW = "runs.parquet", "raw"
+OF_A_RUN = ["target", "kind", "value", "unit", "file"]
 
 
 def x_text(x: str | float) -> str:
@@ -43,10 +61,49 @@ def _read(paper: catalog.Paper, file: str, columns: list[str], numbers: list[str
 
 
 @cache
+def _runs(root: Path, name: str) -> pd.DataFrame:
+    paper = catalog.papers(Study(root))[name]
+    if (paper.published / RUNS).exists():
+        return pd.read_parquet(paper.published / RUNS)
+    if not (read := paper.part("readers", "read", None)) or not (paper.published / RAW).is_dir():
+        return pd.DataFrame(columns=OF_A_RUN)
+    table: pd.DataFrame = read(paper.published / RAW).reset_index(drop=True)
+    for column in OF_A_RUN:
+        paper.require("column in what readers.read gives that is called", column, list(table))
+    return table
+
+
+def runs(paper: catalog.Paper) -> pd.DataFrame:
+    """Give the authors' runs as tidy rows; none if they published none."""
+    return _runs(paper.root, paper.name)
+
+
+def as_statistics(paper: catalog.Paper, item: str, rows: pd.DataFrame) -> pd.DataFrame:
+    """Turn what a view gives, which is runs or points, into rows of statistics.csv."""
+    points = rows if "mean" in rows else summarise(rows)
+    points = points.assign(item=item, key=points["panel"], x=points["x"].map(x_text))
+    if len(twice := points[points.duplicated(KEY)]):
+        raise TeecostError(f"two points share the place {twice[KEY].iloc[0].tolist()}.")
+    points = points.assign(panel=points["key"].map(paper.panel)).reindex(columns=STATISTICS)
+    return points.astype(dict.fromkeys(NUMBERS, float) | {"of": object}).fillna({"of": ""})
+
+
+def compute_statistics(paper: catalog.Paper, tidy: pd.DataFrame) -> pd.DataFrame:
+    """Apply the notebooks' views to the authors' runs, and add what only the claims need."""
+    views = {item.name: notebook_views.find(item, "authors") for item in paper.items}
+    tables = [as_statistics(paper, name, view(tidy.copy())) for name, view in views.items() if view]
+    if for_claims := paper.part("readers", "for_claims", None, optional=True):
+        tables.append(as_statistics(paper, "claims", for_claims(tidy.copy())))
+    return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=STATISTICS)
+
+
+@cache
 def _tables(root: Path, name: str) -> tuple[pd.DataFrame, pd.DataFrame]:
     paper = catalog.papers(Study(root))[name]
     stated = _read(paper, "printed.csv", PRINTED, ["value", "low", "high", "n"])
     stated = stated.replace({"form": {"": "point"}, "style": {"": "plain"}})
+    if not (paper.published / "statistics.csv").exists() and len(runs(paper)):
+        return compute_statistics(paper, runs(paper)), stated
     return _read(paper, "statistics.csv", STATISTICS, NUMBERS), stated
 
 
@@ -65,8 +122,12 @@ def printed(paper: str | catalog.Paper) -> pd.DataFrame:
     return _of(paper)[1]
 
 
-def _from_statistics(item: catalog.Item) -> pd.DataFrame:
-    rows = statistics(item.paper).query("item == @item.name")
+def _from_statistics(item: catalog.Item, view: View | None) -> pd.DataFrame:
+    paper = catalog.paper(item.paper)
+    if view:
+        rows = as_statistics(paper, item.name, view(runs(paper).copy()))
+    else:
+        rows = statistics(paper).query("item == @item.name")
     if item.boxes:
         rows = rows.assign(value=rows["median"], low=rows["q1"], high=rows["q3"])
         rows = rows.assign(interval=BOX)
@@ -84,11 +145,11 @@ def _from_statistics(item: catalog.Item) -> pd.DataFrame:
     return rows.assign(form="point", source="Paper: the authors' data")
 
 
-def points(item: catalog.Item) -> pd.DataFrame:
+def points(item: catalog.Item, view: View | None = None) -> pd.DataFrame:
     """The item's published points, with the columns of `Results.points` and more."""
     stated = printed(item.paper).query("item == @item.name")
     stated = stated.assign(origin="printed", source="Paper: values in its text")
-    parts = [part for part in (_from_statistics(item), stated) if len(part)] or [stated]
+    parts = [part for part in (_from_statistics(item, view), stated) if len(part)] or [stated]
     hardware = item.hardware or catalog.paper(item.paper).hardware
     return pd.concat(parts, ignore_index=True).assign(hardware=hardware)
 
@@ -102,7 +163,9 @@ def tidy(papers: Iterable[catalog.Paper]) -> pd.DataFrame:
         hardware = {item.name: item.hardware or paper.hardware for item in paper.items}
         parts += [
             part.assign(
-                paper=paper.name, hardware=part["item"].map(hardware).fillna(paper.hardware)
+                paper=paper.name,
+                experiment=part["item"].map({item.name: item.experiment for item in paper.items}),
+                hardware=part["item"].map(hardware).fillna(paper.hardware),
             )
             for part in (recomputed, stated)
             if len(part)

@@ -1,69 +1,104 @@
-"""Turns the authors' runs into rows of statistics.csv."""
-
-from dataclasses import asdict, dataclass
-from typing import Any
+"""From the authors' runs to points: rows of statistics.csv, but for their item."""
 
 import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from teecost.published.shipped import x_text
+from teecost.errors import TeecostError
+from teecost.experiments.sample import is_rate
+from teecost.papers.catalog import OVERHEAD
 
-Row = dict[str, Any]
-
-
-@dataclass(frozen=True)
-class Place:
-    """Where a point is drawn. The item "claims" holds what only a claim needs."""
-
-    item: str
-    # That of its panel.
-    key: str
-    series: str
-    x: str | float
-    # See teecost.report.drawing.theme.look.
-    style: str
+PLACE = ["panel", "series", "x"]
+QUANTILES = {"min": 0, "q1": 0.25, "median": 0.5, "q3": 0.75, "max": 1}
+# All other columns tell runs apart, and go into a point's formula.
+NO_PARAMETERS = {*PLACE, "value", "unit", "style", "kind", "run", "file", "formula", "experiment"}
 
 
-def _row(place: Place, origin: str, unit: str, formula: str, *runs: pd.DataFrame) -> Row:
-    if any(part.empty for part in runs):
-        raise ValueError(f"no run belongs to {place}")
-    files = " ".join(sorted({file for part in runs for file in part["file"]}))
-    x = x_text(place.x)
-    return asdict(place) | {
-        "x": x,
-        "origin": origin,
-        "unit": unit,
-        "formula": formula,
-        "file": files,
-    }
+def _formulas(runs: pd.DataFrame) -> list[str]:
+    """Say for each point how a value follows from the files, and what all its runs share."""
+    grouped = runs.groupby(PLACE, sort=False)
+    names = [name for name in runs if name not in NO_PARAMETERS]
+    shared = grouped[names].first().astype(object).where(grouped[names].nunique(dropna=False) == 1)
+
+    def spell(name: object, value: object) -> str:
+        return f"{name}={value:.12g}" if isinstance(value, float) else f"{name}={value}"
+
+    return [
+        f"{how} where {', '.join(spell(*pair) for pair in row.items() if pd.notna(pair[1]))}"
+        for how, row in zip(grouped["formula"].first(), shared.to_dict("records"), strict=True)
+    ]
 
 
-def point(place: Place, runs: pd.DataFrame, formula: str) -> Row:
-    """The statistics of the `value` of tidy rows, one for each run, in their `unit`."""
-    row = _row(place, "authors", " ".join(runs["unit"].unique()), formula, runs)
-    values = runs["value"].astype(float)
-    quantiles = values.quantile([0, 0.25, 0.5, 0.75, 1])
-    row |= dict(zip(("min", "q1", "median", "q3", "max"), quantiles, strict=True))
-    return row | {"n": len(values), "mean": values.mean(), "sd": values.std()}
+def _statistics(runs: pd.DataFrame) -> pd.DataFrame:
+    if absent := {"x", "value", "unit", "target", "kind"} - set(runs):
+        raise TeecostError(f"the authors' runs lack the column `{min(absent)}`. Assign it.")
+    usual = {"panel": "", "series": runs["target"], "style": runs["kind"], "formula": "value"}
+    runs = runs.assign(**{name: runs.get(name, default) for name, default in usual.items()})
+    if runs[PLACE].isna().any(axis=None):
+        raise TeecostError("some of the authors' runs have no panel, series or x. Filter them out.")
+    grouped = runs.groupby(PLACE, sort=False)
+    if (grouped["unit"].nunique() > 1).any():
+        raise TeecostError("a point of the authors' has several units. Choose one `metric`.")
+    points = grouped.agg(
+        style=("style", "first"),
+        unit=("unit", "first"),
+        n=("value", "size"),
+        mean=("value", "mean"),
+        sd=("value", "std"),
+        file=("file", lambda files: " ".join(sorted(set(files)))),
+    )
+    quantiles = {name: grouped["value"].quantile(share) for name, share in QUANTILES.items()}
+    return points.assign(**quantiles, origin="authors", formula=_formulas(runs)).reset_index()
 
 
-def ratio(place: Place, above: pd.DataFrame, below: pd.DataFrame, formula: str) -> Row:
-    """The ratio of two means. The runs are not paired, so its 95 % interval is Welch's, on the
-    logarithm of the ratio."""
-    row = _row(place, "derived", "×", formula, above, below)
-    sides = [runs["value"].to_numpy(float) for runs in (above, below)]
-    counts = np.array([len(side) for side in sides])
-    value = sides[0].mean() / sides[1].mean()
-    row |= {"n": int(counts.min()), "mean": value}
-    if counts.min() > 1:
-        variances = np.array([side.var(ddof=1) / side.mean() ** 2 for side in sides]) / counts
-        if total := variances.sum():
-            half = stdtrit(total**2 / (variances**2 / (counts - 1)).sum(), 0.975) * np.sqrt(total)
-            row |= {"low": value * np.exp(-half), "high": value * np.exp(half)}
-    return row
+def ratios(above: pd.DataFrame, below: pd.DataFrame) -> pd.DataFrame:
+    """Divide each point of `above` by that of `below` with its panel and x. Both are runs.
+
+    The runs are not paired, so the 95 % interval is Welch's, on the logarithm of the ratio.
+    """
+    points, others = _statistics(above), _statistics(below)
+    if others.duplicated(["panel", "x"]).any():
+        raise TeecostError("the authors' runs have several baselines at one x. Keep one of them.")
+    both = points.merge(others, on=["panel", "x"], suffixes=("", "_below"))
+    counts = both[["n", "n_below"]].to_numpy()
+    spreads = both[["sd", "sd_below"]].to_numpy() / both[["mean", "mean_below"]].to_numpy()
+    variances = pd.DataFrame(spreads**2 / counts)
+    total = variances.sum(axis="columns", skipna=False).replace(0, np.nan)
+    freedom = total**2 / (variances**2 / (counts - 1)).sum(axis="columns")
+    ratio, half = both["mean"] / both["mean_below"], stdtrit(freedom, 0.975) * np.sqrt(total)
+    files = (both["file"] + " " + both["file_below"]).str.split()
+    return both[[*PLACE, "style"]].assign(
+        **{"origin": "derived", "unit": "×", "n": counts.min(axis=1), "mean": ratio},
+        **{"low": ratio * np.exp(-half), "high": ratio * np.exp(half)},
+        of=np.where(both["unit"].map(is_rate).astype(bool), "rate", "time"),
+        formula="mean(" + both["formula"] + ") / mean(" + both["formula_below"] + ")",
+        file=files.map(lambda names: " ".join(sorted(set(names)))),
+    )
 
 
-def derived(place: Place, value: float, unit: str, runs: pd.DataFrame, formula: str) -> Row:
-    """A number that nobody measured, computed from `runs` by `formula`."""
-    return _row(place, "derived", unit, formula, runs) | {"mean": value}
+def summarise(runs: pd.DataFrame) -> pd.DataFrame:
+    """Give the statistics of `value` for each `panel`, `series` and `x`.
+
+    The panel Overhead holds each series against the one of kind plain, in percent: the share that
+    is lost of a rate, and the share that is added to anything else.
+    """
+    is_overhead = runs.get("panel", pd.Series("", runs.index)) == OVERHEAD
+    if not is_overhead.any():
+        return _statistics(runs)
+    is_plain = runs["kind"] == "plain"
+    found = ratios(runs[is_overhead & ~is_plain], runs[is_overhead & is_plain])
+    is_lost = found["of"] == "rate"
+    ends = (found[["low", "mean", "high"]] - 1).mul(np.where(is_lost, -100, 100), axis="index")
+    found = found.assign(
+        **{"unit": "%", "mean": ends["mean"]},
+        low=ends["low"].mask(is_lost, ends["high"]),
+        high=ends["high"].mask(is_lost, ends["low"]),
+        formula=("100 × (1 − " + found["formula"] + ")").where(
+            is_lost, "100 × (" + found["formula"] + " − 1)"
+        ),
+    )
+    return (
+        pd.concat([_statistics(runs[~is_overhead]), found], ignore_index=True)
+        if not is_overhead.all()
+        else found
+    )

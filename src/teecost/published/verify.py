@@ -1,29 +1,24 @@
-"""Recomputes statistics.csv from the authors' raw files."""
+"""Recomputes runs.parquet and statistics.csv from the authors' raw files."""
 
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from teecost.errors import TeecostError
+from teecost.errors import TeecostError, suggest
 from teecost.files import digest
 from teecost.papers import catalog
 from teecost.published import authors, shipped
 from teecost.published.authors import Source
-from teecost.published.shipped import KEY, NUMBERS, STATISTICS
+from teecost.published.shipped import KEY, NUMBERS
 
 # The file keeps ten digits. That leaves room for the last bits of another machine's arithmetic.
 DIGITS = "%.10g"
 ROUNDING = 2e-9
 
 
-def recompute(source: Source, folder: Path) -> pd.DataFrame:
-    rows = source.reader("statistics")(authors.read(source, folder))
-    table = pd.DataFrame(list(rows), columns=STATISTICS)
-    table["panel"] = table["key"].map(catalog.paper(source.paper).panel)
-    if (twice := table[table.duplicated(KEY)]).size:
-        raise ValueError(f"two points share the place {twice[KEY].iloc[0].tolist()}")
-    return table
+def _read_runs(source: Source, folder: Path) -> pd.DataFrame:
+    return authors.read(source, folder).drop(columns=["origin", "paper"])
 
 
 def _compare(ours: pd.DataFrame, again: pd.DataFrame) -> list[str]:
@@ -56,7 +51,10 @@ def differences(source: Source, folder: Path) -> list[str]:
         if path.is_file() and digest(path.read_bytes()) != source.files[name]
     ]
     try:
-        return found + _compare(shipped.statistics(source.paper), recompute(source, folder))
+        paper, tidy = catalog.paper(source.paper), _read_runs(source, folder)
+        if tidy.to_csv(float_format=DIGITS) != shipped.runs(paper).to_csv(float_format=DIGITS):
+            found.append(f"{shipped.RUNS} is not what the raw files hold")
+        return found + _compare(shipped.statistics(paper), shipped.compute_statistics(paper, tidy))
     except (TeecostError, ValueError) as error:
         return [*found, str(error)]
 
@@ -79,8 +77,12 @@ def verify(folder: Path) -> list[str]:
 
 
 def rewrite(folder: Path, papers: list[str]) -> None:
-    """For maintainers, after a change to an importer or a formula."""
-    for source in authors.sources_in(folder):
-        if not papers or source.paper in papers:
-            path = catalog.paper(source.paper).published / "statistics.csv"
-            recompute(source, folder).to_csv(path, index=False, float_format=DIGITS)
+    """For maintainers, after a change to a reader or to a view of the authors' runs."""
+    known = {source.paper: source for source in authors.sources_in(folder)}
+    for name in papers or known:
+        if name not in known:
+            raise TeecostError(f"{folder} has no files of '{name}'. {suggest(name, known)}")
+        paper, tidy = catalog.paper(name), _read_runs(known[name], folder)
+        table = shipped.compute_statistics(paper, tidy)
+        tidy.to_parquet(paper.published / shipped.RUNS, compression="zstd", index=False)
+        table.to_csv(paper.published / "statistics.csv", index=False, float_format=DIGITS)

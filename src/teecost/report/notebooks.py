@@ -52,7 +52,8 @@ def render(study: Study, name: str) -> None:
     notebook.cells = [cell for cell in notebook.cells if FRAME not in cell.metadata.get("tags", ())]
     for cell in notebook.cells:
         if cell.cell_type == "markdown":
-            # Its headings go below that of its paper.
+            # A quotation speaks to the notebook's reader. Its headings go below that of its paper.
+            cell.source = re.sub(r"(?m)^>.*", "", cell.source)
             cell.source = re.sub(r"(?m)^#", "###" if "/" in name else "##", cell.source)
         elif cell.cell_type == "code":
             cell.outputs = [

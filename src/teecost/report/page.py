@@ -15,7 +15,7 @@ from teecost.config.model import Config
 from teecost.errors import Problem, describe
 from teecost.hosts.record import hardware
 from teecost.papers import catalog
-from teecost.published import authors
+from teecost.published import shipped
 from teecost.report import appendix, chart, macros, measurements, notebooks, runs, templates
 from teecost.report.drawing import output, overview
 from teecost.report.evidence import Evidence
@@ -89,7 +89,7 @@ def write_report(campaign: Campaign, problems: list[Problem]) -> None:
         "report.html.j2",
         config=config,
         papers=papers,
-        with_data={source.paper for source in authors.sources()},
+        with_data={paper.name for paper in papers if len(shipped.statistics(paper))},
         facts=facts,
         claims=claims,
         verdicts=VERDICTS,

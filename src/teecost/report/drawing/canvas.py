@@ -1,5 +1,6 @@
 """What charts and diagrams share: the line of origin at the foot, and saving."""
 
+import io
 import textwrap
 from pathlib import Path
 
@@ -91,3 +92,9 @@ def write_failure(study: Study, item: Item, error: str) -> None:
         )
         write(figure, stem)
     output.write_facts(study, item, output.Facts([], text, drawn=False, error=error))
+
+
+def show(figure: Figure, title: str) -> None:
+    """Show a figure that is no item of a paper. `title` is for those who cannot see it."""
+    figure.savefig(picture := io.BytesIO(), format="png", dpi=DPI)
+    display(Image(picture.getvalue(), width=SCREEN_PIXELS, alt=title))

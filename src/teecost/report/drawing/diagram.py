@@ -106,3 +106,9 @@ class Diagram:
         origins = ["printed", "measured"] if measured else ["printed"]
         notes = [origin, *filter(None, [note])]
         canvas.save(self.figure, self.item, output.Facts(origins, "", notes), notes)
+
+
+def draw_diagram(name: str, *arguments: Any) -> None:
+    """Publish an item by the function of its name in the module `diagrams` of its paper."""
+    item = catalog.item(name)
+    catalog.paper(item.paper).part("diagrams", item.name, None)(*arguments)

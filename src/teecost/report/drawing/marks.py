@@ -1,142 +1,75 @@
-"""Arguments for seaborn, and the marks that it cannot draw from finished statistics."""
+"""Arguments for seaborn, what follows its call, and labels for marks and axes."""
 
+from collections.abc import Callable
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.patches import Rectangle
-from matplotlib.ticker import FuncFormatter, NullFormatter
+from matplotlib.container import BarContainer
+from matplotlib.ticker import FuncFormatter, LogFormatter
 
-from teecost.report.drawing import placing, stated
-from teecost.report.drawing.placing import GROUP_WIDTH, Placed
-from teecost.report.drawing.theme import INK, Look, look
+from teecost.report.drawing import intervals, placing, stated
+from teecost.report.drawing.placing import PLACED
+from teecost.report.drawing.theme import INK
 
-# Keyword arguments for `sns.barplot` and `sns.lineplot`. Follow those with `finish_bars` and
-# `finish_lines`, which give each mark its target's look and its interval.
-_PLAIN: dict[str, Any] = {"errorbar": None, "legend": False}
-BARS = _PLAIN | {"width": GROUP_WIDTH, "saturation": 1, "edgecolor": INK, "linewidth": 0.5}
-LINES = _PLAIN | {"markersize": 4, "markeredgecolor": INK, "markeredgewidth": 0.3}
-# What `finish_bars` found, for the labels that follow it.
-_PLACED: WeakKeyDictionary[Axes, Placed] = WeakKeyDictionary()
-
-
-def looks(points: pd.DataFrame) -> dict[str, Look]:
-    return {row.series: look(row.style) for row in points.drop_duplicates("series").itertuples()}
+# Keyword arguments for `sns.barplot`, `sns.lineplot` and `sns.boxplot` on a panel's rows.
+_INTERVALS: dict[str, Any] = {"estimator": intervals.middle, "errorbar": intervals.extremes}
+BARS = _INTERVALS | {"saturation": 1, "edgecolor": INK, "linewidth": 0.5}
+BARS |= {"err_kws": {"color": INK, "linewidth": 0.8}}
+LINES = _INTERVALS | {"marker": "o", "markersize": 4, "mec": INK, "mew": 0.3, "dashes": False}
+LINES |= {"err_style": "bars", "err_kws": {"elinewidth": 0.8}}
+BOXES = {"whis": (0, 100), "saturation": 1, "linecolor": INK, "linewidth": 0.6, "gap": 0.15}
 
 
-def lines(points: pd.DataFrame) -> dict[str, Any]:
-    """Give LINES, with a line for each series."""
-    return LINES | {"hue": "series"}
+def finish_bars(ax: Axes, part: pd.DataFrame) -> pd.DataFrame:
+    """Link seaborn's bars to their evidence, and add the bounds that a paper only states.
+
+    It gives a row for each point, with the `centre` of its bar.
+    """
+    placed = PLACED[ax] = placing.as_bars(ax, part)
+    if (placed.points["origin"] == "printed").any():
+        stated.draw(ax, placed)
+    # The legend then shows the bars themselves, even if they are recoloured later.
+    entries = (pair for pair in placing.legend_entries(ax).items() if pair[1] in ax.patches)
+    groups = (own for own in ax.containers if isinstance(own, BarContainer))
+    for (label, entry), bars in zip(list(entries), groups, strict=False):
+        if len(bars):
+            entry.remove()
+            bars.set_label(label)
+    count = len((ax.yaxis if placed.horizontal else ax.xaxis).get_ticklocs())
+    ax.set(**{"ylim": (count - 0.4, -0.6)} if placed.horizontal else {"xlim": (-0.6, count - 0.4)})
+    return placed.points
 
 
-def bars(points: pd.DataFrame) -> dict[str, Any]:
-    """Give BARS, with a bar for each series, in the order of the points."""
-    hues = {"hue": "series", "hue_order": list(points["series"].unique())}
-    dodge = bool(points["x"].duplicated().any())
-    return BARS | hues | {"order": list(points["x"].unique()), "dodge": dodge}
+def finish_lines(ax: Axes, part: pd.DataFrame) -> pd.DataFrame:
+    """Link seaborn's lines to their evidence. It gives a row for each point."""
+    PLACED[ax] = placing.as_lines(ax, part)
+    return PLACED[ax].points
 
 
-def slots(points: pd.DataFrame) -> tuple[pd.Series, float]:
-    """Give the centre that each point has in the layout of `bars`, and the width of a bar."""
-    layout = bars(points)
-    centre = points["x"].map(layout["order"].index).astype(float)
-    if not layout["dodge"]:
-        return centre, GROUP_WIDTH
-    count = len(layout["hue_order"])
-    rank = points["series"].map(layout["hue_order"].index).astype(float)
-    return centre + (rank - (count - 1) / 2) * GROUP_WIDTH / count, GROUP_WIDTH / count
-
-
-def _error_bars(ax: Axes, placed: Placed, points: pd.DataFrame, cap: float) -> None:
-    centres = pd.Series(placed.centres, points.index)
-    if (shown := points["value"].notna() & points["low"].notna() & centres.notna()).any():
-        middle = points.loc[shown, "value"].astype(float)
-        ends = points.loc[shown, ["low", "high"]].astype(float).sub(middle, axis=0).abs()
-        line: dict[str, Any] = {"xerr" if placed.horizontal else "yerr": ends.T.to_numpy()}
-        line |= {"fmt": "none", "ecolor": INK, "elinewidth": 0.7, "capthick": 0.7, "capsize": cap}
-        ax.errorbar(*placed.xy(centres[shown], middle), zorder=3, **line)
-
-
-def finish_lines(ax: Axes, points: pd.DataFrame) -> None:
-    """Give the lines that seaborn drew of these points their looks and their error bars."""
-    placed = placing.lines(ax, points)
-    for line, one in zip(placed.marks, map(look, points["style"]), strict=True):
-        if line:
-            line.set(color=one.colour, marker=one.marker, dashes=one.dashes)
-    _error_bars(ax, placed, points, cap=1.5)
-    placing.note_spots(ax, points, placed)
-
-
-def finish_bars(ax: Axes, points: pd.DataFrame) -> pd.Series:
-    """Add the looks, the error bars and what a paper only states. Give each point's centre."""
-    placed = _PLACED[ax] = placing.bars(ax, points)
-    for bar, one in zip(placed.marks, map(look, points["style"]), strict=True):
-        if bar:
-            bar.set(facecolor=one.colour, hatch=one.hatch)
-    groups = len((ax.yaxis if placed.horizontal else ax.xaxis).get_ticklocs())
-    _error_bars(ax, placed, points, cap=min(2.5, 50 * placed.width / groups))
-    placing.note_spots(ax, points, placed)
-    if (points["origin"] == "printed").any():
-        stated.draw(ax, points, placed)
-    ax.set(
-        **{"ylim": (groups - 0.4, -0.6)} if placed.horizontal else {"xlim": (-0.6, groups - 0.4)}
-    )
-    return pd.Series(placed.centres, points.index)
+def finish_boxes(ax: Axes, part: pd.DataFrame) -> pd.DataFrame:
+    """Link seaborn's boxes to their evidence. It gives a row for each point, with its `centre`."""
+    PLACED[ax] = placing.in_groups(ax, part)
+    return PLACED[ax].points
 
 
 def label_bars(
-    ax: Axes, points: pd.DataFrame, template: str = "{:,.0f}", upright: bool = False
+    ax: Axes,
+    part: pd.DataFrame,
+    template: str | Callable[[Any], str] = "{:,.0f}",
+    upright: bool = False,
 ) -> None:
-    """Write each bar's value at its end. Printed values have theirs already."""
-    placed = _PLACED.get(ax) or placing.bars(ax, points)
-    tops = points["high"].astype(float).fillna(points["value"])
-    for point, centre, top in zip(points.itertuples(), placed.centres, tops, strict=True):
-        if point.origin != "printed" and not np.isnan(centre):
-            stated.label(ax, placed, template.format(point.value), centre, top, upright)
+    """Write each bar's value at its end, or what a function makes of its point."""
+    placed = PLACED.get(ax) or placing.as_bars(ax, part)
+    # Printed values have their labels already.
+    points = placed.points.query("origin != 'printed'").dropna(subset=["centre", "value"])
+    tops = points["high"].fillna(points["value"]).clip(lower=0)
+    for point, top in zip(points.itertuples(), tops, strict=True):
+        text = template.format(point.value) if isinstance(template, str) else template(point)
+        stated.label(ax, placed, text, point.centre, top, upright)
     ax.update_datalim([placed.xy(0, tops.max() * (1.45 if upright else 1.08))])
     ax.autoscale_view(scalex=placed.horizontal, scaley=not placed.horizontal)
-
-
-def label_failures(ax: Axes, points: pd.DataFrame) -> None:
-    """For rates in percent: write how many of how many runs, as in "2/6", at the end."""
-    placed = _PLACED.get(ax) or placing.bars(ax, points)
-    for point, centre in zip(points.to_dict("records"), placed.centres, strict=True):
-        count = f"{point['value'] * point['n'] / 100:.0f}/{point['n']:.0f}"
-        stated.label(ax, placed, count, centre, 100, True, INK if point["value"] else "0.45")
-    axis = "x" if placed.horizontal else "y"
-    ax.set(**{f"{axis}lim": (0, 125), f"{axis}ticks": range(0, 101, 25)})
-
-
-def mark_absent(ax: Axes, points: pd.DataFrame, reasons: dict[str, str]) -> None:
-    """After the bars, a place for each x of `reasons` that has none, with its reason."""
-    drawn = bars(points)["order"]
-    absent = [x for x in reasons if x not in drawn]
-    place: dict[str, Any] = {"ha": "center", "rotation": 90, "size": 6.5, "color": "0.4"}
-    for slot, x in enumerate(absent, len(drawn)):
-        ax.text(slot, 0.04, reasons[x], transform=ax.get_xaxis_transform(), **place)
-    ax.set_xticks(range(len(drawn) + len(absent)), [*drawn, *absent])
-    ax.set_xlim(-0.6, len(drawn) + len(absent) - 0.4)
-
-
-def boxes(ax: Axes, points: pd.DataFrame) -> None:
-    """Box plots from finished quartiles, which seaborn cannot take. Whiskers span all runs."""
-    centres, width = slots(points)
-    line = {"color": INK, "linewidth": 0.6}
-    for point, x in zip(points.itertuples(), centres, strict=True):
-        one = look(point.style)
-        ax.vlines([x, x], [point.min, point.high], [point.low, point.max], **line)  # type: ignore[arg-type]
-        box = Rectangle((x - width * 0.42, point.low), width * 0.84, point.high - point.low)
-        box.set(facecolor=one.colour, hatch=one.hatch, edgecolor=INK, linewidth=0.5)
-        ax.add_patch(box)
-        ax.hlines(point.value, x - width * 0.42, x + width * 0.42, color=INK, linewidth=1)
-    placing.note_spots(ax, points, Placed(list(centres), [], horizontal=False))
-    order = bars(points)["order"]
-    ax.set_xticks(range(len(order)), map(str, order))
-    ax.set_xlim(-0.6, len(order) - 0.4)
-    ax.update_datalim([(0, 0)])
-    ax.autoscale_view(scalex=False)
 
 
 def byte_axis(ax: Axes, every: int = 4) -> None:
@@ -164,11 +97,12 @@ def log_axis(ax: Axes, axis: str = "x", base: int = 10) -> None:
     (ax.set_xscale if axis == "x" else ax.set_yscale)("log", base=base)
     ticks = ax.xaxis if axis == "x" else ax.yaxis
     ticks.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
-    ticks.set_minor_formatter(NullFormatter())
+    # It labels the minor ticks only on an axis that spans too little to have major ones.
+    ticks.set_minor_formatter(LogFormatter(base, minor_thresholds=(1, 0.4)))
 
 
 def label_points(ax: Axes, points: pd.DataFrame, column: str) -> None:
-    """Writes each point's `column` at the nearest free place beside it. Set the limits first."""
+    """Write a column of what `finish_lines` gave beside each point. Set the limits first."""
     ax.autoscale_view()
     # In typographic points, from the axes' size before the layout, which only enlarges them.
     spots = ax.transData.transform(points[["x", "value"]].to_numpy(float)) * 72 / ax.figure.dpi

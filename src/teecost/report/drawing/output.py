@@ -11,8 +11,10 @@ import pandas as pd
 from teecost.analysis.evidence import TRACE, list_runs, read_trace
 from teecost.analysis.points import Results
 from teecost.config import resolved
+from teecost.errors import TeecostError
 from teecost.files import write_json
 from teecost.papers.catalog import Item
+from teecost.report.drawing import intervals
 from teecost.study import Study
 
 # The keys in a cell output's metadata by which the report finds an item, and its notes.
@@ -20,8 +22,9 @@ MARK, NOTES = "teecost_item", "teecost_notes"
 # The columns of a point that the report shows as its evidence.
 SHOWN = (
     *("origin", "source", "hardware", "panel", "series", "x", "form", "value", "unit", "n", "low"),
-    *("high", "interval", "text", "setting", "file", "formula", "section"),
+    *("high", "interval", "text", "setting", "file", "formula", "section", "verdict", "spot"),
 )
+NOT_SAVED = ("figure", "spot", intervals.GIVEN)
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,15 @@ class Facts:
         return f"{self.missing} {f'To measure it: {self.command}' * bool(self.command)}".strip()
 
 
+def check_points(item: Item, points: pd.DataFrame) -> None:
+    if others := set(points.get("figure", pd.Series()).dropna()) - {item.id}:
+        raise TeecostError(
+            f"these are the points of {others.pop()}, and not of {item.id}. Give each figure's "
+            "points a name of their own, or run the cell that makes them again."
+        )
+    intervals.check(points)
+
+
 def facts_of(item: Item, points: pd.DataFrame) -> Facts:
     present, results = points[points["form"] != "missing"], Results.opened
     absent = item.missing or ("" if len(present) else "This campaign has no data for it.")
@@ -67,7 +79,9 @@ def facts_of(item: Item, points: pd.DataFrame) -> Facts:
     cautions = measured.loc[measured["form"] == "point", "text"].dropna().unique()
     missing = " ".join(filter(None, [*cautions, absent, *refused]))
     origins = list(present["origin"].unique())
-    return Facts(origins, missing, command=command if absent or refused else "")
+    if results and measured.empty and (grids := results.changed_grids(item)):
+        missing += f" Not shown: the campaign's runs, whose {grids} this item has no place for."
+    return Facts(origins, missing.strip(), command=command if absent or refused else "")
 
 
 def provenance(points: pd.DataFrame) -> list[str]:
@@ -135,4 +149,4 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
 def write_points(points: pd.DataFrame, path: Path) -> None:
     """Write an item's CSV, in which each measured point lists its runs."""
     runs = points[TRACE].map(list_runs) if TRACE in points else ""
-    write_csv(points.drop(columns=TRACE, errors="ignore").assign(runs=runs), path)
+    write_csv(points.drop(columns=[TRACE, *NOT_SAVED], errors="ignore").assign(runs=runs), path)

@@ -6,10 +6,9 @@ from itertools import groupby
 from typing import Any
 
 import pandas as pd
-import seaborn as sns
 from matplotlib.axes import Axes
 
-from teecost.report.drawing.marks import bars, finish_bars, log_axis
+from teecost.report.drawing.marks import finish_bars, log_axis
 from teecost.report.drawing.placing import page_inches
 from teecost.report.drawing.theme import INK, WIDTH
 
@@ -83,14 +82,10 @@ def _label_places(ax: Axes, places: Sequence[str]) -> None:
         _ticks(ax, places, room)
 
 
-def bar_panel(ax: Axes, points: pd.DataFrame, label: str = "") -> None:
-    sns.barplot(points, x="x", y="value", ax=ax, **bars(points))
-    finish_panel(ax, points, label)
-
-
-def finish_panel(ax: Axes, points: pd.DataFrame, label: str = "") -> None:
+def finish_panel(ax: Axes, part: pd.DataFrame, label: str = "") -> None:
     """As `finish_bars`, and fit the ticks and the scale. `label` names an axis in percent."""
-    finish_bars(ax, points)
+    if (points := finish_bars(ax, part)).empty:
+        return
     if ax.yaxis_inverted():  # the bars are horizontal, so their ticks have room
         ax.set(xlabel=points["unit"].iloc[0], ylabel="")
         return

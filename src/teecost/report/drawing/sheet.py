@@ -8,16 +8,14 @@ from dataclasses import replace
 from typing import Any
 
 import pandas as pd
+import seaborn as sns
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
-from matplotlib.lines import Line2D
-from matplotlib.patches import Patch
 
 from teecost.papers import catalog
-from teecost.report.drawing import canvas, captions, output, placing, stated, theme
-from teecost.report.drawing.marks import looks
-from teecost.report.drawing.theme import INK
+from teecost.report.drawing import canvas, captions, intervals, output, placing, stated, theme
+from teecost.report.drawing.intervals import NUMBER
 from teecost.study import Study
 
 NO_NUMBER = "No number is published or measured for this figure."
@@ -35,24 +33,8 @@ def _typed(part: pd.DataFrame) -> pd.DataFrame:
     return part.assign(x=numbers.astype(int) if (numbers % 1 == 0).all() else numbers)
 
 
-def _handles(points: pd.DataFrame, as_lines: bool) -> list[Artist]:
-    edge: dict[str, Any] = {"markeredgecolor": INK, "markeredgewidth": 0.3, "markersize": 4}
-    return [
-        Line2D([], [], color=one.colour, marker=one.marker, dashes=one.dashes, label=name, **edge)
-        if as_lines
-        else Patch(facecolor=one.colour, hatch=one.hatch, edgecolor=INK, lw=0.5, label=name)
-        for name, one in sorted(
-            looks(points).items(), key=lambda pair: pair[1] != theme.LOOKS["plain"]
-        )
-    ]
-
-
 def _fits_a_column(points: pd.DataFrame) -> bool:
     return points["panel"].nunique() == 1 and points["x"].nunique() <= 5 and len(points) <= 15
-
-
-def _labels(axes: Sequence[Axes]) -> set[object]:
-    return {line.get_label() for ax in axes for line in ax.lines}
 
 
 class Sheet:
@@ -64,6 +46,7 @@ class Sheet:
     With `rows`, a function from a source's points to the panels of each row, rows may differ.
     A figure is two columns of a paper wide. With `narrow` it is one, if each source has a single
     panel of few marks. A panel without any number is not drawn.
+    `palette` and `markers` are for seaborn, and give each series the look of its kind of target.
     """
 
     def __init__(
@@ -81,13 +64,16 @@ class Sheet:
     ) -> None:
         theme.apply()
         self.item = catalog.item(name)
-        self.points = points
+        output.check_points(self.item, points)
+        self.points = points = points.reset_index(drop=True)
+        looks = points.drop_duplicates("series").set_index("series")["style"].map(theme.look)
+        self.palette = {series: look.colour for series, look in looks.items()}
+        self.markers = {series: look.marker for series, look in looks.items()}
         self._panels: list[tuple[Axes, pd.DataFrame]] = []
         self._blocks: list[tuple[SubFigure, pd.DataFrame]] = []
-        numbered = points.assign(**{placing.NUMBER: range(len(points))})
         has_number = points["form"] != "missing"
         in_use = has_number.groupby([points["source"], points["panel"]]).transform("any")
-        self._drawn = numbered[in_use.to_numpy(bool)]
+        self._drawn = points.assign(**{NUMBER: points.index})[in_use.to_numpy(bool)]
         self._not_shown = list(self._drawn["source"].unique()[MOST_BLOCKS:])
         self._drawn = self._drawn[~self._drawn["source"].isin(self._not_shown)]
         sources = [part for _, part in self._drawn.groupby("source", sort=False)]
@@ -138,19 +124,24 @@ class Sheet:
             self._blocks.append((block, part))
 
     def panels(self) -> Iterator[tuple[Axes, pd.DataFrame]]:
-        """Each panel's axes, with its points."""
-        return iter(self._panels)
+        """Give each panel's axes, and its points as long data: see `intervals.as_long`."""
+        for ax, points in self._panels:
+            with sns.color_palette([self.palette[series] for series in points["series"].unique()]):
+                yield ax, intervals.as_long(points, self.item.boxes)
 
-    def _add_legends(self, legend: bool, extra: Sequence[Artist]) -> None:
+    def _merge_legends(self, legend: bool, extra: Sequence[Artist]) -> None:
+        """Give each block one legend, in place of those that seaborn gave its panels."""
         share = self.figure.get_figwidth() / theme.WIDTH
         for block, part in self._blocks:
             title = textwrap.fill(part["source"].iloc[0], int(share * TITLE_CHARACTERS))
-            as_lines = not any(ax.patches or ax.artists for ax in block.axes)
-            as_lines &= not (part["origin"] == "printed").any()
-            # An entry for a labelled line is only for the blocks that have the line.
-            absent = _labels(self.figure.axes) - _labels(block.axes)
-            further = [one for one in extra if one.get_label() not in absent]
-            handles = [*(_handles(part, as_lines) if legend else []), *further]
+            entries: dict[str, Any] = {}
+            for ax in block.axes:
+                entries = placing.legend_entries(ax) | entries
+                ax.legend([]).remove()
+            ordered = part.sort_values("style", key=lambda styles: styles != "plain", kind="stable")
+            series = [name for name in ordered["series"].unique() if name in entries]
+            others = [entry for name, entry in entries.items() if name not in series]
+            handles = [*(entries[name] for name in series if legend), *others, *extra]
             if not handles:
                 block.suptitle(title, weight="bold", size=8.5)
                 continue
@@ -165,14 +156,28 @@ class Sheet:
                 title_fontproperties={"weight": "bold", "size": 8.5},
             )
 
-    def _locate(self, points: list[dict[str, Any]]) -> None:
+    def _as_drawn(self) -> pd.DataFrame:
+        """Give the points without those that the loop left out, and in the units that it set."""
+        points = self.points.assign(spot=None)
+        for ax, given in ((ax, own) for ax, own in self._panels if ax in placing.PLACED):
+            drawn = placing.PLACED[ax].points
+            points = points.drop(given.index.difference(drawn.index))
+            converted = drawn.loc[drawn["unit"] != points.loc[drawn.index, "unit"]]
+            columns = [*intervals.BOX_ENDS, "unit"]
+            points.loc[converted.index, columns] = converted[columns]
+        return points
+
+    def _locate(self, points: pd.DataFrame) -> None:
         """Give each drawn point its `spot`: percent from the left and from the top of the page."""
         canvas.lay_out(self.figure)
-        for ax, _ in self._panels:
-            for number, place in placing.SPOTS.get(ax, {}).items():
-                if ax.bbox.padded(1).contains(*(pixels := ax.transData.transform(place))):
+        for ax in (ax for ax, _ in self._panels if ax in placing.PLACED):
+            placed = placing.PLACED[ax]
+            ends = placed.points[["value", "high", "low"]].bfill(axis="columns")["value"]
+            for number, centre in placed.points["centre"].items():
+                pixels = ax.transData.transform(placed.xy(centre, ends[number]))
+                if ax.bbox.padded(1).contains(*pixels):
                     x, y = self.figure.transFigure.inverted().transform(pixels)
-                    points[number]["spot"] = [round(100 * x, 2), round(100 - 100 * y, 2)]
+                    points.at[number, "spot"] = [round(100 * x, 2), round(100 - 100 * y, 2)]
 
     def publish(
         self, note: str = "", legend: bool = True, extra: Sequence[Artist] = (), lacking: str = ""
@@ -182,7 +187,9 @@ class Sheet:
         `note` goes into the caption, and `lacking` says what else is missing. `extra` are further
         entries for the legend; `legend` says whether it has the series.
         """
-        facts, drawn = output.facts_of(self.item, self.points), self._drawn
+        points = self._as_drawn()
+        facts = output.facts_of(self.item, points)
+        drawn = points[points.index.isin(self._drawn.index)]
         forms = dict.fromkeys(filter(None, map(stated.EXPLANATIONS.get, drawn["form"])))
         marks = f"Marks: {'; '.join(forms)}." if forms else ""
         words = set(re.findall(r"\w+", " ".join(drawn["series"].unique())))
@@ -192,12 +199,12 @@ class Sheet:
         if self._not_shown:
             first, count = self._not_shown[0], len(self._not_shown)
             notes.append(f"Not shown, and in the CSV: {count} more blocks, from {first} on.")
-        self._add_legends(legend, extra)
+        self._merge_legends(legend, extra)
         canvas.add_origin(self.figure, captions.state_origin(drawn) if len(drawn) else NO_NUMBER)
-        self._locate(points := output.describe_points(self.points))
-        missing = f"{facts.missing} {lacking}".strip()
-        facts = replace(facts, missing=missing, notes=notes, points=points, drawn=len(drawn) > 0)
-        output.write_points(self.points, Study.find().figures / f"{self.item.id}.csv")
+        self._locate(points)
+        missing, described = f"{facts.missing} {lacking}".strip(), output.describe_points(points)
+        facts = replace(facts, missing=missing, notes=notes, points=described, drawn=len(drawn) > 0)
+        output.write_points(points, Study.find().figures / f"{self.item.id}.csv")
         # A paper's reader needs the cautions, such as an override, and no command.
         own = drawn[(drawn["origin"] == "measured") & (drawn["form"] == "point")]
         cautions = own["text"].dropna().unique()

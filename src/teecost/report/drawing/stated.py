@@ -2,12 +2,12 @@
 
 from typing import Any
 
-import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 
-from teecost.report.drawing.placing import Placed, page_inches
-from teecost.report.drawing.theme import INK, look
+from teecost.errors import TeecostError
+from teecost.report.drawing.placing import Placed, legend_entries, page_inches
+from teecost.report.drawing.theme import INK
 
 CHARACTER_INCHES = 0.06
 SIGNS = {"about": "≈", "at most": "≤", "at least": "≥"}
@@ -49,8 +49,11 @@ def label(
     ax.annotate(text, placed.xy(centre, top), placed.xy(0, 2.5), **style)
 
 
-def draw(ax: Axes, points: pd.DataFrame, placed: Placed) -> None:
-    """Draw the bounds, ranges and gaps among `points`, and a label on each printed value."""
+def draw(ax: Axes, placed: Placed) -> None:
+    """Draw the bounds, ranges and gaps in the legend's colours, and label each printed value."""
+    points, entries = placed.points, legend_entries(ax)
+    if points["centre"].isna().all() and points["form"].isin(EXPLANATIONS).any():
+        raise TeecostError("the paper's bounds have a place only with x='x' and hue='series'.")
     width, xy, axis = placed.width, placed.xy, "x" if placed.horizontal else "y"
     # Before the layout, the axes' share of the sheet's width is only roughly known.
     inches = width / points["x"].nunique() * ax.get_position().width * page_inches(ax)
@@ -61,10 +64,9 @@ def draw(ax: Axes, points: pd.DataFrame, placed: Placed) -> None:
     reach = (max(heights) - min(heights)) or 1
     if ends.isna().all(axis=None):
         ax.set(**{f"{axis}lim": (0, 1), f"{axis}ticks": []})
-    for point, x in zip(points.itertuples(), placed.centres, strict=True):
-        if point.origin != "printed" or pd.isna(x):
-            continue
-        left, colour = x - width * 0.45, look(point.style).colour
+    for point in points.query("origin == 'printed'").dropna(subset="centre").itertuples():
+        x, left = point.centre, point.centre - width * 0.45
+        colour = entries[point.series].get_facecolor() if point.series in entries else "0.7"
         top = point.value if point.form in ("point", "about") else 0.0
         if point.form == "range":
             top = point.high

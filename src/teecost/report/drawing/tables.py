@@ -62,6 +62,7 @@ def html_table(rows: list[list[str]], notes: list[str]) -> str:
 def publish_table(name: str, table: pd.DataFrame, points: pd.DataFrame, note: str = "") -> None:
     """Writes `table` as it is read, without its index, and `points` as its CSV; and shows it."""
     item, study = catalog.item(name), Study.find()
+    output.check_points(item, points)
     cells = table.astype(object).where(table.notna(), "–")
     rows = [
         [" ".join(str(cell).split()) for cell in row] for row in [table.columns, *cells.to_numpy()]

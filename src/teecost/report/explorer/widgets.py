@@ -74,7 +74,7 @@ class Explorer:
         plugins.recall(self._study)
         self.lists = {name: ipywidgets.Dropdown(description=name) for name in (*ABOVE, *OF_RUNS)}
         for name in ("Case", "Run"):
-            self.lists[name].layout.width = "604px"
+            self.lists[name].layout.width = "100%"  # the end of a name is what tells cases apart
         self.notes = ipywidgets.HTML()
         self.pages = {title: ipywidgets.HTML() for title in (*plots, "Runs")}
         *drawn, files = self.pages.values()

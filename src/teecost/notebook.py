@@ -35,6 +35,7 @@ from teecost.claims.ledger import ledger, printed_data
 from teecost.papers import overview
 from teecost.published.summarise import ratios, summarise
 from teecost.report.drawing import overview as overview_table
+from teecost.report.drawing.baseline import describe_baselines
 from teecost.report.drawing.canvas import show
 from teecost.report.drawing.causes import CausesSheet
 from teecost.report.drawing.diagram import Diagram, draw_diagram
@@ -66,6 +67,12 @@ PLOTTED = ["origin", "panel", "series", "x", "value", "unit", "n", "low", "high"
 def say(text: str) -> None:
     """Show a paragraph whose numbers were computed. It is text: nothing in it is markup."""
     display(Markdown(markdown_text(text)))
+
+
+def say_baseline(points: pd.DataFrame) -> None:
+    """Show the values of each baseline among these points that was measured without a target."""
+    for paragraph in describe_baselines(points):
+        say(paragraph)
 
 
 def overheads(runs: pd.DataFrame, by: list[str]) -> pd.DataFrame:

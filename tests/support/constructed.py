@@ -4,29 +4,36 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from teecost.papers.sgx.readers.joins import PHASES
 
 from support.experiments import cases_on
 from teecost.analysis.inventory import describe_runs
 from teecost.analysis.points import Results
 from teecost.analysis.table import frame
 from teecost.config.model import sizes_of
-from teecost.experiments import EXPERIMENTS
+from teecost.experiments import EXPERIMENTS, grid
 from teecost.experiments.base import Sample
+from teecost.papers import catalog
 from teecost.store.rows import case_name
 from teecost.store.runs import Run
 
+RADIX_PHASES = ("histogram_1", "copy_1", "histogram_2", "copy_2", "build", "probe")
+
 
 def constructed(
-    samples, experiments, kinds=("sgx",), scale="paper", pairs=6, noise=0, l3_kib=24576
+    samples, experiments, kinds=("sgx",), scale="paper", pairs=6, noise=0, l3_kib=24576, grids=None
 ):
-    """Results with a comparison for each kind. `samples(experiment, case, kind)` makes a run."""
+    """Results with a comparison for each kind. `samples(experiment, case, kind)` makes a run.
+
+    `grids` has an experiment's `grid`, as in a config.
+    """
     rng, results = np.random.default_rng(1), Results(scale=scale)
     for name in EXPERIMENTS:
         experiment, rows, shown = EXPERIMENTS[name], [], []
         for target in kinds if name in experiments else ():
             cases = cases_on(experiment, sizes_of(scale), target)
             cases = experiment.shorten(cases) if scale == "night" else cases
+            if given := (grids or {}).get(name):
+                cases = grid.changed(experiment, cases, grid.read(experiment, given))
             for side, kind in (("baseline", "plain"), ("target", target)):
                 shared = {"experiment": name, "comparison": f"{target}-vs-plain", "side": side}
                 host = {"l1_kib": "48", "l3_kib": str(l3_kib)}
@@ -38,6 +45,7 @@ def constructed(
                 shared |= {"campaign": "c", "scale": scale, "target": kind, "kind": kind}
                 shared |= {"host": "h", "hardware": "constructed", "override": "", "cpus_busy": 1}
                 shared |= {"origin": "measured", "imported": False}
+                shared |= {"grid": " ".join(given)} if given else {}
                 rows += [
                     shared
                     | {"pair": pair, "run": f"{case}{side}{pair}", "metric": sample.metric}
@@ -52,6 +60,12 @@ def constructed(
                 ]
         fill(results, name, frame(rows), shown)
     return results
+
+
+def full_campaign(paper, **settings):
+    """Results in which every figure of the sgx paper has measured points, each with an interval."""
+    settings = {"scale": "quick", "noise": 0.03} | settings
+    return constructed(halved, catalog.paper(paper).experiments, **settings)
 
 
 def fill(results, experiment, rows, runs):
@@ -82,7 +96,7 @@ def halved(experiment, case, kind):
         yield Sample("time", "s" if experiment == "histogram" else "ns", [cost])
     else:
         rows = case.get("build_rows", 1e6) + case.get("probe_rows", 0)
-        phases = {"rho": PHASES.values(), None: ("selection_1", "join_1", "copy_1")}
+        phases = {"rho": RADIX_PHASES, None: ("selection_1", "join_1", "copy_1")}
         phases = phases.get(case.get("algorithm"), ("build", "probe"))
         seconds = cost * rows / 1e8
         yield Sample("time", "s", [seconds], {"phase": "total"})

@@ -72,6 +72,9 @@ def newest(view: View) -> View:
 
 
 def in_ms(runs: pd.DataFrame) -> pd.DataFrame:
+    """Convert from seconds. The `formula` of the authors' runs says so too."""
+    if "formula" in runs:
+        runs = runs.assign(formula="1000 × (" + runs["formula"] + ")")
     return runs.assign(value=runs["value"] * 1000, unit="ms")
 
 

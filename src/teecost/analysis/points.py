@@ -185,7 +185,7 @@ class Results:
 
     def caches(self, points: pd.DataFrame) -> dict[str, int]:
         """The same for one panel's points. It is empty for a paper's."""
-        return self._caches.get(points["source"].iloc[0], {})
+        return self._caches.get(points["source"].iloc[0], {}) if len(points) else {}
 
     def machines(self) -> list[testbed.Machine]:
         return testbed.machines(self.data.sides)

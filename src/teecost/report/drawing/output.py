@@ -1,6 +1,7 @@
 """Saves an item's files, and the facts about it that the index and the report show."""
 
 import json
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from textwrap import shorten
@@ -13,6 +14,7 @@ from teecost.analysis.points import Results
 from teecost.config import resolved
 from teecost.errors import TeecostError
 from teecost.files import write_json
+from teecost.papers import catalog
 from teecost.papers.catalog import Item
 from teecost.report.drawing import intervals
 from teecost.study import Study
@@ -82,6 +84,13 @@ def facts_of(item: Item, points: pd.DataFrame) -> Facts:
     if results and measured.empty and (grids := results.changed_grids(item)):
         missing += f" Not shown: the campaign's runs, whose {grids} this item has no place for."
     return Facts(origins, missing.strip(), command=command if absent or refused else "")
+
+
+def spell_terms(item: Item, points: pd.DataFrame) -> list[str]:
+    """Give a sentence for each of the paper's `terms` that the name of a series has."""
+    words = set(re.findall(r"\w+", " ".join(points["series"].unique())))
+    terms = catalog.paper(item.paper).terms.items()
+    return [f"{term}: {meaning}." for term, meaning in terms if term in words]
 
 
 def provenance(points: pd.DataFrame) -> list[str]:

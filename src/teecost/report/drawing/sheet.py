@@ -1,7 +1,6 @@
 """A figure: a block of panels for each source of data, above one line on where they came from."""
 
 import math
-import re
 import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -192,9 +191,7 @@ class Sheet:
         drawn = points[points.index.isin(self._drawn.index)]
         forms = dict.fromkeys(filter(None, map(stated.EXPLANATIONS.get, drawn["form"])))
         marks = f"Marks: {'; '.join(forms)}." if forms else ""
-        words = set(re.findall(r"\w+", " ".join(drawn["series"].unique())))
-        terms = catalog.paper(self.item.paper).terms.items()
-        spelt = [f"{term}: {meaning}." for term, meaning in terms if term in words]
+        spelt = output.spell_terms(self.item, drawn)
         notes = list(filter(None, [note.strip(), *spelt, marks, *output.provenance(drawn)]))
         if self._not_shown:
             first, count = self._not_shown[0], len(self._not_shown)

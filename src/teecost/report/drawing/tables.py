@@ -68,7 +68,8 @@ def publish_table(name: str, table: pd.DataFrame, points: pd.DataFrame, note: st
         [" ".join(str(cell).split()) for cell in row] for row in [table.columns, *cells.to_numpy()]
     ]
     facts = output.facts_of(item, points)
-    notes = [text for text in (note, *output.provenance(points)) if text]
+    terms = " ".join(output.spell_terms(item, points))
+    notes = [text for text in (note, terms, *output.provenance(points)) if text]
     # A paper's reader needs no command.
     printed, notes = ([*notes, *filter(None, [last])] for last in (facts.missing, facts.lacking))
     stem = study.figures / item.id

@@ -51,7 +51,6 @@ panels:
   printed: Printed
   radix-join: RHO
   repetitions: Repetitions
-  join: "{}"
 items:
   fig01:
     title: Three joins in an enclave

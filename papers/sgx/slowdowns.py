@@ -1,12 +1,14 @@
-"""Table 2 of the sgx paper from a campaign, by the formulas of its published cells.
+"""Table 2 of the sgx paper from the points of four figures.
 
-Measured cells of Table 2 use the formulas of the published ones, with the host's own last-level
-cache as the boundary. Their intervals come from intervals that hold for all sizes at once, so they
-are wide.
+The paper names no source for a cell, so each takes the figure that has its access pattern.
+Measured cells use the same formulas, with the host's own last-level cache as the boundary.
+Their intervals hold for all sizes at once, so they are wide.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,14 +19,75 @@ from teecost.analysis.evidence import TRACE, trace
 from teecost.analysis.points import COLUMNS, Results, by_pair
 from teecost.analysis.stats import MIN_PAIRS
 from teecost.claims.claim import Data, NoData
-from teecost.papers import catalog
+from teecost.papers import catalog, notebook_views
+from teecost.published import shipped
 
-from .readers.summary import STATISTICS, Cell, cells
-from .setup import INSIDE, MIB, PLAIN
+from .setup import CACHES, INSIDE, MIB, PLAIN
 
 ITEMS = ("fig04", "fig05", "fig07", "fig13")
 # A hash table takes at least this many times the bytes of its input.
 HASH_TABLE_FACTOR = 2
+FITS, EXCEEDS = "Fits the LLC", "Exceeds the LLC"
+LINEAR, RANDOM, DEPENDENT = "Linear access", "Independent random access", "Data-dependent write"
+STATISTICS = {"median": "median", "largest": "max"}
+
+
+@dataclass(frozen=True)
+class Cell:
+    row: str
+    column: str
+    item: str
+    # Enclave times over plain times, in words and from the item's points.
+    what: str
+    ratios: Callable[[Data], pd.Series]
+
+
+def cells(llc: int, build_mib: float) -> Iterator[Cell]:
+    """For a last-level cache of `llc` bytes, and the largest build table of Figure 4."""
+
+    def by_size(item: str, panels: list[str], fits: bool, data: Data) -> pd.Series:
+        ratios = 1 / pd.concat([data.values(item, INSIDE, panel) for panel in panels])
+        return ratios[(ratios.index <= llc) == fits]
+
+    def times(item: str, panel: str, data: Data) -> pd.Series:
+        return data.values(item, INSIDE, panel) / data.values(item, PLAIN, panel)
+
+    for column, item, panels, of in (
+        (LINEAR, "fig13", ["relative"], INSIDE),
+        (RANDOM, "fig05", ["reads", "writes"], "reads and of writes"),
+    ):
+        for row, side in ((FITS, "up to"), (EXCEEDS, "above")):
+            what = f"1 / relative throughput of {of} at each size {side} {llc / MIB:g} MiB"
+            yield Cell(row, column, item, what, partial(by_size, item, panels, row == FITS))
+    what = f"{INSIDE} / {PLAIN} for the plain loop at each number of bins"
+    yield Cell(FITS, DEPENDENT, "fig07", what, partial(times, "fig07", "plain-loop"))
+    what = f"{INSIDE} / {PLAIN} for the build phase at {build_mib:g} MiB"
+    phases = partial(times, "fig04", f"phases:{build_mib:g} MiB")
+    yield Cell(EXCEEDS, DEPENDENT, "fig04", what, lambda data: phases(data).loc[["Build"]])
+
+
+def authors_slowdowns(runs: pd.DataFrame) -> pd.DataFrame:
+    """Give the cells from the authors' runs, through the figures' views in the saved notebooks."""
+    paper = catalog.paper("sgx")
+    points = pd.concat(
+        shipped.as_statistics(paper, item.name, view(runs))
+        for item in paper.items
+        if item.name in ITEMS and (view := notebook_views.find(item, "authors"))
+    )
+    files = points.groupby("item")["file"].agg(lambda names: " ".join(sorted(set(names))))
+    rows = [
+        {
+            "panel": panel,
+            "series": cell.row,
+            "x": cell.column,
+            "mean": 100 * (cell.ratios(Data(points)).agg(function) - 1),
+            "formula": f"100 × ({function}({cell.what} in {cell.item}) - 1)",
+            "file": files[cell.item],
+        }
+        for cell in cells(CACHES["L3"], 100)
+        for panel, function in STATISTICS.items()
+    ]
+    return pd.DataFrame(rows).assign(style="sgx", origin="derived", unit="%")
 
 
 def _ratios(cell: Cell, view: pd.DataFrame) -> pd.DataFrame:
@@ -87,11 +150,12 @@ def _rows(results: Results, views: dict[str, pd.DataFrame]) -> Iterator[dict[str
             yield shared | place | dict(zip(("value", "low", "high"), percents, strict=True))
 
 
-def slowdowns(results: Results) -> pd.DataFrame:
-    """Points for the item "sgx/table2". A cell without a size on its side of the cache has none."""
-    found: dict[str, dict[str, pd.DataFrame]] = defaultdict(dict)
+def measured_slowdowns(results: Results) -> pd.DataFrame:
+    """Give a campaign's cells as points. One without a size on its side of the cache has none."""
+    # By comparison, and by those values of a `grid` that have panels of their own in a figure.
+    found: dict[tuple[str, str], dict[str, pd.DataFrame]] = defaultdict(dict)
     for item in ITEMS:
         for view in results.views(f"sgx/{item}"):
-            found[view["comparison"].iloc[0]][item] = view
+            found[view["comparison"].iloc[0], view["grid_values"].iloc[0]][item] = view
     rows = [row for views in found.values() for row in _rows(results, views)]
     return pd.DataFrame(rows, columns=COLUMNS)

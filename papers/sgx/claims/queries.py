@@ -5,10 +5,11 @@ import pandas as pd
 from teecost.claims.claim import Claim, Data, gain, loss, share
 from teecost.claims.stated import about, exactly, spans, up_to
 
-from ..readers.queries import QUERIES, SCALE_FACTORS
 from ..setup import INSIDE, INSIDE_O, PLAIN, PLAIN_O
 from .joins import access_times, build_time
 
+QUERIES = ("Q3", "Q10", "Q12", "Q19")
+SCALE_FACTORS = (10, 100)
 WITHOUT_COPY = "Times are those of the published bars, which leave out the copies between joins."
 
 

@@ -1,22 +1,6 @@
-"""The raw files of the sgx paper, and the statistics of its figures, tables and claims."""
+"""Reads the raw files of the sgx paper. Its notebooks lead from those rows to the figures."""
 
-from collections.abc import Iterator
-
-import pandas as pd
-
-from teecost.published.summarise import Row
-
-from .. import setup
-from . import histogram, joins, memory, phases, queries, summary
 from .files import read
+from .undrawn import for_claims
 
-__all__ = ["read", "setup", "statistics"]
-
-
-def statistics(tidy: pd.DataFrame) -> Iterator[Row]:
-    figures = [row for part in (joins, memory, histogram, queries) for row in part.figures(tidy)]
-    yield from sorted(figures, key=lambda row: row["item"])
-    yield from summary.slowdowns(tidy, figures)
-    yield from joins.for_claims(tidy)
-    yield from summary.repetitions(tidy)
-    yield from phases.statistics(tidy)
+__all__ = ["for_claims", "read"]

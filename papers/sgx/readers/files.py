@@ -31,6 +31,10 @@ def _flag(raw: pd.DataFrame, name: str) -> pd.Series:
     return raw["flags"].map(lambda words: name in words.split())
 
 
+def _spell(number: float) -> str:
+    return f"{number:g}".replace("e+0", "e")
+
+
 def _long(raw: pd.DataFrame, ticks_per_second: float) -> pd.DataFrame:
     """These files have a line per value, and a run starts at its throughput."""
     unit = raw["measurement"].map(UNITS)
@@ -39,6 +43,7 @@ def _long(raw: pd.DataFrame, ticks_per_second: float) -> pd.DataFrame:
             "metric": raw["measurement"].replace(METRICS),
             "value": raw["value"].where(unit.notna(), raw["value"] / ticks_per_second),
             "unit": unit.fillna("s"),
+            "formula": np.where(unit.notna(), "value", f"value / {_spell(ticks_per_second)}"),
             "run": raw["run"].where(raw["measurement"] == "throughput").ffill(),
             "algorithm": raw["alg"].replace(ALGORITHMS),
             "variant": np.where(_flag(raw, "UNROLL"), "optimised", "plain"),
@@ -83,6 +88,7 @@ def _histogram(raw: pd.DataFrame) -> pd.DataFrame:
         metric="time",
         value=raw["cpuCycles"] / HERTZ,
         unit="s",
+        formula=f"cpuCycles / {_spell(HERTZ)}",
         mitigation=mitigation,
         variant=np.select(variant, ["simd", "unrolled"], "plain"),
         unroll=raw["unroll_factor"],
@@ -98,6 +104,7 @@ def _random_access(raw: pd.DataFrame) -> pd.DataFrame:
         # writeOps counts the reads too.
         value=raw["timeMicroSec"] * 1000 / raw["writeOps"],
         unit="ns",
+        formula="1000 × timeMicroSec / writeOps",
         access=raw["workload"].replace({"write_u": "write"}),
         bytes=raw["totalDataSize"],
     )
@@ -111,6 +118,7 @@ def _scan(raw: pd.DataFrame) -> pd.DataFrame:
         metric="throughput",
         value=raw["entries"] * raw["numRuns"] / seconds / 2**30,
         unit="GiB/s",
+        formula=f"entries × numRuns / (cpuCycles / reruns / {_spell(HERTZ)}) / 2^30",
         bytes=raw["entries"],
         passes=raw["numRuns"],
         threads=raw["numThreads"],
@@ -138,7 +146,11 @@ READERS = {
     f"{MICRO.format('SimdScanMulti')}/write-rate.csv": _scan,
     f"{MICRO.format('SimdScanMulti')}/cross-numa.csv": _scan,
 }
-COLUMNS = ["experiment", "target", "kind", "hardware", "metric", "value", "unit", "run", "file"]
+# Every row has these. All other columns are parameters.
+COLUMNS = [
+    *("experiment", "target", "kind", "hardware", "metric", "value", "unit"),
+    *("run", "file", "formula"),
+]
 
 
 def read(folder: Path) -> pd.DataFrame:

@@ -1,7 +1,7 @@
 """Bars of overheads and absolute values, for any number of generations and places."""
 
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import groupby
 from typing import Any
 
@@ -82,23 +82,35 @@ def _label_places(ax: Axes, places: Sequence[str]) -> None:
         _ticks(ax, places, room)
 
 
-def finish_panel(ax: Axes, part: pd.DataFrame, label: str = "") -> None:
-    """As `finish_bars`, and fit the ticks and the scale. `label` names an axis in percent."""
-    if (points := finish_bars(ax, part)).empty:
-        return
-    if ax.yaxis_inverted():  # the bars are horizontal, so their ticks have room
-        ax.set(xlabel=points["unit"].iloc[0], ylabel="")
-        return
-    _label_places(ax, [tick.get_text() for tick in ax.get_xticklabels()])
+def _fit_scale(ax: Axes, points: pd.DataFrame) -> None:
     unit, values = points["unit"].iloc[0], points["value"].astype(float)
-    ax.set(xlabel="", ylabel=f"{label} (%)" if label and unit == "%" else unit)
-    if points["origin"].iloc[0] != "measured":
-        return
-    if points["panel"].iloc[0].startswith("Overhead"):
+    if points["panel"].iloc[0].startswith("Overhead") or (values < 0).any():
         ax.axhline(0, color=INK, linewidth=0.6)
     elif unit.endswith("s") and values.max() > SPAN * values.min() > 0:
         log_axis(ax, "y")
         ax.set_ylim(bottom=values.min() / 4)
         ax.set_ylabel(f"{unit}, log scale")
-    else:
+    elif unit != "%" or not (points["low"] < 0).any():
         ax.set_ylim(bottom=0)
+
+
+def finish_panel(
+    ax: Axes, part: pd.DataFrame, label: str = "", rename: Callable[[str], str] = str
+) -> pd.DataFrame:
+    """As `finish_bars`, and fit the ticks and the scale.
+
+    `label` names an axis in percent, and `rename` gives the text for each x.
+    """
+    if (points := finish_bars(ax, part)).empty:
+        return points
+    unit = points["unit"].iloc[0]
+    label = f"{label} (%)" if label and unit == "%" else unit
+    if ax.yaxis_inverted():  # the bars are horizontal, so their ticks have room
+        ax.set_yticks(ax.get_yticks(), [rename(tick.get_text()) for tick in ax.get_yticklabels()])
+        ax.set(xlabel=label, ylabel="")
+        return points
+    _label_places(ax, [rename(tick.get_text()) for tick in ax.get_xticklabels()])
+    ax.set(xlabel="", ylabel=label)
+    if points["origin"].iloc[0] == "measured":
+        _fit_scale(ax, points)
+    return points

@@ -10,7 +10,7 @@ from teecost.papers.notebook_views import View as View
 # The further shades that a kind of target has, as in the style "plain/2".
 SHADES = ("2", "3", "4")
 # Each suffix has the shade of the published series that it stands beside (drawing.theme.SHADES).
-SUFFIXES = {"O": 2, "DoE": 3, "remote": 3, "tuned": 4, "PostgreSQL": 2}
+SUFFIXES = {"O": 2, "DoE": 3, "remote": 3, "tuned": 3, "PostgreSQL": 2}
 # That of any other, such as a further engine's name.
 OTHER_SHADE = 3
 UNMARKED = {"suffix": "", "ratio": False, "setting": "", "drawn": True}

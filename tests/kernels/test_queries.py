@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from teecost.papers.sgx.views import VIEWS
 
 from teecost import hosts
 from teecost.config.model import HostSpec
@@ -15,6 +14,7 @@ from teecost.experiments.kernels import kernel
 from teecost.experiments.kernels.query import VARIANTS, Query, columns, reference
 from teecost.experiments.machine import Machine
 from teecost.hosts.site import Site
+from teecost.papers import catalog, notebook_views
 from teecost.study import Study
 
 CASE = {"query": "Q3", "variant": "plain", "scale_factor": 0.01, "threads": 1}
@@ -110,7 +110,8 @@ def test_figure_17_adds_up_a_runs_phases():
         for variant, factor in (("unrolled", 1), ("tuned", 100))
         for phase, seconds in times.items()
     ]
-    view = VIEWS["fig17"](pd.DataFrame(rows)).query("suffix == 'O'")
+    place = notebook_views.find(catalog.item("sgx/fig17"), "measured")
+    view = place(pd.DataFrame(rows)).query("suffix == 'O'")
     assert view.set_index(["panel", "x"])["value"].to_dict() == {
         ("published:10", "Q3"): 7,
         ("published:10", "Q3 selection"): 3,

@@ -6,7 +6,6 @@ import pandas as pd
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
-from teecost.papers.sgx.views import VIEWS
 
 from support.experiments import cases_on
 from teecost.analysis.marking import completed
@@ -17,6 +16,7 @@ from teecost.experiments.kernels.scan import PERIOD, Scan, expected_answer, scan
 from teecost.experiments.machine import machine
 from teecost.hosts import native
 from teecost.hosts.job import Footprint
+from teecost.papers import catalog, notebook_views
 from teecost.published import shipped
 
 SCAN, RANDOM = Scan(), RandomAccess()
@@ -154,7 +154,8 @@ def test_the_paper_scale_has_just_the_published_points(item, experiment):
         for case in experiment.cases("paper")
         for side, (kind, name, value) in sides.items()
     )
-    view = completed(VIEWS[item](runs)).query("panel != 'chase'")
+    place = notebook_views.find(catalog.item(f"sgx/{item}"), "measured")
+    view = completed(place(runs)).query("panel != 'chase'")
     if item == "fig05":  # Twice the time is half the speed.
         speeds = view.groupby("side")["value"].mean()
         assert speeds["target"] / speeds["baseline"] == 0.5

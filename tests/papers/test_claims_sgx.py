@@ -3,7 +3,7 @@
 from functools import cache
 
 import pytest
-from teecost.papers.sgx.slowdowns import slowdowns
+from teecost.papers.sgx.slowdowns import measured_slowdowns
 
 from support.constructed import constructed, halved
 from teecost.claims import measured
@@ -78,6 +78,6 @@ def test_a_target_at_half_the_speed(study, name, verdict, value):
 
 
 def test_table_2_has_every_cell(study):
-    points = slowdowns(results("sgx"))
+    points = measured_slowdowns(results("sgx"))
     assert not points.duplicated(["panel", "series", "x"]).any()
     assert points["value"].tolist() == pytest.approx([100] * 12)

@@ -1,16 +1,47 @@
 """The sgx paper: its published points, its claims, and the traps in the authors' files."""
 
+import re
+
+import pandas as pd
 import pytest
 from teecost.papers.sgx import readers as sgx
-from teecost.papers.sgx.views.histogram import histogram_by_bins, histogram_by_factor
 
+from support.constructed import constructed, full_campaign, halved, put
+from support.notebooks import Kernel
 from teecost.claims.claim import Data
 from teecost.claims.ledger import check, claims, printed_data
-from teecost.papers import catalog
+from teecost.papers import catalog, notebook_views
 from teecost.published import shipped
 from teecost.study import PROJECT
 
 RAW = PROJECT.parent / "shared" / "authors-data" / "sgx"
+NOTEBOOKS = [name for name in catalog.notebooks() if name.startswith("sgx/")]
+GRIDS = {
+    "several values": {
+        "histogram": {"rows": [1 << 20, 1 << 21]},
+        "join": {"threads": [1, 4]},
+        "random": {"accesses": [1 << 20, 1 << 21]},
+        "scan": {"selectivity": [5, 50]},
+        "numa": {"threads": [2, 4]},
+        "query": {"threads": [1, 4]},
+    },
+    "other sizes": {
+        "histogram": {"bins": [64]},
+        "join": {"build_rows": [1 << 16, 1 << 23], "radix_bits": [8, 9]},
+        "random": {"bytes": ["64 MiB"]},
+        "scan": {"threads": [4], "bytes": ["1 MiB", "64 MiB"]},
+        "numa": {"bytes": ["1 MiB", "2 MiB"]},
+        "query": {"scale_factor": [0.5, 1, 2]},
+    },
+    "one variant": {
+        "histogram": {"variant": ["simd"]},
+        "join": {"variant": ["tuned"]},
+        "random": {"access": ["chase"]},
+        "scan": {"output": ["ids"], "data": ["outside"]},
+        "numa": {"cores": ["remote"]},
+        "query": {"variant": ["tuned"], "query": ["Q12"]},
+    },
+}
 
 
 @pytest.fixture(scope="module")
@@ -102,7 +133,8 @@ def test_a_verdict_follows_the_data():
 
 def test_the_authors_histogram_runs_land_where_a_campaign_would(tidy, data):
     runs = tidy.query("experiment == 'histogram' and target == 'Plain CPU'")
-    for item, view in (("fig07", histogram_by_bins), ("fig08", histogram_by_factor)):
+    for item in ("fig07", "fig08"):
+        view = notebook_views.find(catalog.item(f"sgx/{item}"), "measured")
         means = view(runs).groupby(["panel", "x"])["value"].mean()
         for panel in means.index.unique("panel"):
             published = data.values(item, "Plain CPU", panel)
@@ -125,3 +157,64 @@ def test_a_run_has_each_metric_once_and_names_its_first_line(tidy):
     run = tidy.query("experiment == 'tpch'").iloc[-1]["run"]
     path, line = run.split(":")
     assert ",throughput," in (RAW / path).read_text().splitlines()[int(line) - 1]
+
+
+def test_a_formula_gives_the_unit_of_its_point():
+    formula = shipped.statistics("sgx").query("item == 'fig07' and unit == 'ms'")["formula"].iloc[0]
+    assert formula.startswith("1000 × (cpuCycles / 2.9e9) where target=Plain CPU,")
+
+
+def unusual_campaign(what):
+    if what == "no runs":
+        return constructed(halved, [])
+    results = full_campaign("sgx", pairs=2 if what == "two pairs" else 6, grids=GRIDS.get(what))
+    if what == "the baseline alone":
+        for name in catalog.paper("sgx").experiments:
+            put(results, name, results.runs(name).query("side == 'baseline'"))
+    return results
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("what", [*GRIDS, "the baseline alone", "two pairs", "no runs"])
+def test_the_notebooks_draw_any_campaign(study, monkeypatch, what):
+    results = unusual_campaign(what)
+    for name in NOTEBOOKS:
+        with monkeypatch.context() as patch:
+            said = Kernel(patch, results).run_all(name).said
+        assert said and not [text for text in said if re.search(r"\bnan\b", text)]
+    for item in (item for item in catalog.paper("sgx").items if not item.diagram):
+        points = pd.read_csv(study.figures / f"{item.id}.csv")
+        assert not points.duplicated(["source", "panel", "series", "x"]).any()
+        if item.experiment and what in ("several values", "the baseline alone", "two pairs"):
+            assert "measured" in set(points["origin"]), item.id
+    table = (study.figures / "sgx/table2.md").read_text()
+    assert not re.search(r"\bnan\b", table)
+    if what == "several values":
+        assert "grid, rows 1048576 (%)" in table and "grid, rows 2097152 (%)" in table
+
+
+def test_n7_a_logarithmic_axis_on_figure_11_has_tick_labels(study, monkeypatch):
+    def with_log_axis(source):
+        labels = '    ax.set(xlabel="Task queue"'
+        return source.replace(labels, f'    nb.log_axis(ax, "y")\n{labels}')
+
+    kernel = Kernel(monkeypatch, full_campaign("sgx")).run_all("sgx/runtime", with_log_axis)
+    figure = kernel.figures["sgx/fig11"]
+    figure.draw_without_rendering()
+    assert len(figure.axes) == 2
+    for ax in figure.axes:
+        low, high = ax.get_ylim()
+        ticks = ax.get_yticklabels(which="both")
+        shown = [tick.get_text() for tick in ticks if low <= tick.get_position()[1] <= high]
+        assert ax.get_yscale() == "log" and len(list(filter(None, shown))) >= 2
+
+
+def test_figure_17_stacks_a_querys_copies_on_its_selections(study, monkeypatch, data):
+    figure = Kernel(monkeypatch, constructed(halved, [])).run_all("sgx/scans").figures["sgx/fig17"]
+    (ax,) = (ax for ax in figure.axes if ax.get_title() == "SF 100, as described")
+    times = data.values("fig17", "SGX DiE O", "described:100")
+    # This series is the last of four in the second group.
+    bars = [bar for group in ax.containers for bar in group]
+    heights = [bar.get_height() for bar in bars if bar.get_center()[0] == pytest.approx(1.3)]
+    selections = times["Q10 selection"]
+    assert heights == pytest.approx([times["Q10"], selections + times["Q10 copy"], selections])

@@ -102,7 +102,7 @@ def test_the_report_counts_a_case_once_and_keeps_its_phases_apart(study):
 
 @pytest.mark.parametrize(("l3_kib", "cells"), [(24 << 10, 2), (256 << 10, 0)])
 def test_table_2_has_a_build_beyond_the_cache_only_if_it_was(study, l3_kib, cells):
-    points = slowdowns.slowdowns(constructed(halved, ["join"], l3_kib=l3_kib))
+    points = slowdowns.measured_slowdowns(constructed(halved, ["join"], l3_kib=l3_kib))
     assert points["value"].tolist() == pytest.approx([100] * cells)
     assert points["series"].tolist() == ["Exceeds the LLC"] * cells
 

@@ -1,4 +1,4 @@
-"""Writes docs/reference.md from the config's schema and the command line's parser."""
+"""Writes docs/reference.md from the config's schema, the command line and the experiments."""
 
 import argparse
 import re
@@ -10,6 +10,8 @@ from typing import Any
 import yaml
 
 from teecost.cli import build_parser
+from teecost.experiments import BUILT_IN, EXPERIMENTS, FROM_CONFIG
+from teecost.experiments.base import Case
 from teecost.study import PROJECT
 
 PAGE = Path(__file__).with_name("reference.md")
@@ -22,6 +24,42 @@ HEAD = """# Reference
 Each top-level key of a `--configfile`, and then of `--config`, replaces that key of `config/config.yaml`. A mapping after `--config` adds to that of a `--configfile`, as in any Snakemake workflow. Unknown keys are refused.
 Times are written as `90s`, `30min` or `8h`, sizes as `4GiB`, and a precision as `1%`.
 """  # noqa: E501
+EXPERIMENTS_HEAD = """
+## Parameters of the experiments
+
+These are the values that each experiment's cases have. Not every combination is a case. A [`grid`](running.md#changing-an-experiments-cases) changes them,
+and each becomes a column of the tidy table. `sql`, `transactions` and `command` have [a page of their own](own-workload.md)."""  # noqa: E501
+MOST_VALUES = 6
+# For the parameters whose names do not say enough. An experiment's name may come first.
+MEANINGS = {
+    "sweep": "What the steps vary",
+    "steps": "The numbers of clients that one run goes through",
+    "bandwidth steps": "The streams or bytes that one run goes through",
+    "roundtrip steps": "The reply sizes in bytes that one run goes through",
+    "wakeup steps": "The pauses in µs that one run goes through",
+    "link": "Where the other end is",
+    "hops": "Proxies on the way",
+    "until": "What ends the boot",
+    "cpus": "How many CPUs it uses",
+    "events": "Searches for primes in one run",
+    "depth": "Requests in flight on each stream",
+    "variant": "How its loops are written",
+    "unroll": "Bins computed before the first store",
+    "queue": "How the threads get their tasks",
+    "result": "Memory for the join's output",
+    "enclave": "Whether an SGX enclave grows",
+    "cores": "The NUMA node of its threads, against that of its data",
+    "output": "A bit vector, or row ids",
+    "selectivity": "Percent of rows that match",
+    "data": "In an enclave's memory, or outside",
+    "bounds": "Bounds on `l_quantity` that one run goes through",
+    "deadline": "Seconds after which a load has failed",
+    "tail_bytes": "The largest reply that gets a 99.9th percentile",
+    "size": "The paper's arrays, or four times the caches",
+    "cluster": "One node, three on one host, or three hosts",
+    "waits": "Keying and think times",
+    "warm_up": "Operations before the timing",
+}
 SHARED = ("--help", "--config", "--configfile")
 
 
@@ -69,6 +107,29 @@ def list_commands() -> Iterator[str]:
             yield f"  - `{spell(argument)}`: {argument.help}."
 
 
+def spell_values(cases: list[Case], parameter: str) -> str:
+    values = list(dict.fromkeys(case[parameter] for case in cases if parameter in case))
+    is_numeric = all(type(value) in (int, float) for value in values)
+    texts = [f"{value:.12g}" for value in sorted(values)] if is_numeric else list(map(str, values))
+    if is_numeric and len(texts) > MOST_VALUES:
+        return f"{len(texts)} values from `{texts[0]}` to `{texts[-1]}`"
+    return ", ".join(f"`{text}`" for text in texts if text)
+
+
+def list_experiments() -> Iterator[str]:
+    for name in sorted(BUILT_IN - set(FROM_CONFIG)):
+        experiment = EXPERIMENTS[name]
+        grids = [experiment.cases(scale) for scale in ("quick", "paper")]
+        yield from ("", f"### `{name}`", "")
+        if keys := ", ".join(f"`{key}`" for key in experiment.setting_schemas):
+            yield from (f"Its [settings](experiments.md#their-settings) are {keys}.", "")
+        yield from ("| Parameter | Meaning | At `quick` | At `paper` |", "|---|---|---|---|")
+        for parameter in dict.fromkeys(key for cases in grids for case in cases for key in case):
+            if any(values := [spell_values(cases, parameter) for cases in grids]):
+                meaning = MEANINGS.get(f"{name} {parameter}") or MEANINGS.get(parameter, "")
+                yield f"| `{parameter}` | {meaning} | {' | '.join(values)} |"
+
+
 def compose() -> str:
     schema = yaml.safe_load((PROJECT / "workflow/schemas/config.schema.yaml").read_bytes())
     commands = [
@@ -78,7 +139,17 @@ def compose() -> str:
         "Those marked † also take `--configfile` and `--config`.",
         "",
     ]
-    return "\n".join([HEAD, *list_keys(schema), *commands, *list_commands(), ""])
+    return "\n".join(
+        [
+            HEAD,
+            *list_keys(schema),
+            *commands,
+            *list_commands(),
+            EXPERIMENTS_HEAD,
+            *list_experiments(),
+            "",
+        ]
+    )
 
 
 if __name__ == "__main__":

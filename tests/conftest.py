@@ -30,6 +30,7 @@ from teecost.targets import nitro_cli, nitro_pool
 LONGEST = (
     "workflow",
     "snakemake",
+    "notebooks",
     "native",
     "gramine_target",
     "guests",

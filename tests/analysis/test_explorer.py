@@ -65,9 +65,11 @@ def test_the_plots_have_the_overhead_its_interval_and_each_pair(stored):
     found = teecost.overhead(sides["baseline"], sides["target"])
     names = opened()
     selection = names["explorer"].selection
-    interval, point = drawn(names["overheads"], selection)[0].axes[0].collections
-    assert 1 + point.get_offsets()[0, 0] / 100 == pytest.approx(found.ratio)
-    assert 1 + interval.get_segments()[0][:, 0] / 100 == pytest.approx([found.low, found.high])
+    ax = drawn(names["overheads"], selection)[0].axes[0]
+    (mark,) = (line for line in ax.lines if line.get_marker() == "o" and len(line.get_xdata()))
+    assert 1 + mark.get_xdata()[0] / 100 == pytest.approx(found.ratio)
+    (interval,) = ax.collections[0].get_segments()
+    assert 1 + interval[:, 0] / 100 == pytest.approx([found.low, found.high])
     values, ratios = drawn(names["pairs"], selection)[0].axes
     assert sorted(y for line in values.lines for y in line.get_ydata()) == sorted(table["value"])
     minutes, each = ratios.collections[0].get_offsets().T

@@ -39,4 +39,4 @@ def test_a_zero_is_kept_all_the_way_to_the_report(study, monkeypatch):
     assert precision.reached(replace(series, precision=Precision(1e9, 1)), pairs * 2)
     rows = tabulate(study, stored_runs(study).counted).query("fact")
     assert len(rows) == 12 and points._spread(rows, boxes=False)["high"] == 0
-    assert points._ratio(rows) is None
+    assert points._ratio(rows, None) is None

@@ -44,13 +44,13 @@ def step(*words):
     [
         ("paper.yaml", "caption:", "captoin:", "unknown key 'captoin'. Did you mean 'caption'"),
         ("paper.yaml", "    title: Copying by block size\n", "", "fig01 has no title"),
-        ("paper.yaml", "{time: Time}", "[time]", "panels has to be keys with values"),
+        ("paper.yaml", "{rate: Rate}", "[rate]", "panels has to be keys with values"),
         ("paper.yaml", "items:", "items: [", "not valid YAML"),
         ("paper.yaml", "mine-copying", "mine-copyng", "no experiment 'mine-copyng'"),
-        ("views.py", '"fig01"', '"fig1"', "for the view 'fig1'. Did you mean 'fig01'"),
-        ("views.py", "VIEWS", "VIEW", "'VIEWS'"),
-        ("claims.py", '"%"), "fig01"', '"%"), "fig02"', "no item 'fig02'"),
-        ("claims.py", 'panel="Overhead"', 'panel="Time"', "panel 'Time'. Did you mean 'time'"),
+        ("paper.yaml", "work: Compute", "work: Computing", "work 'Computing'. Choose from"),
+        ("readers.py", "value=", "rate=", "that is called 'value'"),
+        ("claims.py", 'item="fig01"', 'item="fig02"', "no item 'fig02'"),
+        ("claims.py", 'panel="Overhead"', 'panel="Rate"', "panel 'Rate'. Did you mean 'rate'"),
     ],
 )
 def test_a_key_that_matches_nothing_is_an_error(paper, file, old, new, cause):
@@ -68,7 +68,7 @@ def test_a_new_paper_is_whole_and_files_that_nothing_uses_are_named(study, paper
     for name in (*names, "papers/mine/helper.py", "notebooks/scratch.ipynb"):
         (study.root / name).parent.mkdir(parents=True, exist_ok=True)
         (study.root / name).write_text("")
-    with (paper / "views.py").open("a") as file:
+    with (paper / "claims.py").open("a") as file:
         file.write("from . import helper\n")
     expected = [re.sub(r"(other|theirs)/.*", r"\1", name) for name in names]
     assert sorted(one.reason.split()[0] for one in strays(study)) == sorted(expected)
@@ -153,7 +153,8 @@ def test_runs_that_cannot_be_read_are_counted_and_named(study, tmp_path, capsys)
 
 
 def test_a_view_that_merges_cases_is_told_so(study, monkeypatch):
-    merging = {"fig07": lambda runs: runs.assign(x=1, panel="Overhead")}
-    monkeypatch.setattr("teecost.analysis.points.views_of", lambda paper: merging)
+    def merging(runs):
+        return runs.assign(x=1, panel="Overhead")
+
     with pytest.raises(TeecostError, match=r"several values of a pair at x = 1: .*bins=.*Filter"):
-        constructed(halved, ["histogram"], scale="smoke").points("sgx/fig07")
+        constructed(halved, ["histogram"], scale="smoke").points("sgx/fig07", measured=merging)

@@ -11,7 +11,7 @@ import teecost
 from teecost.errors import TeecostError
 from teecost.papers import catalog
 from teecost.published import authors, shipped
-from teecost.published.summarise import Place, ratio
+from teecost.published.summarise import ratios
 from teecost.published.verify import differences, verify
 from teecost.study import PROJECT
 
@@ -119,12 +119,12 @@ def test_each_printed_value_has_its_section_and_the_fields_of_its_form(paper):
 
 
 def test_the_interval_of_an_unpaired_ratio_covers():
-    rng, place, hits = np.random.default_rng(1), Place("", "", "", "", ""), 0
-    for _ in range(1500):
-        above, below = (
-            pd.DataFrame({"value": rng.normal(mean, sd, n), "file": "f"})
-            for mean, sd, n in ((150, 12, 4), (100, 3, 10))
-        )
-        found = ratio(place, above, below, "")
-        hits += found["low"] <= 1.5 <= found["high"]
-    assert 0.93 <= hits / 1500 <= 0.97
+    rng = np.random.default_rng(1)
+    above, below = (
+        pd.DataFrame(
+            {"x": np.repeat(range(1500), n), "value": rng.normal(mean, sd, 1500 * n)}
+        ).assign(file="f", target="t", kind="plain", unit="s")
+        for mean, sd, n in ((150, 12, 4), (100, 3, 10))
+    )
+    found = ratios(above, below)
+    assert 0.93 <= ((found["low"] <= 1.5) & (found["high"] >= 1.5)).mean() <= 0.97

@@ -42,7 +42,8 @@ def test_the_first_screen_has_the_worst_and_the_rest_is_a_link_away(study, compa
         tees=[],
         overview=arranged([]),
         lanes={},
-        evidence={"runs": [], "traces": [], "groups": {}},
+        evidence={"runs": [], "traces": [], "groups": {"causes": {"points": []}}},
+        causes_picture="",
     )
     with screen() as page:
         page.set_content(html)

@@ -91,6 +91,8 @@ function filterClaims(verdict) {
   for (const paper of document.querySelectorAll("#claims .of-paper")) paper.hidden = !paper.querySelector("[data-verdict]:not([hidden])");
 }
 document.querySelector("#claims fieldset").onchange = (event) => filterClaims(event.target.value);
+// After Back, the browser restores the chosen button and not the rows.
+addEventListener("pageshow", () => setTimeout(() => filterClaims(document.querySelector("#claims input:checked").value)));
 for (const [anchor, verdict] of [["#differences", "differs"], ["#claims", ""]]) {
   for (const one of document.querySelectorAll(`a[href="${anchor}"]`)) one.addEventListener("click", () => filterClaims(verdict));
 }

@@ -53,6 +53,20 @@ class Evidence:
             "points": list(map(self._shorten, points)),
         }
 
+    def add_causes(self, points: list[dict[str, Any]], sections: list[Section]) -> None:
+        """A measured point of the causes has the runs of its row of the table of overheads."""
+        traces = {
+            (row["experiment"], row["comparison"], row["case"], row["metric"]): row[TRACE]
+            for section in sections
+            for row in section.overheads
+        }
+        traced = (p | {TRACE: traces.get((p["panel"], *p["key"]), [])} for p in points)
+        self._groups["causes"] = {
+            "title": "Time for the same work, against the baseline",
+            "notebook": "notebooks/causes.html",
+            "points": list(map(self._shorten, traced)),
+        }
+
     def as_json(self) -> dict[str, Any]:
         return {
             "runs": list(self._runs),

@@ -13,11 +13,12 @@ from teecost.analysis.findings import findings
 from teecost.claims.ledger import VERDICTS
 from teecost.config.model import Config
 from teecost.errors import Problem, describe
+from teecost.files import read_json
 from teecost.hosts.record import hardware
 from teecost.papers import catalog
 from teecost.published import shipped
 from teecost.report import appendix, chart, macros, measurements, notebooks, runs, templates
-from teecost.report.drawing import output, overview
+from teecost.report.drawing import causes, output, overview
 from teecost.report.evidence import Evidence
 from teecost.study import Study
 
@@ -84,6 +85,7 @@ def write_report(campaign: Campaign, problems: list[Problem]) -> None:
         evidence.add_item(catalog.item(name), own)
     for section in sections:
         evidence.add_section(section)
+    evidence.add_causes(read_json(causes.points_path(study)), sections)
     templates.write(
         study.figures / "report.html",
         "report.html.j2",
@@ -105,6 +107,7 @@ def write_report(campaign: Campaign, problems: list[Problem]) -> None:
         tees=measurements.name_tees(campaign),
         overview=overview.arranged(entries),
         lanes=chart.lay_out(entries),
+        causes_picture=base64.b64encode((study.figures / "causes.png").read_bytes()).decode(),
         evidence=evidence.as_json(),
     )
     macros.write(study, claims, entries, campaign.overheads)

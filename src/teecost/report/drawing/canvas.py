@@ -3,10 +3,12 @@
 import io
 import textwrap
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import PIL.Image
 from IPython.display import Image, Markdown, display
+from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
@@ -37,6 +39,15 @@ def lay_out(figure: Figure) -> None:
     if (engine := figure.get_layout_engine()) and figure.axes:
         engine.execute(figure)
     figure.set_layout_engine(None)
+
+
+def find_spot(ax: Axes, x: float, y: float) -> list[float] | None:
+    """After `lay_out`, give a point's place in percent from the left and the top of the page."""
+    if not ax.bbox.padded(1).contains(*(pixels := ax.transData.transform((x, y)))):
+        return None
+    page: Any = ax.get_figure(root=True)
+    across, up = page.transFigure.inverted().transform(pixels)
+    return [round(100 * across, 2), round(100 - 100 * up, 2)]
 
 
 def write(figure: Figure, stem: Path) -> None:

@@ -1,12 +1,15 @@
 """The frame around the figure of causes, and its files."""
 
 from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
 
 from teecost.analysis.causes import CONTROL, MECHANISM, REST, TEE, as_slowdowns
+from teecost.files import write_json
 from teecost.report.drawing import canvas, captions, intervals, output, theme
 from teecost.study import Study
 
@@ -61,6 +64,10 @@ def state_origin(table: pd.DataFrame) -> str:
     return captions.state_origin(table.assign(form="point", kinds=measured, file=files))
 
 
+def points_path(study: Study) -> Path:
+    return study.derived_of(study.campaign) / "items" / "causes.json"
+
+
 class CausesSheet:
     """As `Sheet`, with a panel for each source of a table of causes."""
 
@@ -84,13 +91,25 @@ class CausesSheet:
             points = points.assign(value=points["ratio"], verdict=verdicts.fillna("not tested"))
             yield ax, intervals.as_long(points)
 
+    def _describe_points(self) -> Iterator[dict[str, Any]]:
+        """Give what the report shows on a click, and where."""
+        for ax, points in zip(self._axes, self._sources, strict=False):
+            spots = [canvas.find_spot(ax, *place) for place in points[["ratio", "y"]].to_numpy()]
+            shown = points.assign(panel=points["experiment"], series=points["mechanism"])
+            shown = shown.assign(x=points["case"], value=points["ratio"], unit="×", spot=spots)
+            keys = points[["comparison", "case", "metric"]].to_numpy().tolist()
+            for point, key in zip(output.describe_points(shown), keys, strict=True):
+                yield point | {"key": key}
+
     def publish(self) -> None:
         """Write causes.csv, .pdf and .png, and show the figure."""
-        stem = Study.find().figures / "causes"
+        stem = (study := Study.find()).figures / "causes"
         for ax, points in zip(self._axes, self._sources, strict=False):
             _finish(ax, points)
         output.write_csv(self._table, stem.with_suffix(".csv"))
         if len(self._table):
             canvas.add_origin(self.figure, state_origin(self._table))
         canvas.write(self.figure, stem)
+        if study.campaign:
+            write_json(points_path(study), list(self._describe_points()))
         canvas.show(self.figure, "Overheads by mechanism")

@@ -173,10 +173,7 @@ class Sheet:
             placed = placing.PLACED[ax]
             ends = placed.points[["value", "high", "low"]].bfill(axis="columns")["value"]
             for number, centre in placed.points["centre"].items():
-                pixels = ax.transData.transform(placed.xy(centre, ends[number]))
-                if ax.bbox.padded(1).contains(*pixels):
-                    x, y = self.figure.transFigure.inverted().transform(pixels)
-                    points.at[number, "spot"] = [round(100 * x, 2), round(100 - 100 * y, 2)]
+                points.at[number, "spot"] = canvas.find_spot(ax, *placed.xy(centre, ends[number]))
 
     def publish(
         self, note: str = "", legend: bool = True, extra: Sequence[Artist] = (), lacking: str = ""

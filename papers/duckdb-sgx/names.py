@@ -6,13 +6,11 @@ threads on both sockets, and 128gb for an enclave that is larger than the protec
 """
 
 PLAIN, JEMALLOC, MALLOC = "No enclave", "SGX, jemalloc", "SGX, glibc's malloc"
-STYLES = {PLAIN: "plain", JEMALLOC: "sgx", MALLOC: "sgx/2"}
-BASELINE = "cu_baseline"
 USUAL, UNCOMPRESSED = "encrypted", "encrypted, uncompressed"
 LARGE, NUMA = "encrypted, 128 GB enclave", "encrypted, two sockets"
 # By file, its series and what else sets it apart. Unless that says otherwise, data are compressed.
 FILES = {
-    BASELINE: (PLAIN, "clear"),
+    "cu_baseline": (PLAIN, "clear"),
     "uu_baseline": (PLAIN, "clear, uncompressed"),
     "ce_baseline_gcm": (PLAIN, USUAL),
     "ue_baseline_gcm": (PLAIN, UNCOMPRESSED),

@@ -1,6 +1,6 @@
-"""Campaigns of the Nitro study with known values. They are never stored or published.
+"""Campaigns of the Nitro and DuckDB papers with known values. They are never stored or published.
 
-The cases come from each experiment's `grid`, the paths from `routes.lay`, and the rows from the
+Nitro's cases come from each experiment's `grid`, the paths from `routes.lay`, and the rows from the
 experiment's `parse`. The programs' output is made up, in their format.
 """
 
@@ -11,11 +11,11 @@ from unittest.mock import patch
 
 import numpy as np
 
-from support.constructed import fill
+from support.constructed import constructed, fill, put
 from teecost.analysis.points import Results
 from teecost.analysis.table import frame
-from teecost.experiments import EXPERIMENTS
-from teecost.experiments.base import Hosts
+from teecost.experiments import EXPERIMENTS, grid
+from teecost.experiments.base import Hosts, Sample
 from teecost.experiments.network import colocated, relayed, routes
 from teecost.experiments.network.netbench import steps
 from teecost.store.rows import rows_of
@@ -78,16 +78,21 @@ def _stdout(name, case, kind, speed, pair, wakes):
     return f"{head}{''.join(parts)}steps: {len(parts)}\n"
 
 
-def campaign(types, kind="nitro", names=STUDY, scale="quick", client=True, noise=0, wakes=(12, 1)):
+def campaign(
+    types, kind="nitro", names=STUDY, scale="quick", client=True, noise=0, wakes=(12, 1), grids=None
+):
     """The first of `types` runs everything, and the others `bandwidth`.
 
     A long pause multiplies an enclave's round trip by `wakes`: without polling, and with it.
+    `grids` has an experiment's `grid`, as in a config.
     """
     rng, results = np.random.default_rng(1), Results(scale=scale)
     spec = SimpleNamespace(kind=kind, host="h", hosts={"client": "other"} if client else {})
     for name in STUDY:
         rows, runs = [], []
         cases = EXPERIMENTS[name].grid(scale, SimpleNamespace(target=spec, baseline=spec))
+        if given := (grids or {}).get(name):
+            cases = grid.changed(EXPERIMENTS[name], cases, grid.read(EXPERIMENTS[name], given))
         own = (types if name == "bandwidth" else types[:1]) if name in names else []
         for instance, case, side, pair in product(own, cases, ("baseline", "target"), range(1, 7)):
             this, tag = kind if side == "target" else "plain", instance.replace(".", "-")
@@ -97,6 +102,7 @@ def campaign(types, kind="nitro", names=STUDY, scale="quick", client=True, noise
                 "target": {"name": f"{this}-{tag}" if types[1:] else this, "kind": this},
                 "host": {"cpu": f"Constructed {instance}", "cpus": "8"},
                 "parameters": case,
+                "grid": given,
                 "pair": {"sides": ["baseline", "target"]},
                 "usage": {"cpu_seconds": 1, "wall_seconds": 1},
                 "tools": {},
@@ -111,4 +117,32 @@ def campaign(types, kind="nitro", names=STUDY, scale="quick", client=True, noise
                 for row in rows_of(results.study, run, pair)
             ]
         fill(results, name, frame(rows), runs)
+    return results
+
+
+def duckdb_campaign(kinds=("sgx",), noise=0, grids=None):
+    """TPC-H on DuckDB. Query N takes N seconds, and three times as long on a target."""
+
+    def samples(experiment, case, kind):
+        notes = {"engine": "duckdb", "allocator": "jemalloc", "started": "2025-01-01"}
+        notes["storage"] = "encrypted" if "sgx" in kinds else "clear"
+        for number in range(1, 23):
+            seconds = number * (1 if kind == "plain" else 3)
+            yield Sample("time", "s", [seconds], {"query": f"Q{number}"}, notes=notes)
+
+    return constructed(samples, ["tpch"], kinds, "quick", noise=noise, grids=grids)
+
+
+def full_campaign(paper):
+    """Results in which every figure of the paper has measured points, each with an interval."""
+    if paper == "duckdb-sgx":
+        return duckdb_campaign(noise=0.03)
+    return campaign(["c6i.2xlarge"], noise=0.03)
+
+
+def keep_rows(results, query):
+    """Leave the campaign only those tidy rows that pass a filter."""
+    for name in results.data.experiments:
+        if len(rows := results.data.all_rows(name)):
+            put(results, name, rows.query(query).reset_index(drop=True))
     return results

@@ -1,4 +1,4 @@
-"""Reads the authors' six CSV files into tidy rows."""
+"""Reads the authors' six CSV files into tidy rows. They have no licence, so they do not ship."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -44,8 +44,8 @@ def _load(folder: Path, file: str) -> pd.DataFrame:
     return raw.assign(file=file, run=[f"{file}:{line}" for line in range(2, len(raw) + 2)])
 
 
-def _tidy(raw: pd.DataFrame, value: pd.Series, **columns: Any) -> pd.DataFrame:
-    rows = raw[["run", "file"]].assign(value=value.astype(float), **columns)
+def _tidy(raw: pd.DataFrame, column: str, **columns: Any) -> pd.DataFrame:
+    rows = raw[["run", "file"]].assign(value=raw[column].astype(float), formula=column, **columns)
     return rows.assign(kind=rows["target"].isin(WITH_ENCLAVE).map({True: "nitro", False: "plain"}))
 
 
@@ -59,8 +59,8 @@ def _redis(raw: pd.DataFrame) -> list[pd.DataFrame]:
         "pipeline": raw["pipeline"],
     }
     return [
-        _tidy(raw, raw["rps"], metric="throughput", unit="ops/s", **shared),
-        _tidy(raw, raw["p50_latency_ms"], metric="median latency", unit="ms", **shared),
+        _tidy(raw, "rps", metric="throughput", unit="ops/s", **shared),
+        _tidy(raw, "p50_latency_ms", metric="median latency", unit="ms", **shared),
     ]
 
 
@@ -73,15 +73,13 @@ def _round_trips(raw: pd.DataFrame) -> list[pd.DataFrame]:
         "bytes": raw["server.rsp_size"],
         "unit": "µs",
     }
-    return [
-        _tidy(raw, raw[name], metric=f"{name} latency", **shared) for name in ("median", "p999")
-    ]
+    return [_tidy(raw, name, metric=f"{name} latency", **shared) for name in ("median", "p999")]
 
 
 def _iperf(raw: pd.DataFrame, experiment: str, target: str, hardware: Any) -> pd.DataFrame:
-    return _tidy(
+    rows = _tidy(
         raw,
-        raw["throughput"] / _translate(raw["unit"], PER_GBIT),
+        "throughput",
         experiment=experiment,
         target=target,
         hardware=hardware,
@@ -92,12 +90,16 @@ def _iperf(raw: pd.DataFrame, experiment: str, target: str, hardware: Any) -> pd
         streams=raw["threads"],
         bytes=raw["message_size"].map(_bytes, na_action="ignore").astype(float),
     )
+    return rows.assign(
+        value=rows["value"] / _translate(raw["unit"], PER_GBIT),
+        formula="throughput (/ 1000 if its unit is Mbits/sec)",
+    )
 
 
 def _enclaves(raw: pd.DataFrame) -> pd.DataFrame:
     return _tidy(
         raw,
-        raw["throughput"],
+        "throughput",
         experiment="enclaves",
         target="VSOCK",
         hardware=UNKNOWN,
@@ -122,3 +124,17 @@ def read(folder: Path) -> pd.DataFrame:
         _enclaves(_load(folder, ENCLAVES)),
     ]
     return pd.concat(parts, ignore_index=True)
+
+
+def for_claims(runs: pd.DataFrame) -> pd.DataFrame:
+    """The claims on the limits of one enclave also cover settings that no figure shows."""
+    settings = runs.query("experiment == 'streams'").groupby(["hardware", "direction", "streams"])
+    means = settings["value"].mean()
+    extremes = {
+        "Slowest": means.idxmin(),
+        "Fastest": means.idxmax(),
+        "Fastest on AMD": means.loc[["c6a.2xlarge"]].idxmax(),
+    }
+    rows = pd.concat(settings.get_group(setting).assign(x=x) for x, setting in extremes.items())
+    how = ", by the means of each type, direction and stream count: "
+    return rows.assign(panel="one-enclave", formula=rows["x"] + how + rows["formula"])

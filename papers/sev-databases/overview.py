@@ -1,9 +1,9 @@
 """The points of this paper that stand for each kind of work in the overview."""
 
+from teecost.experiments.system.fio.disks import PAPER_DISKS
 from teecost.papers.kinds_of_work import LINKED, OVERHEADS, RATE, Benchmark, overheads_at
 
-from .views.microbenchmarks import LOCAL_DISKS
-
+LOCAL_DISKS = PAPER_DISKS["local-ssd"]
 VMS = (("Confidential VM", "Regular VM"),)
 FOUR_JOBS = "metric == 'iops' and job != 'mix'"
 

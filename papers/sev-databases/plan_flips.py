@@ -21,13 +21,16 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from teecost.analysis.points import COLUMNS, Results
+from teecost.analysis.points import Results
 from teecost.analysis.stats import MIN_PAIRS
 from teecost.engines.drivers.queries import HASH, MERGE, PLANNER
+from teecost.papers.notebook_views import View
 
-from .views.olap import SWEEP
+from .blocks import list_blocks, with_rows
 
 ITEM = "sev-databases/fig07"
+# The key of the panel in which the view has the runs at all bounds.
+SWEEP = "sweep"
 LEAD, LOSS = "Hash against merge", "Planner against the better join"
 INTERVAL = "in the sweep 95 % for all of a series' points at once"
 
@@ -87,9 +90,18 @@ def _listed(bounds: Any) -> str:
     return f"l_quantity < {', '.join(first)} and {last}" if first else f"l_quantity < {last}"
 
 
+def _lead_sentences(leads: pd.DataFrame) -> Iterator[str]:
+    """Say which join is the faster, for a side that has no other beside it."""
+    faster = np.select([leads["high"] < 0, leads["low"] > 0], [HASH, MERGE], "")
+    for join, rows in leads.groupby(faster, sort=False):
+        what = f"The {join} join is the faster" if join else "Neither join is clearly the faster"
+        yield f"{what} at {_listed(rows['x'])}."
+
+
 def _flip_sentences(found: pd.DataFrame) -> Iterator[str]:
     table = flips(found)
     if table.empty:
+        yield from _lead_sentences(found[found["panel"] == LEAD])
         yield "Without the target, no flip can be looked for."
         return
     firm, loose = (table[table["differs"] & (table["clear"] == one)] for one in (True, False))
@@ -133,25 +145,25 @@ def sentences(runs: pd.DataFrame) -> str:
     return " ".join(chain(_flip_sentences(found), _planner_sentences(runs, found)))
 
 
-def _sweeps(results: Results) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
-    for view in results.views(ITEM):
-        for _, runs in view[view["key"] == SWEEP].groupby("engine", sort=False):
-            yield view, runs
+def _sweeps(results: Results, view: View | None) -> Iterator[tuple[dict[str, Any], pd.DataFrame]]:
+    for about, rows in list_blocks(results, ITEM, view):
+        for _, runs in rows[rows["key"] == SWEEP].groupby("engine", sort=False):
+            yield about, runs
 
 
-def sweep_points(results: Results) -> pd.DataFrame:
-    """Further points for Figure 7."""
+def with_sweep(results: Results, points: pd.DataFrame, view: View | None = None) -> pd.DataFrame:
+    """Add to Figure 7's points what `sweep` finds."""
     rows = []
-    for view, runs in _sweeps(results):
-        shared = results.about(view) | {"unit": "%", "interval": INTERVAL, "text": None}
+    for about, runs in _sweeps(results, view):
+        shared = about | {"unit": "%", "of": "time", "interval": INTERVAL, "text": None}
         series = runs.drop_duplicates("side")[["side", "series", "style", "setting"]]
         rows += [shared | row for row in sweep(runs).merge(series).to_dict("records")]
-    return pd.DataFrame(rows, columns=COLUMNS)
+    return with_rows(points, rows)
 
 
-def sweep_findings(results: Results) -> list[str]:
-    """A paragraph for each comparison and engine."""
+def describe_sweeps(results: Results, view: View | None = None) -> list[str]:
+    """Give a paragraph for each comparison and engine."""
     return [
-        f"Measured in {runs['comparison'].iloc[0]}, on {runs['setting'].iloc[0]}. {sentences(runs)}"
-        for _, runs in _sweeps(results)
+        f"Measured: {about['targets']}, on {runs['setting'].iloc[0]}. {sentences(runs)}"
+        for about, runs in _sweeps(results, view)
     ]

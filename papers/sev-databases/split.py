@@ -22,11 +22,15 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
-from teecost.analysis.points import COLUMNS, Results, by_pair
+from teecost.analysis.points import Results, by_pair
 from teecost.analysis.stats import MIN_PAIRS, geometric_interval
 from teecost.papers.catalog import OVERHEAD
+from teecost.papers.notebook_views import View
 from teecost.targets.confidential import KINDS
 
+from .blocks import list_blocks, with_rows
+
+ITEM = "sev-databases/fig05"
 PANEL = "Split of the overhead"
 ENCRYPTION, WITHOUT_TEE, NETWORK = "memory encryption", "within one host", "network"
 HOW = (
@@ -71,28 +75,25 @@ def _parts(ratios: pd.DataFrame) -> Iterator[dict[str, Any]]:
         yield {"x": f"{name} {NETWORK}", "origin": "derived", "n": pairs} | added
 
 
-def with_split(results: Results, points: pd.DataFrame | str) -> pd.DataFrame:
-    """The points of Figure 5, with a panel of the parts for each comparison with an overhead."""
-    points = results.points(points) if isinstance(points, str) else points
-    for view in results.views("sev-databases/fig05"):
-        source = results.about(view)["source"]
-        own = (points["source"] == source) & (points["panel"] == OVERHEAD)
-        if not own.any():
+def with_split(results: Results, points: pd.DataFrame, view: View | None = None) -> pd.DataFrame:
+    """Add to Figure 5's points a panel of the parts, for each comparison with an overhead."""
+    for about, runs in list_blocks(results, ITEM, view):
+        in_block = points["source"] == about["source"]
+        overheads = points[in_block & (points["panel"] == OVERHEAD)]
+        if overheads.empty:
             continue
-        ratios = by_pair(view[view["panel"] == OVERHEAD])
-        shared = points.loc[own, ["origin", "series", "style", "form", "interval"]].iloc[0]
-        about = results.about(view) | shared.to_dict() | {"panel": PANEL, "unit": "%"}
+        ratios = by_pair(runs[runs["panel"] == OVERHEAD])
+        shared = about | overheads.iloc[0][["series", "style", "of"]].to_dict()
         rows = [
-            about | {"text": None} | part
-            for _, one in ratios.groupby("workload_name", sort=False)
-            for part in _parts(one)
+            shared | {"panel": PANEL, "unit": "%", "text": None} | part
+            for _, workload in ratios.groupby("workload_name", sort=False)
+            for part in _parts(workload)
         ]
         if any(row["form"] == "missing" for row in rows):
             # The figure's note and the index take what is lacking from here.
             texts = points["text"].astype(object)
-            mine = points["source"] == source
             points = points.assign(
-                text=texts.mask(mine, (texts.fillna("") + f" {HOW}").str.strip())
+                text=texts.mask(in_block, (texts.fillna("") + f" {HOW}").str.strip())
             )
-        points = pd.DataFrame([*points.to_dict("records"), *rows], columns=COLUMNS)
+        points = with_rows(points, rows)
     return points

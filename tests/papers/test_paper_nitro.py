@@ -6,6 +6,7 @@ from teecost.papers.nitro import readers as nitro
 
 from teecost.claims.claim import Data
 from teecost.claims.ledger import check, claims, printed_data
+from teecost.papers import catalog
 from teecost.published import shipped
 from teecost.study import PROJECT
 
@@ -116,4 +117,4 @@ def test_a_run_names_its_line(tidy):
 def test_a_sum_that_lacks_an_enclave_is_refused(tidy):
     partial = tidy.drop(tidy.query("enclaves == 3").index[0])
     with pytest.raises(ValueError, match="one row for each enclave"):
-        list(nitro.statistics(partial))
+        shipped.compute_statistics(catalog.paper("nitro"), partial)

@@ -1,7 +1,7 @@
-"""Campaigns of the microbenchmarks with known values. They are never stored or published.
+"""Campaigns of the SEV papers with known values. They are never stored or published.
 
-The cases come from each experiment's `grid`, and the metrics, units and labels from its `parse` on
-a tool's real output. Only the values are made up.
+The cases come from each experiment's `grid`. A microbenchmark's metrics, units and labels come from
+its `parse` on a tool's real output, so only its values are made up.
 """
 
 from itertools import product
@@ -10,12 +10,12 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from support.constructed import fill
+from support.constructed import constructed, fill, put
 from teecost.analysis.points import Results
 from teecost.analysis.table import frame
 from teecost.config.load import load_config
 from teecost.experiments import EXPERIMENTS
-from teecost.experiments.base import with_settings
+from teecost.experiments.base import Sample, with_settings
 from teecost.experiments.system.fio import JOBS
 from teecost.measure.plan import identity, plan
 from teecost.store.rows import rows_of
@@ -35,6 +35,7 @@ OUTPUTS = {
     "redis": "microbenchmarks/redis.txt",
 }
 MICRO = tuple(OUTPUTS)
+DATABASES = ("tpcc", "ycsb", "tpch", "plans")
 # The share of a rate that each kind loses, and of a time that it adds.
 LOSSES = {"plain": 0, "ssbd": 0.09, "sev": 0.09, "sev-es": 0.12, "sev-snp": 0.14}
 GENERATIONS = ("sev", "sev-es", "sev-snp")
@@ -134,3 +135,54 @@ def campaign_of(example, noise=0, settings=()):
         if one.experiment.name in MICRO
     ]
     return _results(config.scale, planned, noise)
+
+
+def database_samples(experiment, case, kind):
+    """A target loses more on three hosts, in later queries, and in the hash join."""
+    loss = LOSSES[kind] * (1 if case.get("cluster", "distributed") == "distributed" else 0.5)
+    if experiment == "tpch":
+        for number in range(1, 23):
+            # Some queries report no memory, and some the same.
+            notes = {"operator": "Hash", "operator_bytes": (number > 2) << 15 + number // 2}
+            notes["spilled_bytes"] = number // 22
+            seconds = (1 + number % 5) * (1 + loss * number / 11)
+            yield Sample("time", "s", [seconds], {"query": f"Q{number}"}, notes=notes)
+    elif experiment == "plans":
+        for bound in map(int, case["bounds"].split(",")):
+            hashed = 0.275 * (1 + 1.5 * loss)
+            for join, seconds in {"hash": hashed, "merge": 0.29, "planner": hashed}.items():
+                labels, notes = {"bound": bound, "join": join}, {"joins": "hash"}
+                yield Sample("time", "s", [seconds * bound / 6], labels, notes=notes)
+    elif experiment == "ycsb":
+        yield Sample("throughput", "ops/s", [2e4 * (1 - loss)], {"operation": "all"})
+    else:
+        size = case["warehouses"]
+        rate = min(12 * size, 2600 * (1 - loss)) if case["waits"] else 3e4 * (1 - loss)
+        yield Sample("throughput", "New-Orders/min", [rate])
+        yield Sample("p90", "ms", [9 * (1 + loss)], {"transaction": "New-Order"})
+        if case["waits"]:
+            yield Sample("efficiency", "%", [percent := 100 * rate / size / 12.86], fact=True)
+            yield Sample("passes", "count", [int(percent > 85)], fact=True)
+
+
+def with_databases(results, kinds=("sev",), noise=0.01):
+    """Add the database experiments to a campaign of microbenchmarks."""
+    databases = constructed(database_samples, DATABASES, kinds, results.scale, noise=noise)
+    for name in DATABASES:
+        results.data.parts[name] = databases.data.parts[name]
+        put(results, name, databases.runs(name))
+    return results
+
+
+def full_campaign(paper):
+    """A campaign that gives every data figure of the paper measured points."""
+    roles = {"client": "other", "peer_same_zone": "near", "peer_other_region": "far"}
+    if paper == "sev-generations":
+        experiments = [name for name in MICRO if name not in ("memory", "netperf")]
+        fewer = {"fio": {"jobs": ["mix"]}, "npb": {"benchmarks": ["ua", "ft"]}}
+        return campaign(guests(), experiments, noise=0.01, roles=roles, **fewer)
+    disks = {"slow": {"beside": "pd-ssd-500"}, "fast": {"beside": "local-ssd"}}
+    experiments = ["cpu", "memory", "fio", "netperf"]
+    return with_databases(
+        campaign(guests(["sev"]), experiments, noise=0.01, roles=roles, fio={"disks": disks})
+    )

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from teecost.claims.claim import Claim, Computation, Data, loss, share
 from teecost.claims.stated import about, at_least, at_most, exactly, spans
+from teecost.experiments.system.fio.disks import PAPER_DISKS, POOLED
 
-from ..views import microbenchmarks as views
 from .places import CONFIDENTIAL, REGULAR, overheads
 
-PERSISTENT_DISKS = tuple(f"disks:{one}" for one in views.PERSISTENT_DISKS)
-LOCAL_DISKS = f"disks:{views.LOCAL_DISKS}"
+PERSISTENT_DISKS = tuple(f"disks:{one}" for one in POOLED)
+LOCAL_DISKS = f"disks:{PAPER_DISKS['local-ssd']}"
 # Table 1's overheads, by the limit of the prime search.
 CPU_OVERHEADS = {5000: "0.18", 10000: "0.19", 20000: "0.06", 50000: "0.12"}
 CPU_NOTES = {20000: "Both rates are printed as whole numbers, and they differ by one."}

@@ -8,8 +8,7 @@ from teecost.claims.claim import Claim, Computation, Data
 from teecost.claims.stated import about, at_least, at_most, between, exactly, up_to
 from teecost.papers.catalog import OVERHEAD
 
-from ..views.benchmarks import BRIDGE, KERNELS
-
+KERNELS = ("Copy", "Scale", "Add", "Triad")
 GENERATIONS = ("SEV", "SEV-ES", "SEV-SNP")
 LATER = GENERATIONS[1:]
 # Whether an x is one that a claim speaks of.
@@ -31,7 +30,7 @@ def _mix(*directions: str) -> Places:
 
 def _bridge(protocol: str) -> Places:
     """The first is the paper's own x. A measured one always has its link."""
-    return _at(f"iPerf, {protocol}", f"iPerf, {protocol}, {BRIDGE}", sizes=("Medium",))
+    return _at(f"iPerf, {protocol}", f"iPerf, {protocol}, host bridge", sizes=("Medium",))
 
 
 SYSBENCH = _at("Sysbench", sizes=("Medium", "Large"))

@@ -2,7 +2,7 @@
 # A key in a --configfile or after --config replaces the same key here.
 
 campaign: default  # the same name resumes; a new name measures afresh
-scale: quick  # smoke, quick or paper
+scale: quick  # smoke, quick, night or paper
 
 hosts:
   local: {}  # no `ssh:`, so this machine

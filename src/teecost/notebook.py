@@ -85,10 +85,11 @@ def overheads(runs: pd.DataFrame, by: list[str]) -> pd.DataFrame:
     shared = ["experiment", "imported", "case", "metric"]
     table = judge(estimate_groups(runs, ["comparison", *by], shared))
     words = ["resolved", "verdict", "reading", "pairs_needed"]
-    for number, row in table.dropna(subset="ratio").iterrows() if Results.opened else ():
-        if (known := find_row(Results.opened.overheads(), row, row["ratio"])) is not None:
-            table.loc[[number], words] = [known[words].tolist()]
-    ends = (Overhead(*own, 0) for own in table[["ratio", "low", "high"]].to_numpy().tolist())
+    if results := Results.opened:
+        for number, row in table.dropna(subset="ratio").iterrows():
+            if (known := find_row(results.overheads(), row, row["ratio"])) is not None:
+                table.loc[[number], words] = [known[words].tolist()]
+    ends = map(Overhead, table["ratio"], table["low"], table["high"], table["n"])
     percents = [percent(own, unit) for own, unit in zip(ends, table["unit"], strict=True)]
     table[["overhead", "low", "high"]] = pd.DataFrame(percents, table.index, range(3))
     return table

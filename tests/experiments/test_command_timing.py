@@ -10,8 +10,11 @@ from hypothesis import strategies as st
 
 from support.campaigns import TWINS, alive
 from support.databases import alone, planned, reasons, refusal, results
+from teecost.config.load import load_config
 from teecost.errors import BadRun
 from teecost.experiments import EXPERIMENTS
+from teecost.measure.campaign import measure
+from teecost.measure.plan import plan
 
 
 def taken(pattern, output, unit="ms"):
@@ -115,3 +118,10 @@ def test_a_role_that_a_command_would_ignore_is_refused(study):
     given = ["hosts={local: {}, loader: {}}", f"targets={json.dumps(sides)}", TWINS[1]]
     assert "nothing of it on the client loader" in refusal(study, given, command=own)
     assert reasons(study, planned(given, command=own | {"ignore_roles": "true"})) == []
+
+
+@pytest.mark.slow
+def test_a_pipeline_whose_first_part_lacks_its_file_is_refused(study):
+    own = json.dumps({"command": {"commands": {"pipe": "cat absent.csv | wc -c"}}})
+    (problem,) = measure(study, plan(load_config([], [*TWINS, f"experiments={own}"])))
+    assert "absent.csv: No such file or directory. List what it reads" in problem.reason

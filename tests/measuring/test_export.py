@@ -334,6 +334,26 @@ def test_a_deposit_names_no_host_and_no_folder(study, tmp_path, monkeypatch):
     assert b'Campaign "default"' in readme and b"./redraw" in readme
 
 
+def test_a_deposit_leaves_out_the_settings_of_own_workloads(study, tmp_path):
+    fill(study)
+    (study.root / "q.sql").write_text("select :name")
+    servers = "{plain: dbname=okapi, control: dbname=okapi}"
+    sql = f"{{queries: q.sql, parameters: {{q: {{name: [zebra]}}}}, connections: {servers}}}"
+    (study.root / "own.yaml").write_text(
+        f"comparisons: [{{target: control, baseline: plain}}]\nexperiments: {{sql: {sql}}}\n"
+    )
+    for files, words in (
+        ([study.root / "own.yaml"], []),
+        ([], ["experiments={command: {commands: {a: echo zebra}}}"]),
+    ):
+        deposit.write(study, load_config(files, words), tmp_path / "a.tar.gz")
+        with tarfile.open(tmp_path / "a.tar.gz") as tar:
+            texts = [
+                tar.extractfile(m).read() for m in tar if m.isfile() and "/tests/" not in m.name
+            ]
+        assert not [text for text in texts if b"zebra" in text or b"okapi" in text]
+
+
 def test_the_citation_has_this_version_and_the_papers():
     cited = yaml.safe_load((PROJECT / "CITATION.cff").read_text(encoding="utf-8"))
     assert cited["version"] == version("teecost")

@@ -124,6 +124,27 @@ def test_w2_figures_shows_one_campaign_and_each_keeps_its_own(drawn):
     assert set(pd.read_csv(drawn.root / "figures/overheads.csv")["campaign"]) == {"default"}
 
 
+def test_an_undone_edit_of_a_workload_is_drawn_and_an_earlier_campaign_keeps_its_cases(
+    new_checkout,
+):
+    checkout, command = new_checkout(), {"run": "cat number", "pattern": "(.+)", "unit": "s"}
+    own = json.dumps({"command": {"files": "number", "commands": {"a": command}}})
+    for campaign, number in (("one", 5), ("one", 7), ("one", 5), ("two", 9)):
+        (checkout.root / "number").write_text(f"{number}\n")
+        settings = (*TWINS, "papers=none", f"experiments={own}", f"campaign={campaign}")
+        succeeds(checkout.snakemake("all", "--config", *settings))
+        assert set(pd.read_csv(checkout.root / "figures/overheads.csv")["baseline"]) == {number}
+    code = "from teecost.notebook import Results\n"
+    code += "print(*Results('one').overheads()['baseline'].round())"
+    for _ in ("changed", "gone"):
+        command = [sys.executable, "-c", code]
+        assert (
+            subprocess.check_output(command, cwd=checkout.root, env=checkout.environment)
+            == b"5.0 5.0\n"
+        )
+        (checkout.root / "number").unlink(missing_ok=True)
+
+
 def test_w5_without_hooks_a_failed_run_fails_the_command(new_checkout):
     done = new_checkout().snakemake("measure", "--no-hooks", "--config", *commands(a="false"))
     assert done.returncode == 1

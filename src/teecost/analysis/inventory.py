@@ -6,7 +6,6 @@ from typing import Any, Self
 from teecost.analysis import cautions, suites, usage
 from teecost.config.model import CAMPAIGN_SCALES, Config
 from teecost.errors import Problem
-from teecost.experiments import FROM_CONFIG
 from teecost.measure import choice, gaps, notices
 from teecost.measure.plan import identity
 from teecost.store import archive, runs
@@ -46,18 +45,6 @@ class Inventory:
         return vars(self) | {"problems": list(map(asdict, self.problems))}
 
 
-def _planned_cases(config: Config, name: str) -> set[tuple[str, str]]:
-    return {
-        (series.comparison.name, repr(sorted(series.case.items())))
-        for planned in gaps.plan_of(config, name)
-        for series in (planned, *planned.fallbacks)
-    }
-
-
-def _case_of(run: Run) -> tuple[str, str]:
-    return run.manifest["comparison"], repr(sorted(run.manifest["parameters"].items()))
-
-
 def sort_stored(study: Study, config: Config, name: str) -> SortedRuns:
     """Sort an experiment's runs. Of the user's own workloads, only what the config names counts."""
     defined = {
@@ -66,10 +53,14 @@ def sort_stored(study: Study, config: Config, name: str) -> SortedRuns:
         for side in ("baseline", "target")
     }
     found, damaged = runs.scan(study, config.campaign, name)
-    if name not in config.settings or name not in FROM_CONFIG:
+    if (planned := (config.own_cases or gaps.list_own_cases(config)).get(name)) is None:
         return sort_runs(found, damaged, defined)
-    planned = _planned_cases(config, name)
-    return sort_runs(found, damaged, defined, lambda run: _case_of(run) in planned)
+    named = set(planned)
+
+    def is_named(run: Run) -> bool:
+        return gaps.name_case(run.manifest["comparison"], run.manifest["parameters"]) in named
+
+    return sort_runs(found, damaged, defined, is_named)
 
 
 def _at_one_scale(counted: list[Run], scale: str) -> list[Run]:
@@ -83,8 +74,9 @@ def _of_one_grid(counted: list[Run], config: Config, name: str) -> list[Run]:
     """A campaign may hold several grids. Results are of the config's, or else of the usual one."""
     if not (given := config.grids.get(name)):
         return [run for run in counted if not run.manifest.get("grid")] or counted
-    planned = {case for _, case in _planned_cases(config, name)}
-    own = (run for run in counted if _case_of(run)[1] in planned)
+    planned = gaps.plan_of(config, name)
+    cases = {gaps.name_case("", series.case) for own in planned for series in (own, *own.fallbacks)}
+    own = (run for run in counted if gaps.name_case("", run.manifest["parameters"]) in cases)
     return [replace(run, manifest=run.manifest | {"grid": list(given)}) for run in own]
 
 
@@ -100,7 +92,7 @@ def describe_runs(name: str, shown: list[Run]) -> Inventory:
 
 def find_gaps(study: Study, config: Config, name: str, stored: list[Run]) -> list[Problem]:
     if archive.holds(study, config.campaign):
-        return gaps.find_archived_gaps(config, name, stored)
+        return gaps.find_archived_gaps(name, stored)
     noted = notices.read(study, config.campaign)
     return gaps.find_gaps(choice.recall(study, config), name, stored, noted)
 

@@ -71,7 +71,10 @@ def _worded(row: Row) -> Row:
     if row["resolved"]:
         return {"verdict": SLOWER if value > 0 else FASTER, "reading": numbers}
     if max(-low, high) <= WIDE:
-        return {"verdict": SAME, "reading": f"no difference resolved: {numbers}"}
+        words = (
+            "no difference resolved" if low <= 0 <= high else "not resolved among so many results"
+        )
+        return {"verdict": SAME, "reading": f"{words}: {numbers}"}
     needed, what = _pairs_needed(row), "runs a side" if row["imported"] else "pairs"
     reading = f"inconclusive: {numbers}; it would take about {needed:,} {what}"
     return {"verdict": INCONCLUSIVE, "reading": reading, "pairs_needed": needed}

@@ -6,16 +6,20 @@ import shlex
 import tempfile
 from collections.abc import Iterable
 from copy import deepcopy
+from dataclasses import replace
 from pathlib import Path
 from posixpath import splitext
+from typing import Any
 
 import nbformat
+import yaml
 from nbconvert.preprocessors import ClearOutputPreprocessor
 
 from teecost.commands import export
 from teecost.config import resolved
 from teecost.config.model import Config
 from teecost.errors import TeecostError
+from teecost.experiments import FROM_CONFIG
 from teecost.files import code_digest, digest, files_below
 from teecost.measure.project import project_state
 from teecost.papers import catalog
@@ -62,6 +66,28 @@ def _named(root: Path, paths: Iterable[str | Path], prefix: str = "") -> dict[st
     files = (file for path in paths for file in files_below((root / path).resolve()))
     top = root.resolve()
     return {f"{prefix}{file.relative_to(top)}": file for file in files if file.is_relative_to(top)}
+
+
+def _without_workloads(values: dict[str, Any]) -> dict[str, Any]:
+    """Empty the settings that hold the user's commands, parameters and connections."""
+    if not isinstance(listed := values.get("experiments"), dict):
+        return values
+    kept = {name: {} if name in FROM_CONFIG else settings for name, settings in listed.items()}
+    return values | {"experiments": kept}
+
+
+def _public(study: Study, config: Config, prefix: str) -> tuple[Config, dict[str, bytes]]:
+    """Give the config without the user's own workloads, and each of its files that changes."""
+    if config.export_commands:
+        return config, {}
+    documents = [replace(own, values=_without_workloads(own.values)) for own in config.documents]
+    files = {
+        name: yaml.safe_dump(public.values, sort_keys=False, allow_unicode=True).encode()
+        for public, own in zip(documents, config.documents, strict=True)
+        if own.path and public.values != own.values
+        for name in _named(study.root, [own.path], prefix)
+    }
+    return replace(config, documents=tuple(documents)), files
 
 
 def _redraw(study: Study, config: Config, archive: str | None) -> bytes:
@@ -128,6 +154,8 @@ def write(study: Study, config: Config, path: Path) -> list[str]:
     named = [file for file in config.files if file not in private]
     own = _named(study.root, ["notebooks"]) | _named(study.root, [*STUDY, *named], prefix)
     files = {name: file.read_bytes() for name, file in (sources | own).items()}
+    public, emptied = _public(study, config, prefix)
+    files |= emptied
     for name in (name for name in files if name in own or name.endswith(".ipynb")):
         files[name] = _anonymised(name, files[name], names)
     figures, naming = _figures(study, config, names)
@@ -141,9 +169,9 @@ def write(study: Study, config: Config, path: Path) -> list[str]:
     roots = study.root.resolve(), PROJECT
     for file in (one for one in named if not any(map(one.resolve().is_relative_to, roots))):
         notes.append(f"Left out: {file} is outside the study. Move it there, and name that path.")
-    if private:
+    if private or public.documents != config.documents:
         notes.append(
-            "Left out: the files of your own workloads, which may hold your data. "
+            "Left out: the files and settings of your own workloads, which may hold your data. "
             "`export: {commands: true}` keeps them."
         )
     maker = project_state() | {"code_sha256": code_digest(PACKAGE)}
@@ -160,7 +188,7 @@ def write(study: Study, config: Config, path: Path) -> list[str]:
         "README.md": about.encode(),
         "TEECOST.md": files["README.md"],
         "teecost.json": json.dumps(maker, indent=1).encode(),
-        "redraw": _anonymised("redraw", _redraw(study, config, archive), names),
+        "redraw": _anonymised("redraw", _redraw(study, public, archive), names),
     }
     files = dict(sorted(files.items()))
     files["SHA256SUMS"] = "".join(f"{digest(d)}  {name}\n" for name, d in files.items()).encode()

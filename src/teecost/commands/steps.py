@@ -15,7 +15,7 @@ from teecost.config.load import load_config
 from teecost.config.model import Config
 from teecost.errors import Problem, TeecostError, Unavailable, say
 from teecost.files import digest, file_digest, read_json, write_json
-from teecost.measure import lifeline
+from teecost.measure import gaps, lifeline
 from teecost.papers import catalog
 from teecost.study import Study
 
@@ -135,7 +135,8 @@ def show_file(study: Study, config: Config, name: str) -> None:
     facts = study.derived_of(config.campaign) / "items" / Path(name).with_suffix(".json")
     if error := (read_json(facts) or {}).get("error"):
         raise TeecostError(error)
-    showing.show(study, [study.figures / name])
+    # A page links to the files beside it.
+    showing.show(study, None if name.endswith(".html") else [study.figures / name])
 
 
 def conclude(study: Study, config: Config, target: str) -> int:
@@ -168,7 +169,8 @@ def main(campaign: str, step: str, *words: str) -> int:
         if step != "resolve_config":
             return globals()[step](study, resolved.read(study, campaign), *words) or 0
         files, settings = json.loads(words[0])
-        resolved.write(study, resolved.changed(load_config(files, settings), campaign=campaign))
+        config = resolved.changed(load_config(files, settings), campaign=campaign)
+        resolved.write(study, config, gaps.list_own_cases(config))
         plugins.remember(study)
     except (TeecostError, OSError) as error:
         print(f"teecost: {error}", file=sys.stderr)

@@ -107,7 +107,7 @@ class Workflow:
 
     def runs_hash(self, wildcards: Any) -> str:
         stored = runs.fingerprint(self.study, wildcards.campaign, wildcards.experiment)
-        return digest([stored, self._noted(wildcards.campaign)])[:16]
+        return digest([stored, self._noted(wildcards.campaign), self.config_hash])[:16]
 
     def campaign_hash(self, wildcards: Any) -> str:
         """Changes with all that the table of overheads takes from no inventory.
@@ -117,7 +117,15 @@ class Workflow:
         """
         name, unused = wildcards.campaign, list(map(asdict, strays(self.study)))
         measured = read_json(self.study.derived_of(name) / "measuring.finished")
-        return digest([imports.fingerprint(self.study, name), self._noted(name), unused, measured])
+        return digest(
+            [
+                imports.fingerprint(self.study, name),
+                self._noted(name),
+                unused,
+                measured,
+                self.config_hash,
+            ]
+        )
 
     def sources_of(self, notebook: str) -> list[Path]:
         """Give a notebook and its paper's files. The claims and the overview are of all papers."""

@@ -218,10 +218,9 @@ def _is_wanted(layers: Layers, experiment: str) -> bool:
     names = _names(layers.values.get("papers", "all"))
     listing, choosing = (layers.rank(key) for key in ("experiments", "papers"))
     is_shipped = listing < 0 or layers.values["experiments"] == _shipped_experiments()
-    if names == ["all"] or (not is_shipped and (listing >= choosing or names == ["none"])):
+    is_listed = not is_shipped and experiment in layers.values["experiments"]
+    if names == ["all"] or (is_listed and (listing >= choosing or names == ["none"])):
         return True
-    if names == ["none"]:
-        return not any(experiment in paper.experiments for paper in catalog.papers().values())
     return any(experiment in paper.experiments for paper in _papers(layers))
 
 

@@ -156,6 +156,8 @@ class Config:
     workload_files: tuple[Path, ...] = field(default=(), compare=False)
     # What it was made of, from the lowest priority to the highest.
     documents: tuple[Document, ...] = field(default=(), compare=False)
+    # For each of the user's own workloads, its cases when the workflow last took up this config.
+    own_cases: dict[str, list[str]] = field(default_factory=dict, compare=False)
     # Only with `comparisons: auto`: by experiment, the kinds of target that it is paired with.
     pairings: dict[str, tuple[str, ...]] | None = None
     # The experiments that the user asked for, which are measured whole and in any case.

@@ -10,7 +10,7 @@ from typing import Any
 from teecost.config.load import load_config, resolve
 from teecost.config.model import Config
 from teecost.config.syntax import Document
-from teecost.errors import TeecostError
+from teecost.errors import ConfigError, TeecostError
 from teecost.files import read_json, write_json
 from teecost.study import RUN, Study
 
@@ -25,8 +25,10 @@ def as_json(study: Study, config: Config) -> list[dict[str, Any]]:
     ]
 
 
-def write(study: Study, config: Config) -> None:
-    write_json(study.derived_of(config.campaign) / FILE, as_json(study, config))
+def write(study: Study, config: Config, own_cases: dict[str, list[str]] | None = None) -> None:
+    """Also keep the cases of the user's own workloads, whose files may change afterwards."""
+    saved = {"documents": as_json(study, config), "own_cases": own_cases}
+    write_json(study.derived_of(config.campaign) / FILE, saved)
 
 
 def changed(config: Config, **values: str) -> Config:
@@ -34,7 +36,8 @@ def changed(config: Config, **values: str) -> Config:
     if all(getattr(config, key) == value for key, value in values.items()):
         return config
     *files, command_line = config.documents
-    return resolve([*files, replace(command_line, values=command_line.values | values)])
+    again = resolve([*files, replace(command_line, values=command_line.values | values)])
+    return replace(again, own_cases=config.own_cases)
 
 
 def read(study: Study, campaign: str) -> Config:
@@ -43,13 +46,20 @@ def read(study: Study, campaign: str) -> Config:
         if study.campaign == campaign:  # a job must never go on with another config
             raise TeecostError(f"{file} is missing or damaged. Add --forceall to the command.")
         return load_config([], [f"campaign={campaign}"], study.root)
-    paths = (one["path"] and Path(os.path.normpath(study.root / one["path"])) for one in saved)
-    return resolve(
-        [
-            Document(one["path"] or "--config", one["values"], path=path)
-            for one, path in zip(saved, paths, strict=True)
-        ]
-    )
+    documents = [
+        Document(
+            name or "--config", values, path=name and Path(os.path.normpath(study.root / name))
+        )
+        for name, values in (document.values() for document in saved["documents"])
+    ]
+    try:
+        config = resolve(documents)
+    except ConfigError:
+        if study.campaign == campaign:
+            raise
+        # The files of its workloads may be gone, and its runs can still be read.
+        config = load_config([], [f"campaign={campaign}"], study.root)
+    return replace(config, own_cases=saved["own_cases"] or {})
 
 
 def as_text(value: object) -> str:

@@ -4,10 +4,11 @@ from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, product
+from typing import Any
 
 from teecost.config.model import DEFAULT_PAIRS, Config, sizes_of
 from teecost.errors import BadRun, Problem
-from teecost.experiments import EXPERIMENTS
+from teecost.experiments import EXPERIMENTS, is_own
 from teecost.experiments.base import Experiment, with_settings
 from teecost.measure import precision
 from teecost.measure.plan import Series, plan
@@ -90,17 +91,28 @@ def find_gaps(
     ]
 
 
-def find_archived_gaps(config: Config, name: str, runs: list[Run]) -> list[Problem]:
+def find_archived_gaps(name: str, runs: list[Run]) -> list[Problem]:
     """Find the gaps of a campaign from an archive. It has no plan here, so its runs decide."""
     stored = whole_pairs(runs)
-    if (
-        not stored
-        and name in config.experiments
-        and (config.pairings is None or name in config.asked)
-    ):
-        return [Problem("not-measured", "the imported campaign has no whole pair of it.", name)]
     gaps = []
     for pairs in stored.values() if name in EXPERIMENTS else ():
         alone = pairs[-1][0].manifest["pair"]["alone"]
         gaps += [alone and Problem("unavailable", alone), _find_omission(EXPERIMENTS[name], pairs)]
     return [replace(gap, experiment=name) for gap in dict.fromkeys(gaps) if gap]
+
+
+def name_case(comparison: str, case: dict[str, Any]) -> str:
+    return f"{comparison} {sorted(case.items())}"
+
+
+def list_own_cases(config: Config) -> dict[str, list[str]]:
+    """Name each case of the user's own workloads, with its comparison."""
+    return {
+        name: [
+            name_case(series.comparison.name, series.case)
+            for planned in plan_of(config, name)
+            for series in (planned, *planned.fallbacks)
+        ]
+        for name in config.settings
+        if is_own(name)
+    }

@@ -1,4 +1,4 @@
-"""Finds the papers of the project and of a study. docs/extending.md describes a paper's folder."""
+"""Finds the papers of the project and of a study. docs/new-paper.md describes a paper's folder."""
 
 import re
 from collections.abc import Collection, Mapping

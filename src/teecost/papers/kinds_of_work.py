@@ -63,26 +63,16 @@ def overheads_at(start: str) -> str:
     return f"{OVERHEADS} and x.str.startswith('{start}')"
 
 
+def _of_item(item: catalog.Item) -> Benchmark:
+    experiment = next(iter(item.experiments), "")
+    return Benchmark(item.id.replace("/", "-"), item.title, item.name, OVERHEADS, experiment)
+
+
 def benchmarks(papers: Iterable[str]) -> dict[str, list[Benchmark]]:
     """Give those that the papers' modules `overview` list, by kind of work."""
     found: dict[str, list[Benchmark]] = {work: [] for work in KINDS_OF_WORK}
     for paper in map(catalog.paper, papers):
-        of_items = [
-            (
-                item.work,
-                [
-                    Benchmark(
-                        item.id.replace("/", "-"),
-                        item.title,
-                        item.name,
-                        OVERHEADS,
-                        *item.experiments[:1],
-                    )
-                ],
-            )
-            for item in paper.items
-            if item.work
-        ]
+        of_items = [(item.work, [_of_item(item)]) for item in paper.items if item.work]
         for work, own in (*paper.part("overview", "BENCHMARKS", {}).items(), *of_items):
             paper.require("kind of work", work, found)
             found[work] += [

@@ -24,6 +24,11 @@ case $1 in *make* | *ninja*) output=$(readlink /proc/$$/fd/2).build ;; esac
 before=$(listing; adopted) read_before=$(disk_bytes)
 value "$1"
 first=$took read_after=$(disk_bytes)
+# A pipeline has the status of its last part, so an earlier one fails only in words.
+if lacking=$(grep -a -m 1 -E 'No such file or directory$|: not found$' "$(readlink /proc/$$/fd/2)"); then
+    echo "$lacking. List what it reads under files, or add 2>/dev/null if that is harmless" >&2
+    exit 1
+fi
 if [ "$output" != /dev/null ]; then
     idle=$(tail -n 2 "$output" | grep -E "Nothing to be done|' is up to date|no work to do")
     rm "$output"

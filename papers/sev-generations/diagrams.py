@@ -217,7 +217,8 @@ def fig04(machines: Sequence[Machine] = ()) -> None:
         )
     if launched:
         # A further legend would replace the first.
-        diagram.ax.add_artist(diagram.ax.get_legend())
+        if legend := diagram.ax.get_legend():
+            diagram.ax.add_artist(legend)
         meanings = {"trusted": "Guests of the sizes in bold were pinned here"}
         if any("baseline" in size.places for one in drawn for size in one.sizes.values()):
             meanings["untrusted"] = "* The General VM, where one place lacks memory for two"

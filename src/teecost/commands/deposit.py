@@ -72,8 +72,7 @@ def _without_workloads(values: dict[str, Any]) -> dict[str, Any]:
     """Empty the settings that hold the user's commands, parameters and connections."""
     if not isinstance(listed := values.get("experiments"), dict):
         return values
-    kept = {name: {} if name in FROM_CONFIG else settings for name, settings in listed.items()}
-    return values | {"experiments": kept}
+    return values | {"experiments": listed | {name: {} for name in FROM_CONFIG if name in listed}}
 
 
 def _public(study: Study, config: Config, prefix: str) -> tuple[Config, dict[str, bytes]]:

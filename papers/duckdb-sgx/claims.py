@@ -1,7 +1,7 @@
-"""The claims of the abstract. Where it gives a direction and no number, that is read as a bound."""
+"""The claims of the abstract. Where it gives a direction and no number, our test is a bound."""
 
 from teecost.claims.claim import Claim, Computation, Data
-from teecost.claims.stated import at_least, at_most, up_to
+from teecost.claims.stated import at_least, at_most, in_words, up_to
 
 from .names import JEMALLOC, LARGE, MALLOC, NUMA, UNCOMPRESSED, USUAL
 
@@ -33,7 +33,7 @@ CLAIMS = [
         "compression-helps",
         "Abstract",
         "Compression and encryption go well together: compressed files are no slower.",
-        at_most("1.0", "×"),
+        in_words("", at_most("1.0", "×")),
         ITEM,
         "The total time in the enclave on compressed, over that on uncompressed encrypted files.",
         _over((JEMALLOC, USUAL), (JEMALLOC, UNCOMPRESSED)),
@@ -50,7 +50,7 @@ CLAIMS = [
         "numa-costs",
         "Abstract",
         "An enclave pays for memory on another socket.",
-        at_least("1.0", "×"),
+        in_words("", at_least("1.0", "×")),
         ITEM,
         "The total time on two sockets over that on one, both with glibc's malloc.",
         _over((MALLOC, NUMA), (MALLOC, USUAL)),
@@ -60,7 +60,7 @@ CLAIMS = [
         "paging-costs",
         "Abstract",
         "Swapping pages into and out of the enclave is costly.",
-        at_least("1.0", "×"),
+        in_words("", at_least("1.0", "×")),
         ITEM,
         "The total time in the enclave of 128 GB over that in the usual one, both with jemalloc.",
         _over((JEMALLOC, LARGE), (JEMALLOC, USUAL)),
@@ -70,7 +70,7 @@ CLAIMS = [
         "allocator-costs",
         "Abstract",
         "An allocator that knows nothing of SGX slows the enclave down.",
-        at_least("1.0", "×"),
+        in_words("", at_least("1.0", "×")),
         ITEM,
         "The total time in the enclave with jemalloc over that with glibc's malloc.",
         _over((JEMALLOC, USUAL), (MALLOC, USUAL)),

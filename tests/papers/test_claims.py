@@ -66,6 +66,7 @@ def test_changing_the_data_changes_each_verdict_that_agrees(paper):
 def test_a_printed_number_is_no_evidence(study, paper):
     table = ledger(Results(), (paper,))
     assert "agrees" not in set(table["verdict"])
+    assert "consistent" in set(table["verdict"])
     assert set(table.query("recomputed != ''")["basis"]) == {"arithmetic"}
     # What will judge a campaign has to ask for places that the items have.
     places = Data(shipped.printed(paper).assign(mean=lambda t: np.arange(len(t)) + 1.0))

@@ -84,10 +84,10 @@ def test_processors(data):
 @pytest.mark.parametrize(
     ("name", "recomputed", "verdict"),
     [
-        ("summary-range", "0.181 to 3.11 GB/s", "differs"),
+        ("summary-range", "0.181 to 3.11 GB/s", "ambiguous"),
         ("summary-top-as-gbit", "24.9 Gbit/s", "agrees"),
         ("repetitions", "3 runs", "differs"),
-        ("redis-latency-rise", "27.9 ×", "differs"),
+        ("redis-latency-rise", "27.9 ×", "ambiguous"),
         ("round-trip", "77.3 to 77.6 µs", "agrees"),
         ("redis-inside-equal", "", "stated only"),
     ],

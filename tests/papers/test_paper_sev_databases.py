@@ -4,13 +4,12 @@ from types import SimpleNamespace
 
 import pandas as pd
 import pytest
-from teecost.papers.sev_databases.views.olap import tpch_by_query
 
 from teecost.analysis.views import placed
 from teecost.claims import measured
 from teecost.claims.claim import Data, evaluate
 from teecost.claims.ledger import check, claims, printed_data
-from teecost.papers import catalog
+from teecost.papers import catalog, notebook_views
 from teecost.published import shipped
 
 PAPER = "sev-databases"
@@ -40,17 +39,18 @@ def test_the_arithmetic(name, expected):
     assert values == pytest.approx(expected, rel=2e-4)
 
 
-def test_printed_numbers_confirm_nothing_and_one_cell_of_table_1_is_cut_off():
+def test_printed_numbers_confirm_nothing_and_are_consistent():
     verdicts = {
         name: check(one, None, printed_data(PAPER))["verdict"] for name, one in CLAIMS.items()
     }
-    assert verdicts.pop("cpu-primes-20000") == "differs"
-    assert set(verdicts.values()) == {"stated only"}
+    assert verdicts == {
+        name: "consistent" if one.arithmetic else "stated only" for name, one in CLAIMS.items()
+    }
 
 
 @pytest.mark.parametrize(
     ("name", "number", "slip"),
-    [("tpcc-peak-overhead", 28673, 28763), ("best-join-changes", 286, 310)],
+    [("tpcc-peak-overhead", 28673, 28763), ("best-join-changes", 286, 311)],
 )
 def test_a_slip_in_a_printed_number_shows(name, number, slip):
     changed = Data(printed().replace({"mean": {number: slip}}))
@@ -80,9 +80,11 @@ def test_a_campaign_on_sev_is_judged_query_by_query():
         for pair in range(1, 7)
         for query in range(1, 23)
     )
+    tpch_by_query = notebook_views.find(catalog.item(f"{PAPER}/fig06"), "measured")
+    setting = {"engine": "postgres", "scale_factor": 1.0}
     views = {
         f"{PAPER}/fig06": list(
-            placed(catalog.paper(PAPER), tpch_by_query, runs.assign(target=runs["kind"]))
+            placed(catalog.paper(PAPER), tpch_by_query, runs.assign(target=runs["kind"], **setting))
         )
     }
     results = SimpleNamespace(views=lambda name: views.get(name, []), caches_of=lambda _: {})

@@ -30,18 +30,22 @@ def test_arithmetic_on_printed_numbers(name, values):
     assert evaluate(CLAIMS[name].arithmetic, printed_data(PAPER)) == pytest.approx(values)
 
 
-def test_only_two_boot_times_differ_and_nothing_agrees():
+def test_only_two_boot_times_are_ambiguous_and_nothing_agrees():
     verdicts = {
         name: check(one, None, printed_data(PAPER))["verdict"] for name, one in CLAIMS.items()
     }
-    assert verdicts.pop("boot-sev-es") == verdicts.pop("boot-sev-snp-large") == "differs"
-    assert set(verdicts.values()) == {"stated only"}
+    assert verdicts.pop("boot-sev-es") == verdicts.pop("boot-sev-snp-large") == "ambiguous"
+    assert verdicts == {
+        name: "consistent" if CLAIMS[name].arithmetic else "stated only" for name in verdicts
+    }
 
 
 def test_the_verdict_follows_the_table():
     table = shipped.printed(PAPER).rename(columns={"value": "mean"})
     faster = Data(table.replace({"mean": {25.87: 24.5}}))
-    assert check(CLAIMS["boot-sev-es"], None, faster)["verdict"] == "stated only"
+    assert check(CLAIMS["boot-sev-es"], None, faster)["verdict"] == "consistent"
+    slower = Data(table.replace({"mean": {25.87: 29.0}}))
+    assert check(CLAIMS["boot-sev-es"], None, slower)["verdict"] == "differs"
 
 
 def test_the_figures_hold_a_value_only_where_the_text_gives_one():

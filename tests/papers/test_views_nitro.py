@@ -165,7 +165,7 @@ def test_the_claims_find_their_points(enclave, fleet):
 def test_an_enclave_bears_a_claim_out_or_not(enclave):
     comparisons = list(measured.comparisons(PAPER, enclave))
     by_id = {claim.id: claim for claim in claims("nitro")}
-    wanted = {"redis-inside-equal": "agrees", "round-trip-against-loopback": "differs"}
+    wanted = {"redis-inside-equal": "agrees", "round-trip-against-loopback": "ambiguous"}
     assert {id: measured.judge(by_id[id], comparisons).verdict for id in wanted} == wanted
 
 

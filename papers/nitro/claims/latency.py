@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from teecost.claims.claim import Claim, Data, gain
-from teecost.claims.stated import about, at_least, exactly
+from teecost.claims.claim import Claim, Data, Reading, gain
+from teecost.claims.stated import about, at_least, between, exactly, in_words
 
 from ..names import LL, LLP, LNE, NNE, N
 from .wording import AN_ORDER, HIGHER, THE_SAME
@@ -46,7 +46,11 @@ CLAIMS = [
         "fig09",
         how=f"LNE over LL, {SMALL}.",
         compute=lambda data: _ratio(data, LNE, LL),
-        note="The ratio is close to 4: VSOCK adds 3 times the latency of loopback.",
+        other_reading=Reading(
+            "“3 times higher” as the latency added, which is about 300 % of that of loopback.",
+            about("300", "%"),
+            lambda data: gain(_small(data, LNE), _small(data, LL)),
+        ),
     ),
     Claim(
         "round-trip-against-network",
@@ -56,6 +60,11 @@ CLAIMS = [
         "fig09",
         how=f"The gain of LNE over N, {SMALL}.",
         compute=lambda data: gain(_small(data, LNE), _small(data, N)),
+        other_reading=Reading(
+            "“Approximately 50 % higher” as about 1.5 times as long.",
+            about("1.5", "×"),
+            lambda data: _ratio(data, LNE, N),
+        ),
     ),
     Claim(
         "proxied-against-baselines",
@@ -72,7 +81,7 @@ CLAIMS = [
         "proxy-order",
         "4.2",
         "A proxy in front of VSOCK raises the latency of small messages by an order of magnitude.",
-        AN_ORDER,
+        in_words("an order of magnitude", AN_ORDER),
         "fig09",
         how=f"The decimal logarithm of NNE over LNE, {SMALL}.",
         compute=lambda data: np.log10(_ratio(data, NNE, LNE)),
@@ -81,7 +90,7 @@ CLAIMS = [
         "tail-latency",
         "4.2",
         "VSOCK has a higher 99.9th percentile than any setting without an enclave.",
-        HIGHER,
+        in_words("significantly higher", HIGHER),
         "fig09",
         how="The gain of LNE over the highest of LL, LLP and N, at each size that all four have.",
         compute=_tail_gains,
@@ -90,11 +99,16 @@ CLAIMS = [
         "summary-similar-to-network",
         "4.3",
         "A round trip over VSOCK takes about as long as one within an availability zone.",
-        THE_SAME,
+        in_words("similar", THE_SAME),
         "fig09",
         how=f"LNE as a share of N, {SMALL}.",
         compute=lambda data: 100 * _ratio(data, LNE, N),
         note="Section 4.2 puts VSOCK about 50 % higher.",
+        other_reading=Reading(
+            "“Similar” as of the same order of magnitude: within a factor of three.",
+            between("0.3", "3", "×"),
+            lambda data: _ratio(data, LNE, N),
+        ),
     ),
     Claim(
         "summary-proxy-tenfold",
@@ -105,5 +119,10 @@ CLAIMS = [
         how=f"NNE over LNE, {SMALL}.",
         compute=lambda data: _ratio(data, NNE, LNE),
         note="NNE also crosses the network. Against the sum of LNE and N, the ratio is about 8.",
+        other_reading=Reading(
+            "“10x” as the order of magnitude that Figure 9's caption gives: 3 to 30 times.",
+            between("3", "30", "×"),
+            lambda data: _ratio(data, NNE, LNE),
+        ),
     ),
 ]

@@ -4,8 +4,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from teecost.claims.claim import Claim, Data, gain
-from teecost.claims.stated import about, exactly, spans
+from teecost.claims.claim import Claim, Data, Reading, gain
+from teecost.claims.stated import about, exactly, in_words, spans
 
 from ..names import AMD, GRAVITON, INTEL
 from .wording import AN_ORDER, FASTEST_NETWORK, HIGHER, NO_HIGHER
@@ -28,12 +28,16 @@ def _extreme(data: Data, which: str) -> float:
     return data.value("claims", "VSOCK", which)
 
 
+def _slowest_processor(data: Data) -> float:
+    return float(data.values("fig10", panel="makers").min())
+
+
 CLAIMS = [
     Claim(
         "makers-order",
         "4.2",
         "VSOCK is fastest on AMD, then on Intel, then on Graviton.",
-        HIGHER,
+        in_words("the fastest VSOCK, followed by", HIGHER),
         "fig10",
         how="The gain in mean throughput of Intel over Graviton, and of AMD over Intel.",
         compute=lambda data: _steps(data, "makers", GRAVITON, INTEL, AMD),
@@ -42,7 +46,7 @@ CLAIMS = [
         "graviton-order",
         "4.2",
         "VSOCK on Graviton is nearly an order of magnitude slower than on x86-64.",
-        AN_ORDER,
+        in_words("nearly an order of magnitude", AN_ORDER),
         "fig10",
         how="The decimal logarithm of the mean throughput of Intel, and of AMD, over Graviton's.",
         compute=_orders_above_graviton,
@@ -52,7 +56,7 @@ CLAIMS = [
         "newer-intel-slower",
         "4.2",
         "VSOCK throughput falls with each newer generation of Intel instances.",
-        NO_HIGHER,
+        in_words("decreases", NO_HIGHER),
         "fig10",
         how="The gain in mean throughput from c5 to c6i, and from c6i to c7i.",
         compute=lambda data: _steps(data, "generations", "c5", "c6i", "c7i"),
@@ -88,6 +92,12 @@ CLAIMS = [
         ],
         note="The authors' files and section 4.2 give throughput in Gbit/s. "
         "The next two claims read the range in that unit.",
+        other_reading=Reading(
+            "In Gbit/s, the unit of section 4.2, from the slowest processor of Figure 10 to the "
+            "fastest setting.",
+            spans("3", "25", "Gbit/s"),
+            lambda data: [_slowest_processor(data), _extreme(data, "Fastest")],
+        ),
     ),
     Claim(
         "summary-top-as-gbit",
@@ -104,7 +114,11 @@ CLAIMS = [
         exactly("3", "Gbit/s"),
         how=f"The lowest {ANY_SETTING}.",
         compute=lambda data: _extreme(data, "Slowest"),
-        note="The lowest is out of an enclave on Graviton. "
-        "Into it, as in Figure 10, Graviton has 2.6 Gbit/s.",
+        note="The lowest is out of an enclave on Graviton.",
+        other_reading=Reading(
+            "The slowest processor of Figure 10, with four streams into the enclave.",
+            exactly("3", "Gbit/s"),
+            _slowest_processor,
+        ),
     ),
 ]

@@ -1,7 +1,7 @@
 """Sections 4 and 4.1: the method, and Redis in an enclave."""
 
-from teecost.claims.claim import Claim, Data, gain, loss, share
-from teecost.claims.stated import at_least, up_to
+from teecost.claims.claim import Claim, Data, Reading, gain, loss, share
+from teecost.claims.stated import at_least, in_words, up_to
 
 from .wording import HIGHER, THE_SAME
 
@@ -17,6 +17,11 @@ def _pairs(data: Data, panel: str) -> list[tuple[float, float]]:
 
 def _latency_ratios(data: Data) -> list[float]:
     return [enclave / baseline for enclave, baseline in _pairs(data, "latency")]
+
+
+def _latency_ratios_to_closest(data: Data) -> list[float]:
+    means = data.values("fig05", panel="latency")
+    return [means["LNE"] / means["LLP"], means["NNE"] / means["N"]]
 
 
 def _against_proxy_and_network(data: Data) -> list[float]:
@@ -38,14 +43,14 @@ CLAIMS = [
         at_least("9", "runs"),
         how="The fewest runs behind a point of Figures 5 to 10, as published.",
         compute=_runs,
-        note="LNE in Figure 5, and LL and LNE in Figure 9, have 3 runs. "
-        "The files hold no record of a failed run.",
+        note="The files hold 3 runs of LNE in Figure 5, and of LL and LNE in Figure 9. They cannot "
+        "show whether further runs failed or were not kept.",
     ),
     Claim(
         "redis-inside-equal",
         "4.1, 5.3, 7",
         "With its clients in the same enclave, Redis has the throughput that it has on the host.",
-        THE_SAME,
+        in_words("the same", THE_SAME),
         "fig03",
         how="Throughput in the enclave as a share of that on the host, for each operation.",
         compute=lambda data: share(
@@ -76,7 +81,7 @@ CLAIMS = [
         "redis-enclave-costs-most",
         "4.1",
         "Redis is faster behind a proxy alone, or a network alone, than in an enclave.",
-        HIGHER,
+        in_words("a far larger performance penalty", HIGHER),
         "fig05",
         how="The gain in mean throughput of LLP and of N over LNE.",
         compute=_against_proxy_and_network,
@@ -99,6 +104,12 @@ CLAIMS = [
         "fig05",
         how=f"The largest ratio of the runs' mean median latency: {EACH_PAIR}.",
         compute=_latency_ratios,
-        note="The largest is LNE against LL. Against LLP, LNE gives 17 and NNE gives 20.",
+        note="The largest is LNE against LL, which has no proxies.",
+        other_reading=Reading(
+            "Each enclave against its closest baseline: LNE against LLP, as for the paper's "
+            "92.5 %, and NNE against N.",
+            up_to("20", "×"),
+            _latency_ratios_to_closest,
+        ),
     ),
 ]

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from teecost.claims.claim import Claim, Data, gain, share
-from teecost.claims.stated import ROUGH, about
+from teecost.claims.stated import ROUGH, about, in_words
 
 from ..names import EGRESS, INGRESS
 from .wording import HIGHER, NO_HIGHER, THE_SAME
@@ -44,7 +44,7 @@ CLAIMS = [
         "message-size-vsock-setup",
         "4.2",
         "The VSOCK curve by message size is that of a c6in.8xlarge with four streams.",
-        THE_SAME,
+        in_words("a c6in.8xlarge instance", THE_SAME),
         "fig07",
         how="The peak of the plotted curve as a share of the peak of the described setting.",
         compute=lambda data: _plotted_over_described(data, "VSOCK"),
@@ -54,7 +54,7 @@ CLAIMS = [
         "message-size-tcp-setup",
         "4.2",
         "The TCP/IP curve by message size is that of four streams.",
-        THE_SAME,
+        in_words("four communication threads", THE_SAME),
         "fig07",
         how="The peak of the plotted curve as a share of the peak of the described setting.",
         compute=lambda data: _plotted_over_described(data, "TCP/IP"),
@@ -74,7 +74,7 @@ CLAIMS = [
         "large-messages-plateau",
         "4.2",
         "Messages above 32 kB get the full throughput of VSOCK.",
-        THE_SAME,
+        in_words("optimal throughput", THE_SAME),
         "fig07",
         how="The mean at each size above 32 KiB as a share of the highest, as published.",
         compute=_plateau,
@@ -85,7 +85,7 @@ CLAIMS = [
         "network-above-vsock",
         "4.2",
         "TCP/IP between two instances has more throughput than VSOCK.",
-        HIGHER,
+        in_words("higher via the network", HIGHER),
         "fig07",
         how="The gain of TCP/IP over VSOCK at each size, as published and as described.",
         compute=lambda data: pd.concat(
@@ -115,7 +115,7 @@ CLAIMS = [
         "enclaves-asymmetry",
         "4.2",
         "The two directions are further apart with several enclaves than with one.",
-        HIGHER,
+        in_words("increases the asymmetry", HIGHER),
         "fig08",
         how="The gain in the ratio of ingress to egress, from one enclave to two, three and four.",
         compute=_asymmetry_gain,
@@ -124,7 +124,7 @@ CLAIMS = [
         "servers-no-gain",
         "4.2",
         "Several iperf3 servers in one enclave have no more throughput than one.",
-        NO_HIGHER,
+        in_words("did not increase throughput", NO_HIGHER),
         how="The gain in summed throughput of several servers over one.",
         note="The authors' files hold no run of this setting.",
     ),

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from teecost.claims.claim import Claim, Data, gain
-from teecost.claims.stated import between, up_to
+from teecost.claims.claim import Claim, Data, Reading, gain
+from teecost.claims.stated import between, in_words, up_to
 
 from ..names import SIZES
 from .wording import AN_ORDER, FASTEST_NETWORK, HIGHER, NO_HIGHER
@@ -47,7 +47,7 @@ CLAIMS = [
         "size-no-gain",
         "4.2",
         "A larger instance has no more VSOCK throughput than a smaller one.",
-        NO_HIGHER,
+        in_words("does not increase", NO_HIGHER),
         "fig06",
         how=f"The gain from c6i.2xlarge to 4xlarge and on to 8xlarge, in {AVERAGE}.",
         compute=lambda data: _gains(data, (MEDIUM, SMALL), (LARGE, MEDIUM)),
@@ -56,7 +56,7 @@ CLAIMS = [
         "smallest-fastest",
         "4.2",
         "VSOCK is fastest on the 2xlarge instance and slowest on the 8xlarge instances.",
-        HIGHER,
+        in_words("the fastest … the lowest", HIGHER),
         "fig06",
         how=f"The gain of 2xlarge over 4xlarge, and of that over each 8xlarge, in {AVERAGE}.",
         compute=lambda data: _gains(
@@ -67,7 +67,7 @@ CLAIMS = [
         "ingress-faster",
         "4.2",
         "VSOCK carries more into an enclave than out of it.",
-        HIGHER,
+        in_words("ingress is faster than egress", HIGHER),
         "fig06",
         how="The gain of the mean into the enclave over that out of it, by type and stream count.",
         compute=lambda data: 100 * (_asymmetry(data) - 1),
@@ -81,12 +81,17 @@ CLAIMS = [
         how="The largest ratio of the two directions' means, by type and stream count.",
         compute=_asymmetry,
         note="The largest is c6i.2xlarge with one stream. From 6 streams on, no ratio exceeds 2.",
+        other_reading=Reading(
+            "Each type's highest throughput into the enclave over its highest out of it.",
+            up_to("2", "×"),
+            lambda data: _means(data, "in").max() / _means(data, "out").max(),
+        ),
     ),
     Claim(
         "faster-network-no-gain",
         "4.2",
         "The faster network interface of c6in.8xlarge brings no VSOCK throughput over c6i.8xlarge.",
-        NO_HIGHER,
+        in_words("slightly decreased", NO_HIGHER),
         "fig06",
         how=f"The gain of c6in.8xlarge over c6i.8xlarge, in {AVERAGE}.",
         compute=lambda data: _gains(data, (LARGE_NETWORK, LARGE)),
@@ -105,7 +110,7 @@ CLAIMS = [
         "order-below-network",
         "4.2",
         "VSOCK achieves an order of magnitude less than a network of 200 Gbit/s.",
-        AN_ORDER,
+        in_words("an order of magnitude", AN_ORDER),
         "fig06",
         how=f"The decimal logarithm of 200 Gbit/s over {ACHIEVABLE}.",
         compute=lambda data: np.log10(FASTEST_NETWORK / _achievable(data)),

@@ -1,4 +1,4 @@
-"""One reading for each of the paper's phrases that has no number."""
+"""Our tests of the paper's phrases that have no number."""
 
 from teecost.claims.stated import about, at_least, at_most
 

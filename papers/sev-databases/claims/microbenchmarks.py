@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from teecost.claims.claim import Claim, Computation, Data, loss, share
-from teecost.claims.stated import about, at_least, at_most, exactly, spans
+from teecost.claims.stated import about, at_least, at_most, exactly, in_words, spans
 from teecost.experiments.system.fio.disks import PAPER_DISKS, POOLED
 
 from .places import CONFIDENTIAL, REGULAR, overheads
@@ -109,7 +109,7 @@ CLAIMS = [
         "persistent-ssd-overhead",
         "5.3",
         "SEV shows no overhead on persistent SSDs.",
-        exactly("0", "%"),
+        in_words("no overhead", exactly("0", "%")),
         "table2",
         "The share of the regular VM's rate lost, in all four tests on both disks.",
         compute=_persistent_losses,
@@ -120,7 +120,7 @@ CLAIMS = [
         "persistent-ssd-limits",
         "5.3",
         "Both VMs reach the cloud's limits on persistent SSDs of either size.",
-        at_least("100", "%"),
+        in_words("reach the limits", at_least("100", "%")),
         "table2",
         "The smallest rate as a share of its limit, over both VMs, both disks and all four tests.",
         arithmetic=_shares_of_limit("table2", PERSISTENT_DISKS, SEQUENTIAL + RANDOM),
@@ -148,7 +148,7 @@ CLAIMS = [
         "local-ssd-limits",
         "5.3",
         "Both VMs reach the local SSDs' limits in sequential reads and writes.",
-        at_least("100", "%"),
+        in_words("reach the maximum performance limits", at_least("100", "%")),
         "table3",
         "The smallest sequential throughput as a share of its limit, over both VMs.",
         arithmetic=_shares_of_limit("table3", (LOCAL_DISKS,), SEQUENTIAL),

@@ -1,7 +1,7 @@
 """Section 6.2: TPC-H and a single join on one node."""
 
 from teecost.claims.claim import Claim, Computation, Data, gain
-from teecost.claims.stated import at_least, at_most, exactly, spans, up_to
+from teecost.claims.stated import at_least, at_most, exactly, in_words, spans, up_to
 from teecost.papers.catalog import OVERHEAD
 
 from .places import CONFIDENTIAL, REGULAR, both_sides, overheads
@@ -165,7 +165,7 @@ CLAIMS = [
         "best-join-changes",
         "Abstract, 6.2, 8",
         "The hash join is the faster on a regular VM, and the merge join under SEV.",
-        at_least("0.0", "%"),
+        in_words("the efficiency reverses", at_least("0.0", "%")),
         "fig07",
         "How much longer the other join takes than the one said to be faster, on the VM where "
         "that lead is smaller.",

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import pandas as pd
 
 from teecost.claims.claim import Claim, Computation, Data
-from teecost.claims.stated import about, at_least, at_most, between, exactly, up_to
+from teecost.claims.stated import about, at_least, at_most, between, exactly, in_words, up_to
 from teecost.papers.catalog import OVERHEAD
 
 KERNELS = ("Copy", "Scale", "Add", "Triad")
@@ -268,7 +268,7 @@ CLAIMS = [
         "npb-sev-snp-worst",
         "III-G",
         "SEV-SNP costs more than SEV and SEV-ES on every NAS benchmark that was run.",
-        exactly("100", "%"),
+        in_words("a greater performance impact", exactly("100", "%")),
         item="fig10",
         how="The share of benchmarks on which SEV-SNP has the largest overhead.",
         compute=_share_where_snp_is_worst,

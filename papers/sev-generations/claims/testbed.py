@@ -1,6 +1,8 @@
 """Sections III-A, III-B and III-H: the host, booting, and how many VMs fit."""
 
-from teecost.claims.claim import Claim, Computation, Data
+from math import floor
+
+from teecost.claims.claim import Claim, Computation, Data, Reading
 from teecost.claims.stated import Stated, about, at_most, between, exactly, spans
 
 SMALLER = ("Small", "Medium")
@@ -25,6 +27,15 @@ def _footprint(setting: str, *sizes: str) -> Computation:
     return lambda data: [data.value("text", setting, size, "host-memory") for size in sizes]
 
 
+def _mean_added_by_sev_es(data: Data) -> float:
+    return float((data.values("table3", "SEV-ES") - data.values("table3", "SEV")).mean())
+
+
+def _whole_seconds_added_by_sev_snp(data: Data) -> float:
+    snp, es = (floor(data.value("table3", setting, "Large")) for setting in ("SEV-SNP", "SEV-ES"))
+    return snp - es
+
+
 def _boot(
     name: str,
     text: str,
@@ -33,6 +44,7 @@ def _boot(
     sizes: tuple[str, ...],
     minus: str | None = None,
     note: str = "",
+    other_reading: Reading | None = None,
 ) -> Claim:
     """A claim about Table III. The same computation serves for its cells and for a campaign."""
 
@@ -45,7 +57,18 @@ def _boot(
 
     difference = f" minus {minus}" if minus else ""
     how = f"Boot time in Table III: {setting}{difference}, for {', '.join(sizes)}."
-    return Claim(name, "III-B", text, stated, "table3", how, seconds, seconds, note)
+    return Claim(
+        name,
+        "III-B",
+        text,
+        stated,
+        "table3",
+        how,
+        seconds,
+        seconds,
+        note,
+        other_reading=other_reading,
+    )
 
 
 CLAIMS = [
@@ -102,6 +125,11 @@ CLAIMS = [
         (*SMALLER, "Large"),
         minus="SEV",
         note="The paper names no VM size here. Only the Large VM is outside the range.",
+        other_reading=Reading(
+            "On average over the three sizes.",
+            between("4", "5", "s"),
+            _mean_added_by_sev_es,
+        ),
     ),
     _boot(
         "boot-sev-snp-smaller",
@@ -118,6 +146,11 @@ CLAIMS = [
         "SEV-SNP",
         ("Large",),
         minus="SEV-ES",
+        other_reading=Reading(
+            "With both times cut to whole seconds, as the next sentence cuts 15.97 s to 15.",
+            exactly("5", "s"),
+            _whole_seconds_added_by_sev_snp,
+        ),
     ),
     _boot(
         "boot-total-smaller",

@@ -2,13 +2,15 @@
 
 import pandas as pd
 
-from teecost.claims.claim import Claim, Data, gain, loss, share
-from teecost.claims.stated import about, at_least, at_most, exactly
+from teecost.claims.claim import Claim, Data, Reading, gain, loss, share
+from teecost.claims.stated import about, at_least, at_most, exactly, in_words
 
 from ..setup import CACHES, INSIDE, INSIDE_O, MIB, PLAIN, PLAIN_O
 
 ACCESSES = ("reads", "writes")
 HASH_JOINS = ["PHT", "RHO"]
+# Our test of "no overhead". The paper's Table 2 calls an overhead of 3 % "None".
+NO_OVERHEAD = at_most("3", "%")
 
 
 def _five(data: Data, series: str) -> pd.Series:
@@ -23,6 +25,11 @@ def access_times(data: Data, cached: bool) -> pd.Series:
     """Enclave over plain, for the arrays that fit the last-level cache or for the others."""
     ratios = 1 / pd.concat([data.values("fig05", INSIDE, access) for access in ACCESSES])
     return ratios[(ratios.index <= data.llc(CACHES["L3"])) == cached]
+
+
+def _well_within_cache(data: Data) -> pd.Series:
+    ratios = access_times(data, cached=True)
+    return gain(ratios[ratios.index <= data.llc(CACHES["L3"]) / 2], 1)
 
 
 def _writes_to_reads(data: Data) -> float:
@@ -49,16 +56,25 @@ def _hash_join(size: int, percent: str) -> Claim:
 
 
 def _misses(size: int, count: str, bound: bool = False) -> Claim:
+    def misses(data: Data) -> float:
+        return data.value("claims", INSIDE, size, "misses")
+
+    stated = (at_most if bound else exactly)(count, "misses/row")
     return Claim(
         f"hash-join-misses-{size}-mb",
         "4.1",
         f"With a {size} MB build table, the hash join misses the last-level cache "
         f"{'under ' if bound else ''}{count} times per row.",
-        (at_most if bound else exactly)(count, "misses/row"),
+        stated,
         "fig04",
         "The enclave's misses in both phases over the rows of both tables.",
-        lambda data: data.value("claims", INSIDE, size, "misses"),
+        misses,
         note="The paper does not say in which setting it counted. The plain runs miss less often.",
+        other_reading=Reading(
+            "Rounded to the nearest 0.05, as the sentence's 1.75 and 1.9 may be.",
+            stated,
+            lambda data: round(20 * misses(data)) / 20,
+        ),
     )
 
 
@@ -79,7 +95,7 @@ CLAIMS = [
         "optimised-join-near-plain",
         "Abstract, 1",
         "In the enclave, the optimised radix join comes close to its plain throughput.",
-        about("100", "%"),
+        in_words("almost native performance", about("100", "%")),
         "fig01",
         "The optimised join's enclave bar over its plain bar.",
         lambda data: share(data.value("fig01", INSIDE_O), data.value("fig01", PLAIN_O)),
@@ -97,7 +113,7 @@ CLAIMS = [
         "all-joins-slower",
         "4",
         "None of the five joins reaches its plain throughput in the enclave.",
-        at_most("100", "%"),
+        in_words("lower", at_most("100", "%")),
         "fig03",
         "Enclave throughput over plain throughput, for each join.",
         lambda data: 100 - _losses(data),
@@ -106,7 +122,7 @@ CLAIMS = [
         "hash-joins-lose-most",
         "4",
         "PHT and RHO lose a larger share of their throughput than MWAY, INL and CrkJoin.",
-        at_least("0", "points"),
+        in_words("a much higher performance overhead", at_least("0", "points")),
         "fig03",
         "The smaller loss of the two hash joins less the largest of the others, each in percent.",
         lambda data: _losses(data)[HASH_JOINS].min() - _losses(data).drop(HASH_JOINS).max(),
@@ -124,7 +140,7 @@ CLAIMS = [
         "crkjoin-slowest",
         "1, 4, 9",
         "In the enclave, each other join is faster than CrkJoin, which was designed for SGXv1.",
-        at_least("100", "%"),
+        in_words("the slowest join", at_least("100", "%")),
         "fig03",
         "Each other join's enclave throughput over CrkJoin's.",
         lambda data: share(
@@ -150,17 +166,23 @@ CLAIMS = [
         "random-access-cached",
         "4.1, 4.2, 7",
         "Random reads and writes cost nothing extra in the enclave if the data fit the caches.",
-        at_most("0", "%"),
+        in_words("no performance penalty", NO_OVERHEAD),
         "fig05",
         "The enclave's extra time, for reads and writes at each size up to the 24 MiB of L3.",
         lambda data: gain(access_times(data, cached=True), 1),
-        note="The largest value is that of reads at 16 MiB. Up to 8 MiB all stay under 2 %.",
+        note="The largest value is that of reads at 16 MiB. Table 2 gives this case as 0 %, and "
+        "also counts 3 % as no overhead.",
+        other_reading=Reading(
+            "For the arrays that stay in the cache with room to spare: up to half of L3.",
+            NO_OVERHEAD,
+            _well_within_cache,
+        ),
     ),
     Claim(
         "random-writes-like-reads",
         "4.1",
         "Beyond the caches, random writes keep a similar share of their speed as random reads.",
-        about("100", "%"),
+        in_words("to similar degrees", about("100", "%")),
         "fig05",
         "Relative throughput of writes over that of reads, averaged over the sizes above 24 MiB.",
         _writes_to_reads,

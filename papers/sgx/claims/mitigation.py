@@ -5,8 +5,8 @@ from contextlib import nullcontext, suppress
 
 import pandas as pd
 
-from teecost.claims.claim import Claim, Data, NoData, gain, loss, share
-from teecost.claims.stated import about, at_least, at_most, exactly, spans, up_to
+from teecost.claims.claim import Claim, Data, NoData, Reading, gain, loss, share
+from teecost.claims.stated import Stated, about, at_least, at_most, exactly, in_words, spans, up_to
 from teecost.papers import catalog
 
 from ..setup import INSIDE, INSIDE_O, LOOP_NAMES, MITIGATED, MITIGATED_O, PLAIN, PLAIN_O
@@ -31,6 +31,10 @@ def _phases(data: Data, loops: str) -> pd.Series:
     return data.values("fig06", INSIDE, loops) / data.values("fig06", PLAIN, loops)
 
 
+def _unrolled_extra_time(data: Data) -> pd.Series:
+    return gain(*(data.values("fig07", series, UNROLLED) for series in (INSIDE, PLAIN)))
+
+
 def _gains(join: str) -> Callable[[Data], list[float]]:
     return lambda data: [
         gain(data.value("fig09", INSIDE_O, join, size), data.value("fig09", INSIDE, join, size))
@@ -52,12 +56,12 @@ def _best_to_best(data: Data, *joins: str) -> list[float]:
     return [share(best(size, INSIDE_O), best(size, *BASELINES)) for size in SIZES]
 
 
-def _relative(name: str, text: str, percent: str, baseline: str, loops: str) -> Claim:
+def _relative(name: str, text: str, stated: Stated, baseline: str, loops: str) -> Claim:
     return Claim(
         name,
         "4.2",
         text,
-        exactly(percent, "%"),
+        stated,
         "fig06",
         f"The whole join's mean time in {baseline} over that in {INSIDE}, with the same loops.",
         lambda data: share(_total(data, baseline, loops), _total(data, INSIDE, loops)),
@@ -107,12 +111,17 @@ CLAIMS = [
         "fig06",
         "Enclave time over plain time, for both histogram phases with plain loops.",
         lambda data: _phases(data, BEFORE)[["Hist. 1", "Hist. 2"]],
-        note="Read as the added time, it would agree. Section 4.1 uses such wording for the ratio.",
+        note="Section 4.1 uses such wording for the ratio.",
+        other_reading=Reading(
+            "“2 times slower” as the time added, which is 200 % of the plain time.",
+            up_to("200", "%"),
+            lambda data: gain(_phases(data, BEFORE)[["Hist. 1", "Hist. 2"]], 1),
+        ),
     ),
     _relative(
         "mitigation-explains-all",
         "With the mitigation on, the plain join takes exactly as long as the enclave's.",
-        "100",
+        in_words("exactly the same time", exactly("100", "%")),
         MITIGATED,
         BEFORE,
     ),
@@ -120,7 +129,7 @@ CLAIMS = [
         "optimised-phases-near-plain",
         "4.2",
         "Optimised, the histograms and the build take nearly their plain time in the enclave.",
-        about("100", "%"),
+        in_words("nearly equal", about("100", "%")),
         "fig06",
         "Enclave time over plain time, for the three optimised phases together.",
         lambda data: share(
@@ -135,7 +144,7 @@ CLAIMS = [
         "copy-faster-everywhere",
         "4.2",
         "The optimisation shortens the copy phases in all three settings.",
-        at_least("0", "%"),
+        in_words("improves the performance", at_least("0", "%")),
         "fig06",
         "The share of time saved, for each copy phase in each setting.",
         lambda data: [
@@ -156,21 +165,21 @@ CLAIMS = [
     _relative(
         "one-thread-before",
         "With plain loops, a one-thread radix join keeps 46 % of its throughput in the enclave.",
-        "46",
+        exactly("46", "%"),
         PLAIN,
         BEFORE,
     ),
     _relative(
         "one-thread-after",
         "Optimised, a one-thread radix join keeps 91 % of its throughput in the enclave.",
-        "91",
+        exactly("91", "%"),
         PLAIN,
         AFTER,
     ),
     _relative(
         "one-thread-after-mitigated",
         "Optimised, that join reaches 97 % of a plain process that has the mitigation on.",
-        "97",
+        exactly("97", "%"),
         MITIGATED,
         AFTER,
     ),
@@ -181,8 +190,13 @@ CLAIMS = [
         at_most("20", "%"),
         "fig07",
         "The enclave's extra time for the loop unrolled by 9, at each number of bins.",
-        lambda data: gain(*(data.values("fig07", s, UNROLLED) for s in (INSIDE, PLAIN))),
+        _unrolled_extra_time,
         note="It is above 20 % at 8 bins and from 1,024 bins on, where the plain run is fastest.",
+        other_reading=Reading(
+            "On average over the numbers of bins, of which the sentence names none.",
+            at_most("20", "%"),
+            lambda data: _unrolled_extra_time(data).mean(),
+        ),
     ),
     _best_factor("scalar", "9", "The scalar histogram is fastest in the enclave unrolled 9 times."),
     _best_factor(

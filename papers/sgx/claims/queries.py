@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from teecost.claims.claim import Claim, Data, gain, loss, share
-from teecost.claims.stated import about, exactly, spans, up_to
+from teecost.claims.claim import Claim, Data, Reading, gain, loss, share
+from teecost.claims.stated import about, at_most, exactly, in_words, spans, up_to
 
 from ..setup import INSIDE, INSIDE_O, PLAIN, PLAIN_O
 from .joins import access_times, build_time
@@ -19,6 +19,13 @@ def _times(data: Data, series: str, part: str = "") -> pd.Series:
         for factor in SCALE_FACTORS
         for query in QUERIES
     )
+
+
+def _total_selections(data: Data) -> list[float]:
+    return [
+        share(_times(data, enclave, "selection").sum(), _times(data, plain, "selection").sum())
+        for enclave, plain in ((INSIDE, PLAIN), (INSIDE_O, PLAIN_O))
+    ]
 
 
 def _overhead(name: str, variant: str, percent: str, enclave: str, plain: str) -> Claim:
@@ -52,17 +59,22 @@ CLAIMS = [
         "queries-on-par",
         "Abstract, 1, 9",
         "Optimised query plans run about as fast in the enclave as outside.",
-        about("100", "%"),
+        in_words("almost on par", about("100", "%")),
         "fig17",
         f"{PLAIN_O} time over {INSIDE_O} time, averaged over four queries at two scale factors.",
         lambda data: 100 * (_times(data, PLAIN_O) / _times(data, INSIDE_O)).mean(),
-        note=f"Section 6 gives the remaining overhead as 14 %. {WITHOUT_COPY}",
+        note=f"The abstract and section 9 say “on par”. {WITHOUT_COPY}",
+        other_reading=Reading(
+            "As section 6 puts it in numbers: on average no more than 14 % of extra time.",
+            at_most("14", "%"),
+            lambda data: gain((_times(data, INSIDE_O) / _times(data, PLAIN_O)).mean(), 1),
+        ),
     ),
     Claim(
         "selections-similar",
         "6",
         "The queries' scans and selections take a very similar time in the enclave and outside.",
-        about("100", "%"),
+        in_words("very similar", about("100", "%")),
         "fig17",
         "Enclave time over plain time of each query's selections, for both variants and scales.",
         lambda data: pd.concat(
@@ -70,6 +82,11 @@ CLAIMS = [
             for enclave, plain in ((INSIDE, PLAIN), (INSIDE_O, PLAIN_O))
         ),
         note="At scale factor 100 all are within 7 %; the larger gaps are at scale factor 10.",
+        other_reading=Reading(
+            "The selections of all queries and both scale factors together.",
+            about("100", "%"),
+            _total_selections,
+        ),
     ),
     Claim(
         "dependent-writes-cached",

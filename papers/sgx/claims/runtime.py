@@ -1,7 +1,7 @@
 """Sections 4.3 and 4.4: joins across sockets, mutexes and memory allocation."""
 
 from teecost.claims.claim import Claim, Data, loss, share
-from teecost.claims.stated import about, at_least, at_most, exactly
+from teecost.claims.stated import about, at_least, at_most, exactly, in_words
 
 from ..setup import INSIDE, PLAIN
 
@@ -34,7 +34,7 @@ CLAIMS = [
         "second-socket-slows",
         "4.3",
         "With the enclave's memory on one socket, the cores of a second socket slow the join down.",
-        at_most("100", "%"),
+        in_words("decreases the join throughput", at_most("100", "%")),
         "fig10",
         "Enclave throughput on 32 threads over that on 16.",
         lambda data: _second_socket(data, INSIDE),
@@ -54,7 +54,7 @@ CLAIMS = [
         "mutex-plain",
         "4.4",
         "Without an enclave, the join is as fast with a mutex on its task queue as without.",
-        about("100", "%"),
+        in_words("does not cause significant throughput differences", about("100", "%")),
         "fig11",
         "Plain throughput with the mutex over that with the lock-free queue.",
         lambda data: share(*_queues(data, PLAIN)),
@@ -72,7 +72,7 @@ CLAIMS = [
         "transition-against-critical-section",
         "4.4",
         "An enclave transition lasts orders of magnitude longer than a join's critical section.",
-        at_least("100", "×"),
+        in_words("orders of magnitude", at_least("100", "×")),
         "fig11",
         "None: the files time neither.",
     ),
@@ -80,7 +80,7 @@ CLAIMS = [
         "growing-enclave-magnitude",
         "4.4",
         "Growing the enclave costs an order of magnitude more than allocating without one.",
-        at_least("10", "×"),
+        in_words("an order of magnitude", at_least("10", "×")),
         "fig12",
         "The join's time in a growing enclave over its plain time with allocation on demand.",
         lambda data: 100 / _growing(data, "Allocated on demand"),

@@ -3,9 +3,10 @@
 import pandas as pd
 
 from teecost.claims.claim import Claim, Data, gain, share
-from teecost.claims.stated import about, at_most, exactly, up_to
+from teecost.claims.stated import about, at_most, exactly, in_words, up_to
 
 from ..setup import CACHES, INSIDE, INSIDE_REMOTE, PLAIN, PLAIN_REMOTE
+from .joins import NO_OVERHEAD
 
 GB_PER_GIB = 2**30 / 1e9
 
@@ -42,7 +43,7 @@ CLAIMS = [
         "scans-near-plain",
         "1",
         "Without any change, a vectorised scan is nearly as fast in the enclave as outside.",
-        about("100", "%"),
+        in_words("nearly equal performance", about("100", "%")),
         "fig14",
         "Enclave throughput over plain throughput, at each number of threads.",
         lambda data: _kept(data, "fig14"),
@@ -51,7 +52,7 @@ CLAIMS = [
         "scan-cached",
         "5.1, 7",
         "A scan costs nothing extra in the enclave if its column fits the caches.",
-        at_most("0", "%"),
+        in_words("no SGX-inherent overhead", NO_OVERHEAD),
         "fig13",
         "The enclave's extra time at each size up to the 24 MiB of L3.",
         lambda data: gain(1, _one_thread(data).loc[: data.llc(CACHES["L3"])]),
@@ -79,7 +80,7 @@ CLAIMS = [
         "scan-scaling",
         "5.2",
         "A scan gains as much from further threads in the enclave as outside.",
-        about("100", "%"),
+        in_words("equal", about("100", "%")),
         "fig14",
         "The enclave's speed-up over one thread as a share of the plain speed-up, at 2 to 16.",
         lambda data: _against_first(_kept(data, "fig14")),
@@ -88,7 +89,7 @@ CLAIMS = [
         "scan-write-rate",
         "5.3",
         "Writing more slows a scan to the same degree in the enclave as outside.",
-        about("100", "%"),
+        in_words("to the same degree", about("100", "%")),
         "fig15",
         "The share of its throughput at the lowest write rate that the enclave keeps, over the "
         "plain share, at each higher rate.",

@@ -28,7 +28,7 @@ class Data:
 
         With `paper`, an item or a key that it lacks is an error, and not just missing data.
         """
-        self._llc, self._paper = llc, paper
+        self.points, self._llc, self._paper = points, llc, paper
         self._items = dict(list(points.groupby("item")))
         self._columns: dict[tuple[str, str], Any] = {}
         self.used: list[tuple[str, ...]] = []
@@ -101,6 +101,16 @@ Computation = Callable[[Data], float | Iterable[float]]
 
 
 @dataclass(frozen=True)
+class Reading:
+    """A second reasonable way to take a claim's words. It is computed from the same data."""
+
+    # The reading and its computation, in words.
+    how: str
+    stated: Stated
+    compute: Computation
+
+
+@dataclass(frozen=True)
 class Claim:
     # Stays the same in later releases. The ledger puts the paper's name before it.
     id: str
@@ -114,11 +124,13 @@ class Claim:
     # Gives the claim's value, or all the values that it covers, from the authors' data or from a
     # campaign. It never sees a printed number.
     compute: Computation | None = None
-    # Gives the same from other printed numbers. That can show a slip, and is no evidence.
+    # Gives the same from other printed numbers. That shows whether the paper is consistent.
     arithmetic: Computation | None = None
     note: str = ""
     # The authors' files hold no run of it, so `compute` is for a campaign alone.
     campaign_only: bool = False
+    # Tried if the claim does not hold as read above. If this holds, the claim is ambiguous.
+    other_reading: Reading | None = None
 
 
 def evaluate(computation: Computation, data: Data) -> list[float]:

@@ -5,16 +5,18 @@ from collections.abc import Iterable
 import pandas as pd
 
 from teecost.analysis.points import Results
-from teecost.claims import measured
-from teecost.claims.claim import Claim, Data, X, evaluate
+from teecost.claims import measured, rounding
+from teecost.claims.claim import Claim, Computation, Data, X, evaluate
+from teecost.claims.stated import Stated
 from teecost.papers import catalog
 from teecost.published import shipped
 
 COLUMNS = [
     *("id", "paper", "section", "claim", "stated", "recomputed", "measured", "verdict"),
     *("tolerance", "basis", "computation", "item", "measurement", "note"),
+    *("our_test", "other_reading", "other_value"),
 ]
-VERDICTS = ["agrees", "differs", "stated only"]
+VERDICTS = ["agrees", "consistent", "ambiguous", "differs", "stated only"]
 
 
 def claims(paper: str) -> list[Claim]:
@@ -33,26 +35,42 @@ class _ByTitle(Data):
 
 def printed_data(paper: str) -> Data:
     """A bound or a range has no `mean`. Ask for its `low` or `high`."""
-    return _ByTitle(shipped.printed(paper).rename(columns={"value": "mean"}))
+    return _ByTitle(rounding.printed_points(catalog.paper(paper)))
+
+
+def _test(stated: Stated, computation: Computation, data: Data, rounded: bool) -> tuple[bool, str]:
+    """Whether the data give what is stated, and their value. Printed data are `rounded`."""
+    values = evaluate(computation, data)
+    holds, shown = stated.holds_for(values), stated.show(stated.ends(values))
+    if holds or not rounded:
+        return holds, shown
+    lowest, highest = rounding.bounds(computation, data)
+    if not stated.can_hold(lowest, highest):
+        return False, shown
+    allowed = stated.show([min(stated.ends(lowest)), max(stated.ends(highest))])
+    return True, f"{shown} (its rounded inputs allow {allowed})"
 
 
 def check(claim: Claim, authors: Data | None, printed: Data) -> dict[str, str]:
     """`authors` is None for a paper without raw data."""
+    row = dict.fromkeys(["recomputed", "basis", "other_reading", "other_value"], "")
     if claim.compute and authors and not claim.campaign_only:
-        values, basis, if_it_holds = evaluate(claim.compute, authors), "authors' data", "agrees"
+        computation, data, basis, if_it_holds = claim.compute, authors, "authors' data", "agrees"
     elif claim.arithmetic:
-        values, basis, if_it_holds = (
-            evaluate(claim.arithmetic, printed),
+        computation, data, basis, if_it_holds = (
+            claim.arithmetic,
+            printed,
             "arithmetic",
-            "stated only",
+            "consistent",
         )
     else:
-        return {"recomputed": "", "verdict": "stated only", "basis": ""}
-    return {
-        "recomputed": claim.stated.show(claim.stated.ends(values)),
-        "verdict": if_it_holds if claim.stated.holds_for(values) else "differs",
-        "basis": basis,
-    }
+        return row | {"verdict": "stated only"}
+    holds, row["recomputed"] = _test(claim.stated, computation, data, data is printed)
+    verdict = if_it_holds if holds else "differs"
+    if not holds and (other := claim.other_reading):
+        holds, row["other_value"] = _test(other.stated, other.compute, data, data is printed)
+        verdict, row["other_reading"] = "ambiguous" if holds else "differs", other.how
+    return row | {"verdict": verdict, "basis": basis}
 
 
 def ledger(results: Results, papers: Iterable[str] | None = None) -> pd.DataFrame:
@@ -60,7 +78,7 @@ def ledger(results: Results, papers: Iterable[str] | None = None) -> pd.DataFram
     for paper in results.papers if papers is None else papers:
         statistics, own_paper = shipped.statistics(paper), catalog.paper(paper)
         authors = Data(statistics, paper=own_paper) if len(statistics) else None
-        printed = Data(shipped.printed(paper).rename(columns={"value": "mean"}), paper=own_paper)
+        printed = Data(rounding.printed_points(own_paper), paper=own_paper)
         comparisons = list(measured.comparisons(own_paper, results))
         for claim in claims(paper):
             own = measured.judge(claim, comparisons)
@@ -71,6 +89,7 @@ def ledger(results: Results, papers: Iterable[str] | None = None) -> pd.DataFram
                     "section": claim.section,
                     "claim": claim.text,
                     "stated": str(claim.stated),
+                    "our_test": "" if claim.stated.words is None else claim.stated.in_numbers,
                     "tolerance": claim.stated.tolerance,
                     "computation": claim.how,
                     "item": claim.item or "",

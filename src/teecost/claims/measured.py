@@ -1,7 +1,7 @@
 """Whether a user's own campaign bears a claim out."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -76,6 +76,17 @@ class Comparison:
         self._whole = _means(rows)
 
     def judge(self, claim: Claim) -> Judgement | None:
+        """A claim with a second reading differs only if it does so in both."""
+        first, other = self._judge_reading(claim), claim.other_reading
+        if first is None or first.verdict != "differs" or other is None:
+            return first
+        second = self._judge_reading(replace(claim, stated=other.stated, compute=other.compute))
+        if second is None:
+            return Judgement("inconclusive", f"{first.detail}; its other reading was not measured")
+        verdict = "ambiguous" if second.verdict == "agrees" else second.verdict
+        return Judgement(verdict, f"{first.detail}; in its other reading, {second.detail}")
+
+    def _judge_reading(self, claim: Claim) -> Judgement | None:
         if claim.compute is None:
             return None
         whole = Data(self._whole, self.llc, self.paper)

@@ -6,7 +6,7 @@ because their last digit counts.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Literal
 
@@ -14,7 +14,7 @@ Form = Literal["exactly", "about", "up to", "at most", "at least", "between", "s
 ROUGH = 0.1
 
 
-def _step(number: str) -> float:
+def last_digit(number: str) -> float:
     """One unit of the last digit."""
     return float(Decimal(1).scaleb(int(Decimal(number).as_tuple().exponent)))
 
@@ -28,8 +28,16 @@ class Stated:
     form: Form
     numbers: tuple[str, ...]
     unit: str
+    # Set if the paper gives no number. The numbers above are then our test of these words.
+    words: str | None = None
 
     def __str__(self) -> str:
+        if self.words is None:
+            return self.in_numbers
+        return f"“{self.words}”" if self.words else "no number"
+
+    @property
+    def in_numbers(self) -> str:
         prefix = "" if self.form in ("exactly", "between", "spans") else f"{self.form} "
         return f"{prefix}{' to '.join(map(_text, self.numbers))} {self.unit}".strip()
 
@@ -44,7 +52,7 @@ class Stated:
         share = max(at_least, ROUGH if self.form in ("about", "up to") else 0)
 
         def margin(number: str) -> float:
-            step, size = _step(number), abs(float(number))
+            step, size = last_digit(number), abs(float(number))
             # A bare number may have been cut off, not rounded. That gets no more room than "about".
             cut_off = min(step, ROUGH * size) if self.form in ("exactly", "spans") else 0
             return max(step / 2, cut_off, share * size)
@@ -64,8 +72,12 @@ class Stated:
         return near if self.form == "spans" else [(low, high)] * 2
 
     def holds_for(self, values: Sequence[float]) -> bool:
-        pairs = zip(self.ends(values), self.windows(), strict=True)
-        return all(low <= value <= high for value, (low, high) in pairs)
+        return self.can_hold(values, values)
+
+    def can_hold(self, lowest: Sequence[float], highest: Sequence[float]) -> bool:
+        """Whether it can hold for values that are only known to lie within these bounds."""
+        ranges = zip(self.ends(lowest), self.ends(highest), self.windows(), strict=True)
+        return all(least <= high and most >= low for least, most, (low, high) in ranges)
 
     @property
     def tolerance(self) -> str:
@@ -73,7 +85,7 @@ class Stated:
 
     def show(self, ends: Sequence[float]) -> str:
         """Computed values with three digits, and at least one more than the paper gives."""
-        finer = 1 - math.floor(math.log10(min(map(_step, self.numbers))))
+        finer = 1 - math.floor(math.log10(min(map(last_digit, self.numbers))))
 
         def one(value: float) -> str:
             size = math.floor(math.log10(abs(value))) if value else 0
@@ -115,3 +127,11 @@ def between(low: str, high: str, unit: str) -> Stated:
 def spans(low: str, high: str, unit: str) -> Stated:
     """The smallest and the largest value each have to be exactly that."""
     return Stated("spans", (low, high), unit)
+
+
+def in_words(words: str, test: Stated) -> Stated:
+    """The paper gives no number. Its `words` are shown as stated, and `test` is shown as ours.
+
+    `words` is a quotation, or empty where there is none.
+    """
+    return replace(test, words=words)

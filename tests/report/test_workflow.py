@@ -14,6 +14,7 @@ import yaml
 from support.browser import find_barriers, overflows, read_offline, screen
 from support.campaigns import TWINS
 from support.mitigation import FORCED, SWITCHES
+from teecost.claims.ledger import VERDICTS
 from teecost.errors import TeecostError
 from teecost.papers import catalog
 from teecost.report.execute import execute
@@ -131,7 +132,8 @@ def test_the_keyboard_reaches_the_contents_the_evidence_and_the_filter(built):
         assert "Formula: " in page.inner_text("dialog")
         page.keyboard.press("Escape")
         page.locator("#claims input").first.press("ArrowRight")
-        page.keyboard.press("ArrowRight")
+        for _ in range(VERDICTS.index("differs")):
+            page.keyboard.press("ArrowRight")
         verdicts = page.locator("#claims .verdict:visible").all_inner_texts()
         claims = pd.read_csv(built.root / "figures/claims.csv")
         assert verdicts == ["differs"] * (claims["verdict"] == "differs").sum()

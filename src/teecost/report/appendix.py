@@ -70,13 +70,27 @@ def _experiments(study: Study, paper: catalog.Paper) -> list[list[str]]:
     return rows
 
 
+def _expected(claim: dict[str, str]) -> str:
+    """The verdict with its value, and with both readings where it rests on two."""
+    if not claim["recomputed"]:
+        return claim["verdict"]
+    parts = [f"{claim['verdict']}: {claim['recomputed']} ({claim['basis']})"]
+    if claim["our_test"]:
+        parts.append(f"Our own test: {claim['our_test']}")
+    if claim["other_reading"]:
+        parts += [
+            f"First reading: {claim['computation'].removesuffix('.')}",
+            f"Second reading, which gives {claim['other_value']}: {claim['other_reading']}",
+        ]
+    return ". ".join(parts)
+
+
 def _claims(paper: catalog.Paper, ledger: list[dict[str, str]]) -> list[list[str]]:
     testable = {f"{paper.name}-{one.id}" for one in claims_of(paper.name) if one.compute}
     rows = [["Id", "Claim", "Item", "Experiment", "Stated", "Expected result", "Your campaign"]]
     for claim in (one for one in ledger if one["paper"] == paper.name):
         item = catalog.item(f"{paper.name}/{claim['item']}") if claim["item"] else None
         experiments = item.experiments if item and claim["id"] in testable else []
-        recomputed = claim["recomputed"] and f": {claim['recomputed']} ({claim['basis']})"
         rows.append(
             [
                 claim["id"],
@@ -84,7 +98,7 @@ def _claims(paper: catalog.Paper, ledger: list[dict[str, str]]) -> list[list[str
                 item.label if item else f"Section {claim['section']}",
                 ", ".join(experiments) or "none of its own",
                 claim["stated"],
-                claim["verdict"] + recomputed,
+                _expected(claim),
                 " ".join(filter(None, [claim["measured"], claim["measurement"]])),
             ]
         )

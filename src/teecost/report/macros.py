@@ -16,7 +16,10 @@ PREAMBLE = r"""% \input this file, then write \teecost{NAME}. See docs/reviewing
   \else\PackageError{teecost}{There is no number \detokenize{#1}}{macros.tex lists the names.}\fi}
 \providecommand{\teecostdefine}[2]{\expandafter\def\csname teecost:\detokenize{#1}\endcsname{#2}}
 """
-CLAIM_COLUMNS = ("stated", "recomputed", "verdict", "measured", "measurement")
+CLAIM_COLUMNS = (
+    *("stated", "recomputed", "verdict", "measured", "measurement"),
+    *("our_test", "other_reading", "other_value"),
+)
 # The parts of a name, then the text.
 Macro = tuple[tuple[str, ...], str]
 

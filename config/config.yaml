@@ -17,8 +17,9 @@ targets:
 
 comparisons: auto  # or a list of entries such as {target: ssbd, baseline: plain}
 
-experiments:  # `auto` measures those that a mechanism affects, and any that `only=` names
+experiments:  # `auto` pairs each with the mechanisms that affect it, or else measures `plain` alone
   - bandwidth
+  - boot
   - colocated
   - cpu
   - fio
@@ -27,6 +28,8 @@ experiments:  # `auto` measures those that a mechanism affects, and any that `on
   - join
   - memory
   - netperf
+  - npb
+  - numa
   - patterns
   - plans
   - proxies

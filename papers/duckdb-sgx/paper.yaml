@@ -3,6 +3,8 @@ citation: "Battiston, Felius, Ansmink, Kuiper, Boncz: DuckDB-SGX2: The Good, The
 hardware: An Intel server with SGXv2, under Gramine
 kinds: [sgx]
 order: 5
+finding: Tuned, TPC-H takes under twice its time in an enclave.
+rests_on: [under-twice]
 setup:
   config: config/sgx.yaml
   hardware: An Intel host with SGXv2 and Gramine (docs/sgx-host.md).
@@ -23,6 +25,7 @@ items:
     caption: The time that an enclave with encrypted Parquet files adds, at scale factor 30, with each of two allocators. We draw it from the authors' result files, and it is not one of their figures.
     notebook: tpch
     experiment: tpch
+    mechanisms: [gramine]
   configurations:
     called: Figure B
     title: What the configuration of the enclave costs
@@ -30,3 +33,4 @@ items:
     caption: The total time of the 22 queries in each configuration that the authors' result files hold. We draw it from those files, and it is not one of their figures.
     notebook: tpch
     experiment: tpch
+    mechanisms: [gramine]

@@ -12,7 +12,7 @@ BENCHMARKS = {
     ),
     "OLTP": (
         Benchmark("redis-inside", "Redis, clients inside", "fig03", "",
-                  "colocated", RATE, claim="redis-inside-equal"),
+                  "colocated", RATE),
         Benchmark("redis-outside", "Redis, clients outside", "fig05", "key == 'throughput'",
                   "relayed", f"{RATE} and {LINKED}", ROUTES),
     ),

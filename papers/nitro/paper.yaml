@@ -3,6 +3,8 @@ citation: "Lutsch, Franck, El-Hindi, István, Binnig: An Analysis of AWS Nitro E
 hardware: AWS EC2
 kinds: [nitro]
 order: 4
+finding: The way into an enclave, through proxies and VSOCK, makes Redis over 10 times as slow.
+rests_on: [redis-throughput-tenfold, redis-latency-tenfold]
 setup:
   config: config/nitro.yaml
   hardware: An EC2 instance with Nitro Enclaves, and a second one for the network (docs/nitro-host.md).
@@ -75,6 +77,7 @@ items:
     notebook: redis
     hardware: AWS c6i.16xlarge (LL, LLP, LNE) and c6in.16xlarge (N, NNE)
     experiment: relayed
+    mechanisms: [proxied]
   fig06:
     title: VSOCK throughput by instance type and streams
     section: "4.2"
@@ -114,6 +117,7 @@ items:
     notebook: vsock
     hardware: AWS c6in.8xlarge
     experiment: roundtrip
+    mechanisms: [proxied]
   fig10:
     title: VSOCK throughput by processor
     section: "4.2"

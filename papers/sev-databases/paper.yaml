@@ -2,7 +2,10 @@ title: Databases in confidential VMs
 citation: "Qiu, Taft, Shraer, Kollios: The Price of Privacy: A Performance Study of Confidential Virtual Machines for Database Systems. DaMoN 2024, doi:10.1145/3662010.3663440"
 hardware: Google Cloud n2d-standard-16 (AMD EPYC Milan)
 kinds: [sev]
+related: [sev-es, sev-snp, tdx]
 order: 1
+finding: AMD SEV costs CockroachDB up to 18 % on TPC-C, and up to 13 % on TPC-H.
+rests_on: [tpcc-worst, tpch-worst]
 setup:
   config: config/sev.yaml
   hardware: An SEV VM and its plain twin, and further pairs for the network (docs/sev-hosts.md).
@@ -58,6 +61,7 @@ items:
     section: "5.3"
     notebook: microbenchmarks
     experiment: fio
+    mechanisms: [bounce]
     needs: &disk "It needs fio's four jobs, which the smoke scale leaves out, on a disk that the config does not set beside one of the other table: see docs/experiments.md."
     side_by_side: true
   table3:
@@ -66,6 +70,7 @@ items:
     section: "5.3"
     notebook: microbenchmarks
     experiment: fio
+    mechanisms: [bounce]
     needs: *disk
     side_by_side: true
   fig02:
@@ -75,6 +80,7 @@ items:
     notebook: microbenchmarks
     missing: The paper's text gives no latency, and no overhead across regions.
     experiment: netperf
+    mechanisms: [bounce]
     side_by_side: true
   fig03:
     title: Network throughput
@@ -83,6 +89,7 @@ items:
     notebook: microbenchmarks
     missing: The paper's text gives no throughput, and no overhead across regions.
     experiment: netperf
+    mechanisms: [bounce]
     side_by_side: true
   fig04:
     title: TPC-C on a cluster
@@ -90,6 +97,7 @@ items:
     section: "6.1"
     notebook: databases
     experiment: tpcc
+    mechanisms: [bounce]
     missing: The paper's text gives only the peak throughputs, not the curves.
   fig05:
     title: YCSB on a cluster
@@ -99,6 +107,7 @@ items:
     hardware: Google Cloud, three n2d-standard-16 or one n2d-standard-48 (AMD EPYC Milan)
     missing: The paper's text gives no throughput.
     experiment: ycsb
+    mechanisms: [bounce]
   fig06:
     title: Overhead of each TPC-H query
     caption: The 22 queries run one after another on a single node. "All" stands for their total time. Measured overheads are also set against the memory of each query's largest operator.

@@ -2,11 +2,14 @@ title: Three generations of AMD SEV
 citation: "Yan, Gopalan: Performance Overheads of Confidential Virtual Machines"
 hardware: 2 × AMD EPYC 7763
 kinds: [sev, sev-es, sev-snp]
+related: [tdx]
 order: 2
+finding: SEV hardly slows computing, but costs disks up to 56 % and the network 36 %.
+rests_on: [sysbench, disk, tcp]
 setup:
   config: config/sev-guests.yaml
   hardware: A bare-metal AMD EPYC with SEV-SNP, and a second machine for the load (docs/sev-hosts.md).
-  untried: Guests have run only plain and emulated, and the NAS benchmarks only as a stand-in.
+  untried: Guests have run only plain and emulated.
 terms:
   gramine: Gramine's library OS without SGX. It is no TEE
   ssbd: a plain process with speculative store bypass disabled. It is no TEE, and says nothing about SEV
@@ -108,6 +111,7 @@ items:
     notebook: benchmarks
     missing: The text bounds SEV-ES and SEV-SNP together, and gives no value for either.
     experiment: redis
+    mechanisms: [bounce]
   fig09:
     title: Overhead of disk and network I/O
     caption: The share of a General VM's disk operations and network throughput that the Medium VM loses. The traffic crosses a bridge on the host, and no physical link.
@@ -115,9 +119,10 @@ items:
     notebook: benchmarks
     missing: The text gives no disk value for SEV or SEV-SNP, and no network value by generation.
     experiment: fio,iperf3
+    mechanisms: [bounce]
   fig10:
     title: Overhead of the NAS Parallel Benchmarks
-    caption: Six OpenMP benchmarks of class D in the Large VM. The text puts no number on them, except on a trial without pinned vCPUs.
+    caption: Six OpenMP benchmarks of class D in the Large VM. The text puts no number on them.
     section: "III-G"
     notebook: benchmarks
     missing: The text gives no value for any bar, and names only one of the benchmarks.

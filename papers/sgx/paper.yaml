@@ -3,6 +3,8 @@ citation: "Lutsch, El-Hindi, Heinrich, Ritter, István, Binnig: Benchmarking Ana
 hardware: 2 × Intel Xeon Gold 6326
 kinds: [sgx]
 order: 3
+finding: Joins lose much of their speed in an enclave, and reordered loops win most of it back.
+rests_on: [radix-join-loss, one-thread-before, one-thread-after, optimised-join-near-plain]
 setup:
   config: config/sgx.yaml
   hardware: An Intel host with SGXv2 and Gramine, with two sockets for numa (docs/sgx-host.md).
@@ -58,6 +60,7 @@ items:
     section: "1"
     notebook: overview
     experiment: join
+    mechanisms: [ssbd]
   fig02:
     title: Enclaves on two sockets
     caption: Enclave pages are encrypted in a reserved part of memory and on the link between sockets, and are plain only inside the processor.
@@ -75,42 +78,49 @@ items:
     section: "4"
     notebook: joins
     experiment: join
+    mechanisms: [ssbd]
   fig04:
     title: A hash join by table size and phase
     caption: One thread probes with 1,000 MiB. The share of its throughput that the join keeps in the enclave, and the time of each phase for the largest build table.
     section: "4.1"
     notebook: joins
     experiment: join
+    mechanisms: [ssbd, small-pages]
   fig05:
     title: Random reads and writes by array size
     caption: The share of their plain throughput that independent 8-byte accesses at random positions keep in the enclave, on one thread.
     section: "4.1"
     notebook: joins
     experiment: random
+    mechanisms: [small-pages]
   fig06:
     title: Phases of the radix join
     caption: One thread joins 100 MiB with 400 MiB in two partitioning passes, with plain loops and with unrolled, reordered ones.
     section: "4.2"
     notebook: histogram
     experiment: join
+    mechanisms: [ssbd]
   fig07:
     title: Histogram time by number of bins
     caption: One thread counts 8-byte tuples by radix, with the plain loop and with one that computes nine bins before it stores to any.
     section: "4.2"
     notebook: histogram
     experiment: histogram
+    mechanisms: [ssbd]
   fig08:
     title: Histogram time by unroll factor
     caption: The same work with 32 bins, by the number of bins computed before the first store, in general registers and in vector registers.
     section: "4.2"
     notebook: histogram
     experiment: histogram
+    mechanisms: [ssbd]
   fig09:
     title: Optimised joins at three sizes
     caption: The radix join and the hash join on 16 threads, with and without unrolled, reordered loops.
     section: "4.2"
     notebook: histogram
     experiment: join
+    mechanisms: [ssbd]
   fig10:
     title: A join on one and two sockets
     caption: The optimised radix join on the 16 cores of one socket and the 32 of both. The published two-socket baseline is computed; the second panel has only what was run.
@@ -161,6 +171,7 @@ items:
     section: "6"
     notebook: scans
     experiment: query
+    mechanisms: [ssbd]
   table2:
     title: Slowdown by access pattern
     caption: The extra time in an enclave for three access patterns and two data sizes, computed from the figures' data, beside the paper's estimates.

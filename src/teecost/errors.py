@@ -112,7 +112,7 @@ def describe(problems: Iterable[Problem]) -> dict[str, list[str]]:
 
 def suggest(word: object, choices: Iterable[object]) -> str:
     """A sentence that offers the nearest of `choices`, or else all of them."""
-    names = sorted(map(str, choices))
+    names = sorted(filter(None, map(str, choices)))
     if close := difflib.get_close_matches(str(word).lower(), names, n=1, cutoff=0.7):
         return f"Did you mean '{close[0]}'?"
     return f"Choose from: {', '.join(names)}." if names else "There are none."

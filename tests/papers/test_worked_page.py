@@ -15,6 +15,7 @@ from teecost import notebook as nb
 from teecost.cli import main
 from teecost.errors import TeecostError
 from teecost.papers import catalog
+from teecost.published.summarise import find_pooled
 from teecost.report.drawing.output import facts_of
 from teecost.study import PROJECT
 
@@ -98,3 +99,31 @@ def test_n10_an_experiments_rows_include_the_authors(study):
     table = teecost.load(experiment="histogram")
     assert set(table["origin"]) == {"authors"} and set(table["item"]) == {"fig07", "fig08"}
     assert set(teecost.load(experiment="sevenzip")["paper"]) == {"sev-generations"}
+
+
+def authors(**changed):
+    rows = [
+        {"target": kind, "kind": kind, "engine": engine, "x": 1, "value": value + run / 10}
+        for kind, value in (("plain", 10), ("tdx", 8))
+        for engine in ("a", "b")
+        for run in range(3)
+    ]
+    return pd.DataFrame(rows).assign(**{"panel": "Overhead", "unit": "tx/s", "file": "f"} | changed)
+
+
+@pytest.mark.parametrize(
+    ("changed", "said"),
+    [
+        ({"unit": "tps"}, "whether more tps is better"),
+        ({"kind": "sgx"}, "needs a baseline"),
+        ({"kind": ["plain"] * 9 + ["tdx"] * 3}, "several baselines at x = 1: plain, tdx"),
+    ],
+)
+def test_an_overhead_of_the_authors_is_not_guessed(changed, said):
+    with pytest.raises(TeecostError, match=said):
+        nb.summarise(authors(**changed))
+
+
+def test_a_parameter_that_a_view_pools_is_named_and_a_result_is_not():
+    assert find_pooled(authors(seconds=range(12))) == ["engine"]
+    assert find_pooled(authors(engine="a")) == []

@@ -10,6 +10,7 @@ from teecost.analysis.points import Results
 from teecost.papers import catalog
 from teecost.report.drawing.sheet import Sheet
 from teecost.report.drawing.tables import publish_table
+from teecost.study import PROJECT
 
 pytestmark = pytest.mark.slow
 
@@ -45,6 +46,36 @@ def test_all_52_items_are_written_and_indexed(figures):
     assert not index["origins"].str.contains("measured").any()
     assert index.query("missing != ''")["missing"].str.contains("To measure it: ").all()
     assert index.query("paper == 'nitro' and item == 'fig03'")["missing"].item()
+
+
+def test_v5_every_item_without_a_measurement_gives_its_reason_and_a_command(figures):
+    index = pd.read_csv(figures / "index.csv", keep_default_na=False)
+    lacking = dict(zip(index["paper"] + "/" + index["item"], index["missing"], strict=True))
+    for item in (item for item in catalog.items().values() if item.experiment):
+        assert re.search(r"(no runs for it|did not run).* To measure it: \w", lacking[item.id])
+
+
+def test_v7_the_readme_counts_the_items_and_the_claims_right(figures):
+    index = pd.read_csv(figures / "index.csv", keep_default_na=False).query("paper != 'duckdb-sgx'")
+    items = [catalog.item(name) for name in index["paper"] + "/" + index["item"]]
+    origins = index[[not item.diagram for item in items]]["origins"]
+    raw, blank = origins.str.contains("authors|derived").sum(), (origins == "").sum()
+    readme = " ".join((PROJECT / "README.md").read_text().split())
+    assert (
+        f"{raw} are recomputed from the authors' raw data, {len(origins) - raw - blank} show"
+        in readme
+    )
+    assert f"For {blank}, the papers print no number" in readme
+    claims = pd.read_csv(figures / "claims.csv").query("paper != 'duckdb-sgx'")
+    counts = claims["verdict"].value_counts()
+    assert f"Of their {len(claims)} claims, {counts['agrees']} agree" in readme
+    assert f"{counts['differs']} differ" in readme
+
+
+def test_v4_a_figure_that_cannot_be_redrawn_says_so_and_shows_no_other_trial(figures):
+    points = pd.read_csv(figures / "sev-generations/fig10.csv")
+    assert set(points["form"]) == {"missing"}
+    assert "In the paper: " in (figures / "sev-generations/fig10.tex").read_text()
 
 
 def test_every_point_has_an_origin_and_no_bound_has_a_value(figures):

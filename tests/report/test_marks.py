@@ -124,3 +124,28 @@ def test_every_kind_has_a_colour_and_a_marker_of_its_own():
     assert len({own.colour for own in LOOKS.values()}) == len(LOOKS)
     assert len({own.marker for own in LOOKS.values()}) == len(LOOKS)
     assert look("mine") == look("mine") != look("mine/2") and look("mine") not in LOOKS.values()
+
+
+def two_panels(study, palette, change=lambda part: part):
+    """The second panel has only the second series."""
+    points = nb.Results().points("sgx/fig01").query("origin == 'authors'")
+    last = points[points["series"] == points["series"].iloc[-1]].assign(panel="Second")
+    sheet = nb.Sheet("sgx/fig01", pd.concat([points.assign(panel="First"), last]))
+    for ax, part in sheet.panels():
+        part, colours = change(part), palette or sheet.palette
+        sns.barplot(part, **UPRIGHT, hue="series", palette=colours, ax=ax, **nb.BARS)
+        nb.finish_bars(ax, part)
+    sheet.publish()
+    return sheet
+
+
+@pytest.mark.parametrize(("palette", "shared"), [(None, True), ("Set2", False)])
+def test_panels_share_a_legend_only_if_they_share_their_colours(study, palette, shared):
+    axes = two_panels(study, palette).figure.axes
+    assert [ax.get_legend() is None for ax in axes] == [shared, shared]
+
+
+def test_the_csv_has_the_values_that_were_drawn(study):
+    sheet = two_panels(study, None, lambda part: part.assign(value=part["value"] * 1000))
+    saved = pd.read_csv(study.figures / "sgx/fig01.csv")
+    assert list(saved["value"]) == pytest.approx(list(1000 * sheet.points["value"]))

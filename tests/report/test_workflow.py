@@ -42,7 +42,9 @@ def built(new_checkout):
     values["comparisons"] = [{"target": TARGET, "baseline": "plain"}]
     # Two pairs give a figure its points. Only those whose ratios are tested need all six.
     values["experiments"] = {
-        name: {"pairs": 6 if name in ("histogram", "tpch") else 2} for name in values["experiments"]
+        name: {"pairs": 6 if name in ("histogram", "tpch") else 2}
+        for name in values["experiments"]
+        if name not in ("boot", "npb", "numa")
     }
     config.write_text(yaml.safe_dump(values))
     schema = checkout.root / "workflow/schemas/config.schema.yaml"
@@ -53,15 +55,15 @@ def built(new_checkout):
 
 def test_all_measures_and_draws_every_experiment(built):
     assert re.search(r"pair \d+ of \d+, about \d+ s remaining", built.printed)
-    assert built.printed.splitlines()[-3:] == [
-        "Nothing was left out of campaign 'default'.",
+    assert "Nothing was left out of campaign 'default'.\n\nThe papers:\n" in built.printed
+    assert built.printed.splitlines()[-2:] == [
         f"Summary: {built.root}/figures/summary.html",
         f"Report: {built.root}/figures/report.html",
     ]
     origins = pd.read_csv(built.root / "figures/index.csv").set_index(["paper", "item"])["origins"]
-    for number in (1, *range(3, 10), *range(11, 16), 17):
+    for number in (1, 3, 4, *range(6, 10), *range(11, 16), 17):
         assert "measured" in origins["sgx", f"fig{number:02}"]
-    for item in ("sgx/fig07", "sgx/fig08", "sev-databases/fig06"):
+    for item in ("sgx/fig07", "sgx/fig08"):
         points = pd.read_csv(built.root / f"figures/{item}.csv").query("origin == 'measured'")
         assert set(points["series"]) == {"plain", TARGET} and set(points["n"]) == {6}
         assert (points["low"] <= points["value"]).all() and (
@@ -71,11 +73,11 @@ def test_all_measures_and_draws_every_experiment(built):
 
 def test_a_plotted_point_traces_back_to_the_raw_runs(built):
     runs = pd.read_csv(built.root / "data/derived/results/default.csv")
-    q6 = runs.query("query == 'Q6' and side == 'target'")["run"]
+    q6 = runs.query("query == 'Q6' and side == 'baseline'")["run"]
     pattern = re.compile(r"== Q6\n.*?Time: ([\d.]+)", re.DOTALL)
     raw = pd.Series([float(pattern.search((built.root / r / "stdout").read_text())[1]) for r in q6])
     points = pd.read_csv(built.root / "figures/sev-databases/fig06.csv")
-    (value,) = points.query("panel == 'Time' and series == @TARGET and x == 'Q6'")["value"]
+    (value,) = points.query("panel == 'Time' and series == 'plain' and x == 'Q6'")["value"]
     assert value == pytest.approx(raw.prod() ** (1 / 6))
 
 
@@ -139,6 +141,41 @@ def test_the_keyboard_reaches_the_contents_the_evidence_and_the_filter(built):
         assert verdicts == ["differs"] * (claims["verdict"] == "differs").sum()
         page.emulate_media(media="print")
         assert not page.locator("nav").is_visible()
+
+
+def test_v6_a_copy_of_a_campaigns_folder_has_no_dead_link(built, tmp_path):
+    copy = shutil.copytree(built.root / "figures/campaigns/default", tmp_path / "elsewhere")
+    for page in copy.rglob("*.html"):
+        links = set(re.findall(r'<a [^>]*href="(?!https?:)([^"#]+)', page.read_text()))
+        assert [link for link in links if not (page.parent / link).resolve().is_file()] == []
+        assert all((page.parent / link).resolve().is_relative_to(copy) for link in links)
+
+
+def test_v6_print_has_every_table_back_restores_the_filter_and_causes_can_be_clicked(built):
+    with screen(390) as page:
+        page.goto((built.root / "figures/report.html").as_uri())
+        page.locator("#claims input[value=differs]").check()
+        shown = page.locator("#claims .verdict:visible").count()
+        page.locator("a[href='summary.html']").first.click()
+        page.go_back()
+        assert page.locator("#claims input:checked").input_value() == "differs"
+        assert page.locator("#claims .verdict:visible").count() == shown
+        page.locator("[data-evidence=causes] .spot").first.click()
+        assert page.locator("dialog a", has_text="output").count()
+        page.keyboard.press("Escape")
+        page.emulate_media(media="print")
+        tables = page.locator("#measurements ~ details table, #measurements details table")
+        assert tables.count() and all(table.is_visible() for table in tables.all())
+
+
+def test_the_terminal_and_the_first_screen_say_the_same_of_each_paper(built):
+    lines = built.printed.split("The papers:\n")[1].split("\n\n")[0].splitlines()
+    with screen(1366) as page:
+        page.goto((built.root / "figures/report.html").as_uri())
+        shown = [" ".join(text.split()) for text in page.locator("#published li").all_inner_texts()]
+    assert shown == [line.removeprefix("  - ") for line in lines] and len(shown) == 5
+    assert "No raw data" in shown[0] and "The authors' data bear it out." in shown[2]
+    assert all("Nothing here ran on that TEE" in text for text in shown)
 
 
 def test_every_measured_point_lists_runs_that_exist(built):

@@ -171,20 +171,27 @@ def test_the_default_pairs_a_mechanism_only_with_what_it_can_affect():
     controls = [one.experiment.name for one in plan(config) if one.comparison.control]
     assert 0 < len(controls) == len(set(controls))
     without = replace(config, unavailable={"ssbd-vs-plain": "no", "gramine-vs-plain": "no"})
-    assert {target for _, target in paired(without)} == {"small-pages", "proxied", "control"}
+    assert {target for _, target in paired(without)} == {
+        "small-pages",
+        "proxied",
+        "control",
+        "plain",
+    }
+    assert {name for name, _ in paired(without)} == set(config.experiments) - {"boot"}
 
 
 def test_what_is_asked_for_is_measured_and_named_comparisons_are_all_there_is():
     asked = replace(load_config([], ["only=fio"]), unavailable={"ssbd-vs-plain": "no"})
     assert paired(asked) == {("fio", "ssbd")}, "its baseline is then measured alone"
     named = load_config([], ["comparisons=[{target: ssbd, baseline: plain}]"])
-    assert paired(named) == {(name, "ssbd") for name in named.experiments}
+    assert paired(named) == {(name, "ssbd") for name in named.experiments if name != "boot"}
 
 
 def test_a_reason_that_holds_for_every_experiment_is_said_once(study):
     config = load_config([], TWINS)
-    (said,) = describe(Campaign(study, config).problems)["Did not run"]
-    assert all(name in said for name in config.experiments)
+    said, of_boot = describe(Campaign(study, config).problems)["Did not run"]
+    assert all(name in said for name in config.experiments if name != "boot")
+    assert of_boot.startswith("boot: ") and "--configfile config/sev-guests.yaml" in of_boot
 
 
 @needs_huge_pages

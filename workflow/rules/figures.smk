@@ -56,6 +56,7 @@ rule write_report:
         multiext(f"{FOLDER}/", "index.csv", "macros.tex", "appendix.md", "appendix.tex"),
         [f"{FOLDER}/notebooks/{name}.html" for name in [*teecost.notebooks, *GENERAL]],
         directory(f"{FOLDER}/runs"),
+        f"{DERIVED}/outcomes.json",
     log:
         "logs/{campaign}/write_report.log",
     params:

@@ -280,6 +280,6 @@ CLAIMS = [
         at_least("50", "%"),
         item="fig10",
         how="The largest overhead without pinning.",
-        compute=lambda data: data.values("fig10", panel="unpinned").max(),
+        compute=lambda data: data.values("text", panel="unpinned").max(),
     ),
 ]

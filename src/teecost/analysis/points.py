@@ -22,7 +22,7 @@ from teecost.analysis.stats import (
     overhead,
     percent,
 )
-from teecost.analysis.views import placed
+from teecost.analysis.views import bears_on, count_places, placed
 from teecost.config import resolved
 from teecost.config.load import load_config
 from teecost.config.model import sizes_of
@@ -99,7 +99,10 @@ class Results:
         return table.merge(runs.assign(case=name_cases(runs))[keys].drop_duplicates())
 
     def views(self, name: str, measured: View | None = None) -> list[pd.DataFrame]:
-        """Give each comparison's runs with their places in the item."""
+        """Give the runs of each comparison that bears on the item, with their places in it.
+
+        If none does, give those of the baseline that fills most of it.
+        """
         item = catalog.item(name)
         paper = catalog.paper(item.paper)
         tables = [table for table in map(self.runs, item.experiments) if len(table)]
@@ -115,9 +118,18 @@ class Results:
         if "link" in table:
             inside = {one["comparison"] for one in self._sides(table) if _has_client_below(one)}
             table["own_host"] = table["comparison"].isin(inside)
-        return [
-            view for _, runs in table.groupby("comparison") for view in placed(paper, place, runs)
-        ]
+        shown: list[pd.DataFrame] = []
+        baselines = []
+        for _, runs in table.groupby("comparison"):
+            if bears_on(item, runs):
+                shown += placed(paper, place, runs)
+            else:
+                baselines.append(runs[runs["side"] == "baseline"])
+        if shown:
+            return shown
+        return max(
+            (list(placed(paper, place, runs)) for runs in baselines), key=count_places, default=[]
+        )
 
     def _blocks(self, item: catalog.Item, measured: View | None) -> list[pd.DataFrame]:
         """The drawn rows of each block of panels."""

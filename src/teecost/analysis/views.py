@@ -18,6 +18,22 @@ import pandas as pd
 from teecost.analysis.marking import View, changed_by_grid, completed
 from teecost.papers import catalog
 from teecost.published.shipped import x_text
+from teecost.targets import BUILT_IN_KINDS
+
+
+def bears_on(item: catalog.Item, runs: pd.DataFrame) -> bool:
+    """Whether an item shows the target of one comparison's runs."""
+    paper, kinds = catalog.paper(item.paper), runs.loc[runs["side"] == "target", "kind"]
+    if kinds.empty:
+        return False
+    if not paper.kinds or item in paper.extras or (kind := kinds.iloc[0]) not in BUILT_IN_KINDS:
+        return True
+    return kind in ("plain", *paper.kinds, *paper.related, *item.mechanisms)
+
+
+def count_places(views: list[pd.DataFrame]) -> int:
+    drawn = (view[view["drawn"] & ~view["ratio"]] for view in views)
+    return sum(len(rows.drop_duplicates(["panel", "series", "x"])) for rows in drawn)
 
 
 def placed(

@@ -49,9 +49,13 @@ def conclude(study: Study, config: Config, target: str) -> int:
         check_drawn_last(study, config)
         showing.show(study)
         lines = read_json(study.derived_of(config.campaign) / "findings.json")
+        outcomes = read_json(study.derived_of(config.campaign) / "outcomes.json")
         problems = read_problems(study, config)
         pages = {"Summary": "summary.html"} | ({"Report": "report.html"} if config.papers else {})
-        last = [f"{title}: {study.root / 'figures' / name}" for title, name in pages.items()]
+        last = (
+            ["", "The papers:", *(f"  - {text}" for text in outcomes), ""] if config.papers else []
+        )
+        last += [f"{title}: {study.root / 'figures' / name}" for title, name in pages.items()]
     lines += [choice.describe(chosen)] if chosen.unavailable else []
     for heading, texts in describe(problems).items():
         if heading == CAUTION:
@@ -60,7 +64,9 @@ def conclude(study: Study, config: Config, target: str) -> int:
         more = [f"and {len(texts) - MOST_LINES} more"] * (len(texts) > MOST_LINES)
         lines += [f"{heading}:", *(f"  - {text}" for text in texts[:MOST_LINES] + more)]
     if not config.experiments:
-        lines.append("The config names nothing to measure. List it under `experiments:`.")
+        lines.append(
+            "Nothing was measured, since neither the config nor a paper names an experiment."
+        )
     elif not any(problem.failed or problem.heading == MISSING for problem in problems):
         lines.append(f"Nothing was left out of campaign '{config.campaign}'.")
     print("\n".join(["", *lines, *last]))

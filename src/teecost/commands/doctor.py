@@ -295,7 +295,7 @@ def _choose_mechanisms(fleet: Fleet, config: Config) -> Config:
     for name, obstacle in unavailable.items():
         print(f"comparison {name} is left out: {obstacle}", flush=True)
     kept = tuple(one for one in config.comparisons if one.name not in unavailable)
-    return replace(config, comparisons=kept or config.comparisons)
+    return replace(config, comparisons=kept)
 
 
 def doctor(study: Study, config: Config) -> int:
@@ -306,7 +306,7 @@ def doctor(study: Study, config: Config) -> int:
         checks = _Doctor(fleet, config)
         for target in targets.values():
             checks.target(_impatient(target))
-        for comparison in config.comparisons:
+        for comparison in (one for one in config.comparisons if not one.is_alone):
             checks.twins(comparison)
         checks.figures()
     print(f"To fix: {checks.counts[FAIL]}. Warnings: {checks.counts[WARN]}.")

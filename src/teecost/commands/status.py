@@ -78,7 +78,7 @@ def status(study: Study, config: Config) -> int:
         work[planned.key] = series, pairs, left // len(series.sides)
         row.seconds += sum(estimate.measuring(work[planned.key]).values())
         what = ", ".join(names)
-        if series.alone:
+        if series.alone and not series.comparison.is_alone:
             notes.append(f"{what}: {pairs[-1][0].manifest['pair']['alone']}")
         elif (left or series is not planned) and (notice := known.get(planned.key)):
             notes.append(f"{what}: {notice.reason}")

@@ -1,5 +1,6 @@
 """What `comparisons: auto` stands for: each mechanism with the experiments that it can affect."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from teecost.config.layers import Layers
@@ -21,22 +22,28 @@ AFFECTED = {
 }
 # These are added only if the user asks for the experiment.
 ON_REQUEST = {"small-pages": ("histogram", "patterns", "scan"), "proxied": ("tpch",)}
+# Unless the user asks for an experiment, it leaves out the cases that tell nothing new.
+USUAL: dict[str, Callable[[Case], bool]] = {
+    "histogram": lambda case: (
+        case["unroll"] in (1, 2, 4, 9, 16) and case["bins"] not in (4, 256, 4096)
+    ),
+    # No mechanism bears on the task queue or the result, and one thread already tries small tables.
+    "join": lambda case: (
+        case.keys().isdisjoint({"queue", "result"})
+        and (case["threads"] == 1 or 100 * case["build_rows"] > case["probe_rows"])
+    ),
+}
+# Of those, a mechanism with little effect takes only the few that would show one best.
+FEW: dict[tuple[str, str], Callable[[list[Case]], list[Case]]] = {
+    ("join", "small-pages"): lambda cases: [case for case in cases if case["variant"] == "tuned"],
+    ("query", "small-pages"): lambda cases: [case for case in cases if case["variant"] == "tuned"],
+    ("random", "ssbd"): lambda cases: _largest(cases),
+    ("scan", "ssbd"): lambda cases: _largest(cases),
+}
 
 
-def keep_named(layers: Layers) -> None:
-    """Compare `ssbd` with `plain` on everything, if a file lists targets and no comparisons.
-
-    This holds only if it has a target named `ssbd`, and no other mechanism.
-    """
-    targets = layers.values.get("targets", {})
-    inherited = layers.source.get("targets") is not layers.source.get("comparisons")
-    mechanisms = {name for name, target in targets.items() if _is_mechanism(target["kind"])}
-    if (
-        layers.values.get("comparisons") == AUTO
-        and inherited
-        and mechanisms <= {"ssbd"} <= {*targets}
-    ):
-        layers.values["comparisons"] = [{"target": "ssbd", "baseline": BASELINE}]
+def _largest(cases: list[Case]) -> list[Case]:
+    return [case for case in cases if case["bytes"] == max(other["bytes"] for other in cases)]
 
 
 def _is_mechanism(kind: str) -> bool:
@@ -44,7 +51,10 @@ def _is_mechanism(kind: str) -> bool:
 
 
 def comparisons(layers: Layers, targets: dict[str, TargetSpec]) -> list[Comparison]:
-    """Compare each target that is a mechanism, and the control, with the target `plain`."""
+    """Compare each target that is a mechanism, and the control, with the target `plain`.
+
+    The last comparison is `plain` alone, for the experiments that no mechanism here affects.
+    """
     others = [target for target in targets.values() if _is_mechanism(target.kind)]
     plain = {name: target for name, target in targets.items() if target.kind == "plain"}
     if BASELINE not in plain or not others or "guests" in layers.values:
@@ -57,7 +67,7 @@ def comparisons(layers: Layers, targets: dict[str, TargetSpec]) -> list[Comparis
     compared = [Comparison(target, plain[BASELINE]) for target in others]
     if CONTROL in plain:
         compared.append(Comparison(plain[CONTROL], plain[BASELINE], control=True))
-    return compared
+    return [*compared, Comparison(plain[BASELINE], plain[BASELINE])]
 
 
 def paired(config: Config, all_asked: bool) -> Config:
@@ -68,12 +78,11 @@ def paired(config: Config, all_asked: bool) -> Config:
         kinds = [kind for kind, names in AFFECTED.items() if name in names]
         if name in asked:
             kinds += ["ssbd", *(kind for kind, names in ON_REQUEST.items() if name in names)]
-        pairings[name] = tuple(kinds)
+        pairings[name] = {kind: name in asked or (name, kind) not in FEW for kind in kinds}
     return replace(config, pairings=pairings, asked=asked)
 
 
 def usual_cases(experiment: str, comparison: Comparison, cases: list[Case]) -> list[Case]:
     """Give those of the cases that are measured although the user has not asked for them."""
-    if (experiment, comparison.target.kind) == ("join", "small-pages"):
-        return [case for case in cases if case["variant"] == "tuned"]
-    return cases
+    cases = list(filter(USUAL.get(experiment), cases))
+    return FEW.get((experiment, comparison.target.kind), list)(cases)

@@ -357,7 +357,6 @@ def resolve(documents: list[Document]) -> Config:
             "Add `comparisons: [{target: NAME, baseline: NAME}]`."
         )
     values = layers.values
-    automatic.keep_named(layers)
     hosts = {name: _host(name, host or {}) for name, host in values.get("hosts", {}).items()}
     comparisons = _comparisons(layers, hosts)
     experiments, by_size = _experiments(layers, of_papers)

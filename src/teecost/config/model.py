@@ -15,6 +15,8 @@ LONG_SCALES = ("night", "paper")
 DEFAULT_PAIRS = {"smoke": 6, "quick": 6, "night": 6, "paper": 10}
 # With fewer, no table or figure shows a ratio.
 MIN_PAIRS = 6
+# Ends the name of a comparison that has no target.
+ALONE = "-alone"
 
 
 def sizes_of(scale: CampaignScale) -> Scale:
@@ -107,8 +109,13 @@ class Comparison:
     allow_unlike: tuple[str, ...] = ()
 
     @property
+    def is_alone(self) -> bool:
+        """Whether it is the baseline without a target, which only `comparisons: auto` makes."""
+        return self.target == self.baseline
+
+    @property
     def name(self) -> str:
-        return f"{self.target.name}-vs-{self.baseline.name}"
+        return self.target.name + (ALONE if self.is_alone else f"-vs-{self.baseline.name}")
 
     @property
     def hosts(self) -> set[HostSpec]:
@@ -158,8 +165,9 @@ class Config:
     documents: tuple[Document, ...] = field(default=(), compare=False)
     # For each of the user's own workloads, its cases when the workflow last took up this config.
     own_cases: dict[str, list[str]] = field(default_factory=dict, compare=False)
-    # Only with `comparisons: auto`: by experiment, the kinds of target that it is paired with.
-    pairings: dict[str, tuple[str, ...]] | None = None
+    # Only with `comparisons: auto`: by experiment, the kinds of target that it is paired with,
+    # each with whether it takes all of the experiment's usual cases.
+    pairings: dict[str, dict[str, bool]] | None = None
     # The experiments that the user asked for, which are measured whole and in any case.
     asked: frozenset[str] = frozenset()
     # By the name of a comparison of `auto`, why its host cannot show its mechanism.
@@ -167,7 +175,7 @@ class Config:
 
     def comparisons_of(self, experiment: str) -> list[Comparison]:
         if self.pairings is not None:
-            return self._chosen_for(experiment, self.pairings.get(experiment, ()))
+            return self._chosen_for(experiment, self.pairings.get(experiment, {}))
         return [
             one
             for one in self.comparisons
@@ -175,10 +183,11 @@ class Config:
             or experiment in self.by_size.get(guest.size, [experiment])
         ]
 
-    def _chosen_for(self, experiment: str, kinds: tuple[str, ...]) -> list[Comparison]:
-        paired = [one for one in self.comparisons if one.target.kind in kinds]
+    def _chosen_for(self, experiment: str, kinds: dict[str, bool]) -> list[Comparison]:
+        alone = [one for one in self.comparisons if one.is_alone]
+        paired = [one for one in self.comparisons if one.target.kind in kinds and not one.is_alone]
         possible = [one for one in paired if one.name not in self.unavailable]
-        if not all(one.control for one in possible):
-            return possible
-        # Such a comparison measures its baseline alone, and says why.
-        return [one for one in paired if not one.control][: experiment in self.asked]
+        if mechanisms := [one.target.kind for one in possible if not one.control]:
+            return possible if any(map(kinds.get, mechanisms)) else possible + alone
+        # A mechanism that was asked for measures its baseline alone, and says why.
+        return [one for one in paired if not one.control][: experiment in self.asked] or alone

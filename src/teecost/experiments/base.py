@@ -103,6 +103,8 @@ class Experiment(ABC):
 
     # The kinds of target on which it has no case.
     not_on: tuple[str, ...] = ()
+    # What to tell a user whose config gives it no case, if another kind of target would not help.
+    how_to_get_cases = ""
     # Raise this when the same case comes to measure something else, so that it is measured again.
     revision = 1
 

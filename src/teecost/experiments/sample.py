@@ -12,6 +12,11 @@ def is_rate(unit: str) -> bool:
     return unit.endswith(("/s", "/min", "MIPS", "IOPS", "(higher is better)"))
 
 
+def is_cost(unit: str) -> bool:
+    """Whether less is better."""
+    return unit in ("h", "min", "s", "ms", "us", "µs", "μs", "ns") or "(lower is better)" in unit
+
+
 @dataclass(frozen=True)
 class Sample:
     """One quantity that a run measured."""

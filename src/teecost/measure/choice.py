@@ -65,7 +65,7 @@ def make(study: Study, config: Config, comparisons: list[Comparison], group: str
 
 def describe(config: Config) -> str:
     """Say in one line which mechanisms are measured, and which cannot be."""
-    names = {one.name: one.target.name for one in config.comparisons if not one.control}
+    names = {one.name: one.target.name for one in config.comparisons if one.target.kind != "plain"}
     shown = [target for name, target in names.items() if name not in config.unavailable]
     others = [target for name, target in names.items() if name in config.unavailable]
     text = f"This machine can show {', '.join(shown) or 'no mechanism'}"

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import chain, product
 from typing import Any
 
-from teecost.config.model import DEFAULT_PAIRS, Config, sizes_of
+from teecost.config.model import ALONE, DEFAULT_PAIRS, Config, sizes_of
 from teecost.errors import BadRun, Problem
 from teecost.experiments import EXPERIMENTS, is_own
 from teecost.experiments.base import Experiment, with_settings
@@ -36,7 +36,8 @@ def _without_cases(config: Config, name: str) -> Problem:
             kinds.append(kind)
     is_helpful = kinds and not any(compared.target.kind in kinds for compared in config.comparisons)
     fix = f"Compare a target of one of these kinds: {', '.join(kinds)}." if is_helpful else ""
-    return Problem("no-case", "it has no case for the targets of this config.", name, fix=fix)
+    reason = "it has no case for the targets of this config."
+    return Problem("no-case", reason, name, fix=fix or experiment.how_to_get_cases)
 
 
 def _find_omission(experiment: Experiment, pairs: Pairs) -> Problem | None:
@@ -76,7 +77,7 @@ def find_gaps(
         whole_pairs(runs),
         name in config.experiments,
     )
-    if not planned and is_listed and (config.pairings is None or name in config.asked):
+    if not planned and is_listed:
         return [_without_cases(config, name)]
     cases = Counter(series.comparison.name for series in planned)
     lacking = Counter(
@@ -96,7 +97,8 @@ def find_archived_gaps(name: str, runs: list[Run]) -> list[Problem]:
     stored = whole_pairs(runs)
     gaps = []
     for pairs in stored.values() if name in EXPERIMENTS else ():
-        alone = pairs[-1][0].manifest["pair"]["alone"]
+        manifest = pairs[-1][0].manifest
+        alone = not manifest["comparison"].endswith(ALONE) and manifest["pair"]["alone"]
         gaps += [alone and Problem("unavailable", alone), _find_omission(EXPERIMENTS[name], pairs)]
     return [replace(gap, experiment=name) for gap in dict.fromkeys(gaps) if gap]
 

@@ -18,6 +18,8 @@ from teecost.experiments.base import Case, Experiment, with_settings
 from teecost.experiments.databases.database import DatabaseExperiment
 from teecost.files import digest
 
+NO_MECHANISM = "only the baseline is measured, because no mechanism here affects it."
+
 
 def _guest(guest: GuestSpec) -> dict[str, Any]:
     """Give the settings of a guest whose change means that it has to be measured again."""
@@ -113,6 +115,8 @@ def plan(config: Config) -> list[Series]:
                 cases = automatic.usual_cases(name, comparison, cases)
             for case in cases:
                 series = Series(config.campaign, config.scale, experiment, case, comparison, pairs)
+                if comparison.is_alone:  # it gives no ratio, so half of the runs are enough
+                    series = replace(series, alone=NO_MECHANISM, pairs=(pairs + 1) // 2)
                 regridded = tuple(given) if given and case not in usual else ()
                 planned.append(replace(series, precision=precision, regridded=regridded))
     return planned

@@ -46,6 +46,8 @@ class Item:
     needs: str = ""
     # Instructions for measuring it, where no experiment can.
     by_hand: str = ""
+    # The mechanisms, such as ssbd, that cause what it is about. It shows no others.
+    mechanisms: list[str] = field(default_factory=list, hash=False)
     diagram: bool = False
     # Whether it is drawn as box plots, so its points are medians and quartiles.
     boxes: bool = False
@@ -99,6 +101,11 @@ class Paper:
     order: str = ""
     # The kinds of target that it studied, and that judge its claims. Without any, all kinds do.
     kinds: list[str] = field(default_factory=list)
+    # Further kinds that its items show, and that judge nothing.
+    related: list[str] = field(default_factory=list)
+    # Its main finding, in a sentence or two, and the ids of the claims that this rests on.
+    finding: str = ""
+    rests_on: list[str] = field(default_factory=list)
     # Each panel's title by its key. A key "NAME:TEXT" puts TEXT in place of {} in NAME's title.
     panels: dict[str, str] = field(default_factory=dict)
     # Abbreviations in the names of series, which each figure that uses them spells out.

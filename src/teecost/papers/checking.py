@@ -19,9 +19,12 @@ def check_paper(name: str) -> None:
     benchmarks([name])
     for experiment in (one for notebook in paper.notebooks for one in paper.read_by(notebook)):
         paper.require("experiment", experiment, [*EXPERIMENTS, catalog.HOSTS])
-    for kind in paper.kinds:
+    mechanisms = (kind for item in paper.items for kind in item.mechanisms)
+    for kind in (*paper.kinds, *paper.related, *mechanisms, *shipped.runs(paper)["kind"].unique()):
         paper.require("kind of target", kind, TARGETS)
     ids = [claim.id for claim in claims(name)]
+    for main in paper.rests_on:
+        paper.require("claim", main, ids)
     for claim in claims(name):
         if ids.count(claim.id) > 1:
             raise TeecostError(f"{paper.folder}: two claims have the id '{claim.id}'. Change one.")

@@ -34,7 +34,7 @@ class Benchmark:
     id: str
     name: str
     item: str
-    # A query on the item's published points. Empty if `claim` has the only number.
+    # A query on the item's published points. Empty if the paper gives no number.
     published: str
     # Without one, it has only published numbers.
     experiment: str = ""
@@ -43,8 +43,6 @@ class Benchmark:
     measured: str = ""
     # Each series of a target with that of its baseline, where the points are no overheads yet.
     twins: tuple[tuple[str, str], ...] = ()
-    # A claim that states the share of its rate that the target keeps.
-    claim: str = ""
     # What the published number is limited to.
     scope: str = ""
 

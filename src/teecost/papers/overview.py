@@ -21,7 +21,6 @@ import pandas as pd
 from teecost.analysis.points import OVERRIDDEN, Results
 from teecost.analysis.settings import TITLES, newest_storage, storage_phrase
 from teecost.analysis.stats import is_rate
-from teecost.claims.ledger import claims
 from teecost.errors import TeecostError
 from teecost.papers import catalog
 from teecost.papers.kinds_of_work import FURTHER, TEES, Benchmark, benchmarks
@@ -81,15 +80,6 @@ def _ends(lows: pd.Series, highs: pd.Series) -> Fields:
     return {"low": low, "high": high, "text": span(low, high), "points": len(lows)}
 
 
-def _stated(benchmark: Benchmark, item: catalog.Item) -> pd.DataFrame:
-    """The claim as a published point."""
-    (claim,) = (one for one in claims(item.paper) if one.id == benchmark.claim)
-    (kind,), (kept,) = catalog.paper(item.paper).kinds, claim.stated.numbers
-    point = {"style": kind, "form": "about", "value": 100 - float(kept), "unit": "%", "of": "rate"}
-    source = {"origin": "printed", "low": math.nan, "high": math.nan}
-    return shipped.points(item).head(1).assign(**point, **source)
-
-
 def _against_twins(points: pd.DataFrame, twins: tuple[tuple[str, str], ...]) -> pd.DataFrame:
     """The targets' points, each as a share of its baseline's speed."""
     parts = []
@@ -106,11 +96,10 @@ def _against_twins(points: pd.DataFrame, twins: tuple[tuple[str, str], ...]) -> 
 
 def _published(benchmark: Benchmark) -> Iterator[Fields]:
     item = catalog.item(benchmark.item)
-    if benchmark.claim:
-        points = _stated(benchmark, item)
-    else:
-        points = shipped.points(item).query("form != 'missing'")
-        points = points.query(benchmark.published, engine="python")
+    if not benchmark.published:
+        return
+    points = shipped.points(item).query("form != 'missing'")
+    points = points.query(benchmark.published, engine="python")
     if benchmark.twins:
         points = _against_twins(points, benchmark.twins)
     for kind, own in points.groupby(points["style"].str.split("/").str[0], sort=False):

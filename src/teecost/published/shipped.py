@@ -9,7 +9,7 @@ import pandas as pd
 from teecost.errors import TeecostError
 from teecost.papers import catalog, notebook_views
 from teecost.papers.notebook_views import View
-from teecost.published.summarise import summarise
+from teecost.published.summarise import find_pooled, summarise
 from teecost.study import Study
 
 BOX = "quartiles (box) and range (whiskers)"
@@ -125,7 +125,9 @@ def printed(paper: str | catalog.Paper) -> pd.DataFrame:
 def _from_statistics(item: catalog.Item, view: View | None) -> pd.DataFrame:
     paper = catalog.paper(item.paper)
     if view:
-        rows = as_statistics(paper, item.name, view(runs(paper).copy()))
+        rows = as_statistics(paper, item.name, placed := view(runs(paper).copy()))
+        if "mean" not in placed and (pooled := find_pooled(placed)):
+            rows = rows.assign(setting=f"each point pools several values of {', '.join(pooled)}")
     else:
         rows = statistics(paper).query("item == @item.name")
     if item.boxes:

@@ -5,7 +5,7 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from teecost.errors import TeecostError
-from teecost.experiments.sample import is_rate
+from teecost.experiments.sample import is_cost, is_rate
 from teecost.papers.catalog import OVERHEAD
 
 PLACE = ["panel", "series", "x"]
@@ -27,6 +27,17 @@ def _formulas(runs: pd.DataFrame) -> list[str]:
         f"{how} where {', '.join(spell(*pair) for pair in row.items() if pd.notna(pair[1]))}"
         for how, row in zip(grouped["formula"].first(), shared.to_dict("records"), strict=True)
     ]
+
+
+def find_pooled(runs: pd.DataFrame) -> list[str]:
+    """Name the parameters that vary within a point. Unlike a result, their values repeat."""
+    place = [name for name in ("panel", "series", "target", "x") if name in runs]
+    pooled = []
+    for name in (name for name in runs if name not in (*NO_PARAMETERS, *place)):
+        counts = runs.groupby([*place, name]).size()
+        if len(counts) > runs.dropna(subset=name).groupby(place).ngroups and counts.min() > 1:
+            pooled.append(str(name))
+    return pooled
 
 
 def _statistics(runs: pd.DataFrame) -> pd.DataFrame:
@@ -57,8 +68,11 @@ def ratios(above: pd.DataFrame, below: pd.DataFrame) -> pd.DataFrame:
     The runs are not paired, so the 95 % interval is Welch's, on the logarithm of the ratio.
     """
     points, others = _statistics(above), _statistics(below)
-    if others.duplicated(["panel", "x"]).any():
-        raise TeecostError("the authors' runs have several baselines at one x. Keep one of them.")
+    if len(twice := others[others.duplicated(["panel", "x"], keep=False)]):
+        raise TeecostError(
+            f"the authors' runs have several baselines at x = {twice['x'].iloc[0]}: "
+            f"{', '.join(twice['series'].unique())}. Keep one of them."
+        )
     both = points.merge(others, on=["panel", "x"], suffixes=("", "_below"))
     counts = both[["n", "n_below"]].to_numpy()
     spreads = both[["sd", "sd_below"]].to_numpy() / both[["mean", "mean_below"]].to_numpy()
@@ -86,6 +100,14 @@ def summarise(runs: pd.DataFrame) -> pd.DataFrame:
     if not is_overhead.any():
         return _statistics(runs)
     is_plain = runs["kind"] == "plain"
+    if not (is_overhead & is_plain).any():
+        raise TeecostError("an overhead needs a baseline. Give the authors' the `kind` plain.")
+    for unit in runs.loc[is_overhead, "unit"].unique():
+        if not (is_rate(unit) or is_cost(unit)):
+            raise TeecostError(
+                f"it is not clear whether more {unit} is better. Write a rate's unit with /s, or "
+                "end the unit in (higher is better) or (lower is better)."
+            )
     found = ratios(runs[is_overhead & ~is_plain], runs[is_overhead & is_plain])
     is_lost = found["of"] == "rate"
     ends = (found[["low", "mean", "high"]] - 1).mul(np.where(is_lost, -100, 100), axis="index")

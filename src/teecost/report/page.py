@@ -13,14 +13,16 @@ from teecost.analysis.findings import findings
 from teecost.claims.ledger import VERDICTS
 from teecost.config.model import Config
 from teecost.errors import Problem, describe
-from teecost.files import read_json
+from teecost.files import read_json, write_json
 from teecost.hosts.record import hardware
 from teecost.papers import catalog
 from teecost.published import shipped
 from teecost.report import appendix, chart, macros, measurements, notebooks, runs, templates
 from teecost.report.drawing import causes, output, overview
 from teecost.report.evidence import Evidence
+from teecost.report.outcomes import outcomes
 from teecost.study import Study
+from teecost.targets import TARGETS
 
 OWN_NOTEBOOKS = ("claims", "overview", "causes")
 
@@ -86,12 +88,16 @@ def write_report(campaign: Campaign, problems: list[Problem]) -> None:
     for section in sections:
         evidence.add_section(section)
     evidence.add_causes(read_json(causes.points_path(study)), sections)
+    of_papers = outcomes(papers, claims, facts, campaign)
+    write_json(campaign.folder / "outcomes.json", list(map(str, of_papers)))
     templates.write(
         study.figures / "report.html",
         "report.html.j2",
         config=config,
         papers=papers,
         with_data={paper.name for paper in papers if len(shipped.statistics(paper))},
+        outcomes=of_papers,
+        mechanisms={kind: target.effect for kind, target in TARGETS.items() if target.effect},
         facts=facts,
         claims=claims,
         verdicts=VERDICTS,

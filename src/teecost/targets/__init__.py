@@ -18,3 +18,5 @@ TARGETS: dict[str, Target] = {
         *(Sgx(), Nitro(), *map(ConfidentialVm, KINDS)),
     )
 }
+# The kinds of these, without those that plugins add to TARGETS later.
+BUILT_IN_KINDS = frozenset(TARGETS)

@@ -28,6 +28,7 @@ from teecost.experiments.base import (
     Sample,
 )
 from teecost.experiments.own import called, inputs, pattern, program
+from teecost.experiments.sample import is_cost, is_rate
 from teecost.experiments.schemas import BOOLEAN
 from teecost.files import digest
 from teecost.hosts import programs
@@ -50,8 +51,6 @@ MORE_WORK, MORE_SECONDS, COLD_BYTES = 10, 0.25, 1 << 20
 # Linux takes no argument of over 128 KiB.
 MOST_BYTES = 120_000
 END = "\nend of output\n"
-# For these it is plain whether more is better.
-KNOWN_UNIT = re.compile(r".*/(s|min)|[mµμun]?s")
 SHELL = {"description": "a shell command", "type": "string", "pattern": r"^[^\x00]*[^\s\x00]\s*$"}
 COMMAND = SHELL | {
     "description": "a shell command, or settings such as `{run: ./bench, pattern: ..., unit: ms}`",
@@ -88,7 +87,7 @@ def _reading(name: str, given: Mapping[str, str]) -> dict[str, str]:
     unit = given["unit"]
     if "better" in given:
         unit += f" ({given['better']} is better)"
-    elif not KNOWN_UNIT.fullmatch(unit):
+    elif not (is_rate(unit) or is_cost(unit)):
         raise ConfigError(f"'{name}' counts in {unit}. Add `better: higher` or `better: lower`.")
     return {"pattern": given["pattern"], "metric": given.get("metric", "result"), "unit": unit}
 

@@ -22,6 +22,10 @@ METRICS = {"seconds": ("boot time", "s"), "resident_bytes": ("resident memory", 
 
 class Boot(Experiment):
     name = "boot"
+    how_to_get_cases = (
+        "It times guests that teecost launches on an SEV host: fill in config/sev-guests.yaml, "
+        "and run `snakemake --cores 4 all --configfile config/sev-guests.yaml --config only=boot`."
+    )
 
     def cases(self, scale: Scale) -> list[Case]:
         # The guest's size and generation belong to the comparison.

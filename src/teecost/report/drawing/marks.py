@@ -54,10 +54,14 @@ def finish_boxes(ax: Axes, part: pd.DataFrame) -> pd.DataFrame:
     return PLACED[ax].points
 
 
+def _rounded(point: Any) -> str:
+    return f"{point.value:,.0f}" if abs(point.value) >= 1 else f"{point.value:.2g}"
+
+
 def label_bars(
     ax: Axes,
     part: pd.DataFrame,
-    template: str | Callable[[Any], str] = "{:,.0f}",
+    template: str | Callable[[Any], str] = _rounded,
     upright: bool = False,
 ) -> None:
     """Write each bar's value at its end, or what a function makes of its point."""

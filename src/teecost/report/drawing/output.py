@@ -12,12 +12,13 @@ import pandas as pd
 from teecost.analysis.evidence import TRACE, list_runs, read_trace
 from teecost.analysis.points import Results
 from teecost.config import resolved
+from teecost.config.model import MIN_PAIRS
 from teecost.errors import TeecostError
 from teecost.files import write_json
 from teecost.papers import catalog
 from teecost.papers.catalog import Item
 from teecost.report.drawing import intervals
-from teecost.study import Study
+from teecost.study import RUN, Study
 
 # The keys in a cell output's metadata by which the report finds an item, and its notes.
 MARK, NOTES = "teecost_item", "teecost_notes"
@@ -60,30 +61,46 @@ def check_points(item: Item, points: pd.DataFrame) -> None:
     intervals.check(points)
 
 
+def _explain_absence(item: Item, results: Results) -> tuple[str, str]:
+    """Say why an item has no measurement in a campaign, and give the command that makes one."""
+    config, paper, names = results.config, catalog.paper(item.paper), ",".join(item.experiments)
+    if paper.settings.keys() & item.experiments:  # they hold only where `papers` names it
+        config = resolved.changed(config, papers=paper.name)
+    if item.needs and config.scale == "smoke":
+        config = resolved.changed(config, scale="quick")
+    command = resolved.measuring_command(results.study, config, names)
+    problems = results.data.problems_of(item.experiments)
+    reasons = {p.experiment: p.reason for p in problems if p.kind == "no-case"}
+    reasons |= {p.experiment: p.text for p in problems if p.kind in ("failed", "unavailable")}
+    if reasons:
+        texts = (f"{name} did not run: {shorten(text, 400)}" for name, text in reasons.items())
+        return " ".join(text.rstrip(".") + "." for text in texts), command
+    if grids := results.changed_grids(item):
+        return f"Not shown: the campaign's runs, whose {grids} this item has no place for.", command
+    views = results.views(item.id)
+    if not any((view["drawn"] & view["ratio"]).any() for view in views):
+        return f"This campaign has no runs for it. {item.needs}".strip(), command
+    if any((view["side"] == "target").any() for view in views):
+        return f"It shows ratios, and those need {MIN_PAIRS} pairs of runs.", command
+    kinds = " or ".join([*paper.kinds, *item.mechanisms])
+    if file := paper.setup.get("config"):
+        command = f"fill in {file}, and run {RUN}snakemake --cores 4 all --configfile {file} "
+        command += f"--config only={names}"
+    return f"It shows only ratios, and this campaign has no target of kind {kinds}.", command
+
+
 def facts_of(item: Item, points: pd.DataFrame) -> Facts:
     present, results = points[points["form"] != "missing"], Results.opened
-    absent = item.missing or ("" if len(present) else "This campaign has no data for it.")
     measured = present[present["origin"] == "measured"]
-    # Measured points carry these reasons themselves. One for each experiment is enough here.
-    problems = results.data.problems_of(item.experiments) if results and measured.empty else []
-    reasons = {p.experiment: p.text for p in problems if p.kind in ("failed", "unavailable")}
-    refused = [
-        f"{name} did not run: {shorten(text, 400).rstrip('.')}." for name, text in reasons.items()
-    ]
-    if item.is_table and item.experiment and not (len(measured) or absent or refused):
-        absent = f"This campaign has no runs for this table. {item.needs}".strip()
-    command = item.by_hand
-    if results and item.experiment and not command and measured.empty:
-        config = results.config
-        if item.needs and config.scale == "smoke":
-            config = resolved.changed(config, scale="quick")
-        command = resolved.measuring_command(results.study, config, item.experiment)
+    # Measured points carry what their campaign lacks themselves.
     cautions = measured.loc[measured["form"] == "point", "text"].dropna().unique()
-    missing = " ".join(filter(None, [*cautions, absent, *refused]))
-    origins = list(present["origin"].unique())
-    if results and measured.empty and (grids := results.changed_grids(item)):
-        missing += f" Not shown: the campaign's runs, whose {grids} this item has no place for."
-    return Facts(origins, missing.strip(), command=command if absent or refused else "")
+    reason, command = "", ""
+    if results and item.experiment and measured.empty:
+        reason, command = _explain_absence(item, results)
+    elif present.empty and not item.missing:
+        reason = "This campaign has no data for it."
+    missing = " ".join(filter(None, [*cautions, item.missing, reason]))
+    return Facts(list(present["origin"].unique()), missing, command=item.by_hand or command)
 
 
 def spell_terms(item: Item, points: pd.DataFrame) -> list[str]:

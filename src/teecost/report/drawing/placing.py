@@ -8,7 +8,9 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.colors import to_hex
 from matplotlib.container import BarContainer
+from matplotlib.lines import Line2D
 
 from teecost.errors import TeecostError
 from teecost.report.drawing import intervals
@@ -39,6 +41,11 @@ def page_inches(ax: Axes) -> float:
 def legend_entries(ax: Axes) -> dict[str, Any]:
     handles, labels = ax.get_legend_handles_labels()
     return dict(zip(labels, handles, strict=True))
+
+
+def colour_of(handle: Any) -> str:
+    """Give the colour of an entry of a legend."""
+    return to_hex(handle.get_color() if isinstance(handle, Line2D) else handle.get_facecolor())
 
 
 def _are_same(drawn: Iterable[float], expected: Iterable[float]) -> bool:

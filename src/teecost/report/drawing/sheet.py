@@ -10,6 +10,7 @@ import pandas as pd
 import seaborn as sns
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.colors import same_color
 from matplotlib.figure import Figure, SubFigure
 
 from teecost.papers import catalog
@@ -17,7 +18,7 @@ from teecost.report.drawing import canvas, captions, intervals, output, placing,
 from teecost.report.drawing.intervals import NUMBER
 from teecost.study import Study
 
-NO_NUMBER = "No number is published or measured for this figure."
+NO_NUMBER = "There is no number to draw in this figure."
 # A grid may give a figure any number of blocks. The CSV has those beyond this many.
 MOST_BLOCKS = 8
 LEGEND_HEIGHT = 0.45
@@ -79,7 +80,7 @@ class Sheet:
         width = theme.COLUMN if narrow and all(map(_fits_a_column, sources)) else theme.WIDTH
         self.figure = Figure(figsize=(width, 1), layout="constrained")
         if not sources:
-            self.figure.set_size_inches(theme.COLUMN, 0.05)
+            self.figure.set_size_inches(theme.WIDTH, 0.05)
             return
         if rows:
             self._lay_out([(part, rows(part)) for part in sources], height)
@@ -128,11 +129,28 @@ class Sheet:
             with sns.color_palette([self.palette[series] for series in points["series"].unique()]):
                 yield ax, intervals.as_long(points, self.item.boxes)
 
+    def _share_colours(self, axes: list[Axes]) -> bool:
+        """Whether one legend is true of all panels. Seaborn deals out a named palette in each."""
+        pairs = {
+            (name, placing.colour_of(handle))
+            for ax in axes
+            for name, handle in placing.legend_entries(ax).items()
+            if name in self.palette
+        }
+        if all(same_color(colour, self.palette[name]) for name, colour in pairs):
+            return True
+        return len(pairs) == len(dict(pairs)) == len({colour for _, colour in pairs})
+
     def _merge_legends(self, legend: bool, extra: Sequence[Artist]) -> None:
         """Give each block one legend, in place of those that seaborn gave its panels."""
         share = self.figure.get_figwidth() / theme.WIDTH
         for block, part in self._blocks:
             title = textwrap.fill(part["source"].iloc[0], int(share * TITLE_CHARACTERS))
+            if legend and not self._share_colours(block.axes):
+                block.suptitle(title, weight="bold", size=8.5)
+                for ax in block.axes:
+                    ax.legend()
+                continue
             entries: dict[str, Any] = {}
             for ax in block.axes:
                 entries = placing.legend_entries(ax) | entries
@@ -161,7 +179,9 @@ class Sheet:
         for ax, given in ((ax, own) for ax, own in self._panels if ax in placing.PLACED):
             drawn = placing.PLACED[ax].points
             points = points.drop(given.index.difference(drawn.index))
-            converted = drawn.loc[drawn["unit"] != points.loc[drawn.index, "unit"]]
+            before = points.loc[drawn.index]
+            is_scaled = (drawn["value"] - before["value"].astype(float)).abs() > 0
+            converted = drawn.loc[(drawn["unit"] != before["unit"]) | is_scaled]
             columns = [*intervals.BOX_ENDS, "unit"]
             points.loc[converted.index, columns] = converted[columns]
         return points
@@ -194,7 +214,8 @@ class Sheet:
             first, count = self._not_shown[0], len(self._not_shown)
             notes.append(f"Not shown, and in the CSV: {count} more blocks, from {first} on.")
         self._merge_legends(legend, extra)
-        canvas.add_origin(self.figure, captions.state_origin(drawn) if len(drawn) else NO_NUMBER)
+        origin = captions.state_origin(drawn) if len(drawn) else NO_NUMBER
+        canvas.add_origin(self.figure, f"{origin} {self.item.missing}")
         self._locate(points)
         missing, described = f"{facts.missing} {lacking}".strip(), output.describe_points(points)
         facts = replace(facts, missing=missing, notes=notes, points=described, drawn=len(drawn) > 0)
@@ -202,4 +223,8 @@ class Sheet:
         # A paper's reader needs the cautions, such as an override, and no command.
         own = drawn[(drawn["origin"] == "measured") & (drawn["form"] == "point")]
         cautions = own["text"].dropna().unique()
-        canvas.save(self.figure, self.item, facts, [*notes, self.item.missing, *cautions])
+        item = self.item
+        # A paper's caption describes its own runs, which a figure of measured points does not show.
+        if len(own) == len(drawn) and item in (paper := catalog.paper(item.paper)).items:
+            item = replace(item, caption="In the paper: " * bool(paper.kinds) + item.caption)
+        canvas.save(self.figure, item, facts, [*notes, item.missing, *cautions])

@@ -89,7 +89,7 @@ items:
     section: "III-B"
     notebook: testbed
     experiment: boot
-    by_hand: let teecost launch the guests on an SEV host, as config/sev-guests.yaml does.
+    by_hand: fill in config/sev-guests.yaml for an SEV host, and run scripts/run snakemake --cores 4 all --configfile config/sev-guests.yaml --config only=boot
   fig06:
     title: Overhead of CPU-bound work
     caption: The share of a General VM's rate that Sysbench's prime test and 7-Zip's LZMA benchmark lose under each generation.

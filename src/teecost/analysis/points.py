@@ -240,6 +240,8 @@ def _spread(rows: pd.DataFrame, boxes: bool) -> dict[str, Any]:
         return found | {"interval": shipped.BOX}
     interval = mean_interval if are_facts(rows) else geometric_interval
     found = dict(zip(("value", "low", "high"), interval(values.to_numpy(float)), strict=True))
+    if values.min() >= 0:  # a count or a share cannot be negative, whatever its spread
+        found["low"] = max(found["low"], 0)
     return found | {"min": values.min(), "max": values.max()}
 
 

@@ -31,7 +31,9 @@ USUAL: dict[str, Callable[[Case], bool]] = {
     "join": lambda case: (
         case.keys().isdisjoint({"queue", "result"})
         and (case["threads"] == 1 or 100 * case["build_rows"] > case["probe_rows"])
+        and 8 * case["build_rows"] != case["probe_rows"]
     ),
+    "random": lambda case: case["access"] != "chase",
 }
 # Of those, a mechanism with little effect takes only the few that would show one best.
 FEW: dict[tuple[str, str], Callable[[list[Case]], list[Case]]] = {

@@ -87,7 +87,11 @@ def find_gaps(
         and (is_listed or gap.kind not in ("not-measured", "refused"))
     )
     return [
-        replace(gap, cases=f"{n} of {cases[gap.comparison]} cases" * (n < cases[gap.comparison]))
+        replace(
+            gap,
+            cases=f"{n} of {cases[gap.comparison]} cases" * (n < cases[gap.comparison]),
+            comparison="" if gap.comparison.endswith(ALONE) else gap.comparison,
+        )
         for gap, n in lacking.items()
     ]
 

@@ -72,7 +72,7 @@ def label_bars(
     for point, top in zip(points.itertuples(), tops, strict=True):
         text = template.format(point.value) if isinstance(template, str) else template(point)
         stated.label(ax, placed, text, point.centre, top, upright)
-    ax.update_datalim([placed.xy(0, tops.max() * (1.45 if upright else 1.08))])
+    ax.update_datalim([placed.xy(0, tops.max() * (1.45 if upright else 1.12))])
     ax.autoscale_view(scalex=placed.horizontal, scaley=not placed.horizontal)
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 
 from teecost.analysis.evidence import TRACE, list_runs, read_trace
 from teecost.analysis.points import Results
-from teecost.config import resolved
+from teecost.config import automatic, resolved
 from teecost.config.model import MIN_PAIRS
 from teecost.errors import TeecostError
 from teecost.files import write_json
@@ -61,6 +61,13 @@ def check_points(item: Item, points: pd.DataFrame) -> None:
     intervals.check(points)
 
 
+def _has_further_cases(item: Item, results: Results) -> bool:
+    """Whether asking for an item's experiments would measure cases that the campaign lacks."""
+    config = results.config
+    is_cut = config.pairings is not None and automatic.USUAL.keys() - config.asked
+    return any(results.runs(name).empty or name in (is_cut or ()) for name in item.experiments)
+
+
 def _explain_absence(item: Item, results: Results) -> tuple[str, str]:
     """Say why an item has no measurement in a campaign, and give the command that makes one."""
     config, paper, names = results.config, catalog.paper(item.paper), ",".join(item.experiments)
@@ -71,22 +78,24 @@ def _explain_absence(item: Item, results: Results) -> tuple[str, str]:
     command = resolved.measuring_command(results.study, config, names)
     problems = results.data.problems_of(item.experiments)
     reasons = {p.experiment: p.reason for p in problems if p.kind == "no-case"}
+    command = item.by_hand if reasons and item.by_hand else command
     reasons |= {p.experiment: p.text for p in problems if p.kind in ("failed", "unavailable")}
     if reasons:
         texts = (f"{name} did not run: {shorten(text, 400)}" for name, text in reasons.items())
         return " ".join(text.rstrip(".") + "." for text in texts), command
     if grids := results.changed_grids(item):
         return f"Not shown: the campaign's runs, whose {grids} this item has no place for.", command
-    views = results.views(item.id)
-    if not any((view["drawn"] & view["ratio"]).any() for view in views):
-        return f"This campaign has no runs for it. {item.needs}".strip(), command
+    views = [view for view in results.views(item.id) if view["drawn"].any()]
     if any((view["side"] == "target").any() for view in views):
         return f"It shows ratios, and those need {MIN_PAIRS} pairs of runs.", command
-    kinds = " or ".join([*paper.kinds, *item.mechanisms])
-    if file := paper.setup.get("config"):
-        command = f"fill in {file}, and run {RUN}snakemake --cores 4 all --configfile {file} "
-        command += f"--config only={names}"
-    return f"It shows only ratios, and this campaign has no target of kind {kinds}.", command
+    has_more = item.needs or paper.settings or _has_further_cases(item, results)
+    if (has_more and not views) or not (file := paper.setup.get("config")):
+        return f"This campaign has no runs for it. {item.needs}".strip(), command
+    return (
+        f"It needs a target of kind {' or '.join([*paper.kinds, *item.mechanisms])}.",
+        f"fill in {file}, and run {RUN}snakemake --cores 4 all --configfile {file} "
+        f"--config only={names}",
+    )
 
 
 def facts_of(item: Item, points: pd.DataFrame) -> Facts:
@@ -94,13 +103,13 @@ def facts_of(item: Item, points: pd.DataFrame) -> Facts:
     measured = present[present["origin"] == "measured"]
     # Measured points carry what their campaign lacks themselves.
     cautions = measured.loc[measured["form"] == "point", "text"].dropna().unique()
-    reason, command = "", ""
+    reason, command = "", item.by_hand if item.missing else ""
     if results and item.experiment and measured.empty:
         reason, command = _explain_absence(item, results)
     elif present.empty and not item.missing:
         reason = "This campaign has no data for it."
     missing = " ".join(filter(None, [*cautions, item.missing, reason]))
-    return Facts(list(present["origin"].unique()), missing, command=item.by_hand or command)
+    return Facts(list(present["origin"].unique()), missing, command=command)
 
 
 def spell_terms(item: Item, points: pd.DataFrame) -> list[str]:

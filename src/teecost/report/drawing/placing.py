@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import to_hex
-from matplotlib.container import BarContainer
+from matplotlib.container import BarContainer, Container
 from matplotlib.lines import Line2D
 
 from teecost.errors import TeecostError
@@ -45,7 +45,8 @@ def legend_entries(ax: Axes) -> dict[str, Any]:
 
 def colour_of(handle: Any) -> str:
     """Give the colour of an entry of a legend."""
-    return to_hex(handle.get_color() if isinstance(handle, Line2D) else handle.get_facecolor())
+    mark = handle[0] if isinstance(handle, Container) else handle
+    return to_hex(mark.get_color() if isinstance(mark, Line2D) else mark.get_facecolor())
 
 
 def _are_same(drawn: Iterable[float], expected: Iterable[float]) -> bool:

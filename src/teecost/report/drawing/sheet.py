@@ -11,6 +11,7 @@ import seaborn as sns
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.colors import same_color
+from matplotlib.container import Container
 from matplotlib.figure import Figure, SubFigure
 
 from teecost.papers import catalog
@@ -80,7 +81,9 @@ class Sheet:
         width = theme.COLUMN if narrow and all(map(_fits_a_column, sources)) else theme.WIDTH
         self.figure = Figure(figsize=(width, 1), layout="constrained")
         if not sources:
-            self.figure.set_size_inches(theme.WIDTH, 0.05)
+            self.figure.set_size_inches(theme.WIDTH, 0.9)
+            text = textwrap.fill(f"{NO_NUMBER} {self.item.missing}", TITLE_CHARACTERS)
+            self.figure.text(0.5, 0.6, text, ha="center", va="center", size=9, parse_math=False)
             return
         if rows:
             self._lay_out([(part, rows(part)) for part in sources], height)
@@ -135,7 +138,7 @@ class Sheet:
             (name, placing.colour_of(handle))
             for ax in axes
             for name, handle in placing.legend_entries(ax).items()
-            if name in self.palette
+            if name in self.palette and not (isinstance(handle, Container) and not handle)
         }
         if all(same_color(colour, self.palette[name]) for name, colour in pairs):
             return True
@@ -214,9 +217,11 @@ class Sheet:
             first, count = self._not_shown[0], len(self._not_shown)
             notes.append(f"Not shown, and in the CSV: {count} more blocks, from {first} on.")
         self._merge_legends(legend, extra)
-        origin = captions.state_origin(drawn) if len(drawn) else NO_NUMBER
-        canvas.add_origin(self.figure, f"{origin} {self.item.missing}")
+        if len(drawn):
+            canvas.add_origin(self.figure, f"{captions.state_origin(drawn)} {self.item.missing}")
         self._locate(points)
+        # Without any measurement, the facts already have the reason and the command.
+        lacking = lacking if "measured" in facts.origins or not facts.command else ""
         missing, described = f"{facts.missing} {lacking}".strip(), output.describe_points(points)
         facts = replace(facts, missing=missing, notes=notes, points=described, drawn=len(drawn) > 0)
         output.write_points(points, Study.find().figures / f"{self.item.id}.csv")

@@ -79,6 +79,23 @@ def run_compare(arguments: argparse.Namespace) -> int:
     return compare(Study.find(), arguments.a, arguments.b, arguments.csv)
 
 
+def run_check(arguments: argparse.Namespace) -> int:
+    from teecost.commands.check import check
+    from teecost.study import Study
+
+    try:
+        return check(Study.find(), arguments.campaign, arguments.max_overhead, arguments.json)
+    except (TeecostError, OSError) as error:  # the status 1 says that the limit was passed
+        print(f"teecost: {error}", file=sys.stderr)
+        return 2
+
+
+def run_capture(arguments: argparse.Namespace) -> int:
+    from teecost.commands.capture import capture
+
+    return capture(arguments.file, arguments.folder, arguments.database, arguments.most)
+
+
 def run_verify(arguments: argparse.Namespace) -> int:
     from teecost.commands.verify import verify
     from teecost.study import Study
@@ -181,6 +198,25 @@ def build_parser(
         help="write CSV, by default to standard output",
     )
     comparing.set_defaults(run=run_compare)
+
+    checking = commands.add_parser(
+        "check", help="exit with 0 within a limit, 1 beyond it, 3 if inconclusive, 2 on an error"
+    )
+    checking.add_argument("campaign", metavar="CAMPAIGN", help="its name")
+    checking.add_argument(
+        "--max-overhead", metavar="PERCENT", required=True, help="the most extra time, as in 10%%"
+    )
+    checking.add_argument("--json", action="store_true", help="print the result as JSON")
+    checking.set_defaults(run=run_check)
+
+    capturing = commands.add_parser("capture", help="make a workload of PostgreSQL's own records")
+    capturing.add_argument("file", metavar="FILE", help="a log, or pg_stat_statements as CSV")
+    capturing.add_argument("folder", metavar="DIR", help="a new folder for the workload")
+    capturing.add_argument("--database", metavar="NAME", help="which one, if the file has several")
+    capturing.add_argument(
+        "--most", metavar="N", type=int, default=50, help="how many queries to keep (default: 50)"
+    )
+    capturing.set_defaults(run=run_capture)
 
     kernel = commands.add_parser("kernel", help="run one native kernel on this machine")
     kernel.add_argument(

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
 
 class TeecostError(Exception):
@@ -141,3 +142,13 @@ def duration(seconds: float) -> str:
         return f"{seconds:.0f} s"
     minutes = round(seconds / 60)
     return f"{minutes} min" if minutes < 90 else f"{minutes // 60} h {minutes % 60} min"
+
+
+def describe_age(moments: Sequence[str]) -> str:
+    """Say how old some runs are, from their times in ISO format."""
+
+    def age(moment: str) -> str:
+        seconds = (datetime.now(UTC) - datetime.fromisoformat(moment)).total_seconds()
+        return duration(seconds) if seconds < 2 * 86400 else f"{seconds // 86400:.0f} days"
+
+    return f"The newest run is {age(max(moments))} old, and the oldest {age(min(moments))}."

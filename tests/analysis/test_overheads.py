@@ -1,6 +1,7 @@
 """Which runs count in the table of overheads, and what is said about its rows."""
 
 import json
+import re
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -19,8 +20,9 @@ from teecost.analysis.findings import findings
 from teecost.analysis.overheads import tabulate
 from teecost.analysis.points import Results
 from teecost.analysis.table import frame
-from teecost.commands import export
+from teecost.commands import check, export
 from teecost.config.load import load_config
+from teecost.config.model import HostSpec
 from teecost.errors import Problem
 from teecost.measure.campaign import measure
 from teecost.measure.plan import plan
@@ -120,6 +122,99 @@ def test_r2_only_the_commands_that_the_config_names_count(study):
     assert measured(a=5) == {"a": 5}
 
 
+def limited_by(campaign, limit):
+    taken, rows = campaign.parts["transactions"]
+    limits = [
+        {"comparison": "sev-vs-plain", "side": side, "case": f"clients={clients}", "limit": limit}
+        for side in SIDES
+        for clients in rows["clients"].unique()
+    ]
+    campaign.parts["transactions"] = replace(taken, limits=limits), rows
+    return campaign
+
+
+def priced(campaign, **config):
+    campaign.config = replace(campaign.config, hosts=(HostSpec("h", price=0.72),), **config)
+    return campaign
+
+
+def ranking(campaign):
+    rows = summary(campaign).select("#cost tr")[1:]
+    return [[" ".join(cell.get_text().split()) for cell in row.select("td")] for row in rows]
+
+
+def test_prices_match_a_computation_by_hand(study):
+    quantities = [*mix(16, (390, 190), a=(1, 2)), *mix(64, (400, 200), a=(1, 2))]
+    campaign = priced(limited_by(campaign_of(noise=0.02, transactions=quantities), "cpu"))
+    runs = campaign.rows("transactions").query("clients == 64 and script == '(all)'")
+    rates = runs.query("metric == 'throughput'").pivot(index="pair", columns="side", values="value")
+    # Student's t for six pairs is 2.5706.
+    logs = np.log(rates.assign(machines=rates["baseline"] / rates["target"]))
+    mean, margin = np.exp(logs.mean()), np.exp(2.5706 * logs.std() / 6**0.5)
+
+    def spelt(value, margin):
+        form = "{:.3f}" if value < 1 else "{:.2f}" if value < 10 else "{:,.0f}"
+        return f"{form} ({form} to {form})".format(value, value / margin, value * margin)
+
+    million = 0.72 / 3600 * 1e6 / mean
+    assert million["baseline"] == pytest.approx(0.5, rel=0.03)
+    plain, sev = ranking(campaign)
+    assert plain[:2] == ["1. plain", "baseline"] and sev[0] == "2. sev"
+    assert plain[2:4] == [spelt(million["baseline"], margin["baseline"]), "526"]
+    assert sev[2].startswith(spelt(million["target"], margin["target"])[:4])
+    assert sev[3] == spelt(730 * 0.72 * mean["machines"], margin["machines"])
+    assert "replaying its memory" in sev[4]
+    # More machines do nothing for a hot row.
+    assert ranking(limited_by(campaign, "locks"))[1][3] == "at least 526"
+
+
+def test_a_latency_limit_gives_each_side_its_own_load(study):
+    quantities = [*mix(4, (100, 50), a=(1, 2)), *mix(8, (200, 100), a=(1, 2))]
+    quantities += mix(16, (300, 150), a=(1, 2))
+    tails = {4: (5, 10), 8: (15, 30), 16: (40, 80)}
+    quantities = [one for one in quantities if one[1] != "p99"]
+    quantities += [({"clients": n, "script": "(all)"}, "p99", "ms", *tails[n]) for n in tails]
+    campaign = limited_by(campaign_of(noise=0.001, transactions=quantities), "cpu")
+    text = said(priced(campaign, latency_limit=20))
+    assert re.search(
+        r"p99 of 20 ms, plain did 200 \S+ with 8 clients.* sev did 50.0 \S+ with 4 ", text
+    )
+    assert re.search(r"needs (299|300)\.\d % more capacity", text)
+    assert "sev had no load within a p99 of 7 ms" in said(priced(campaign, latency_limit=7))
+
+
+def test_weights_make_the_headline_the_time_of_a_mean_call(study):
+    campaign = campaign_of(noise=0.001, sql=queries(often=(1, 2), rare=(100, 100)))
+    weights = {"sql": {"weights": {"often": "900", "rare": "1"}}}
+    campaign.config = replace(campaign.config, settings=weights)
+    (total,) = campaign.overheads.query("level == 'total'").itertuples()
+    assert total.extra_time == pytest.approx(90, abs=0.5) and total.metric == "weighted time"
+    assert total.baseline == pytest.approx(1 / 901, rel=0.01)
+    assert "weighted by their calls" in said(campaign)
+
+
+@pytest.mark.parametrize(
+    ("limit", "result"), [(30, "within"), (10, "beyond"), (20, "inconclusive")]
+)
+def test_check_holds_the_whole_interval_against_the_limit(study, limit, result):
+    campaign = campaign_of(sql=queries(a=(1, 1.2)))
+    assert check.judge(campaign, limit)["result"] == result
+    campaign.problems = [Problem("failed", "A query failed.", "sql")]
+    assert check.judge(campaign, limit)["result"] == result.replace("within", "inconclusive")
+
+
+def test_a_remedy_is_named_only_for_a_cause_that_was_measured(study):
+    campaign = campaign_of(sql=queries(a=(1, 2)))
+    assert "no counter shows a cause" in summary(campaign).get_text()
+    taken, rows = campaign.parts["sql"]
+    more = {"comparison": "sev-vs-plain", "case": "a", "counter": "disk traffic"}
+    counters = [more | {"baseline": 1, "target": 2}]
+    campaign.parts["sql"] = replace(taken, counters=counters, counted=["sev-vs-plain"]), rows
+    text = summary(campaign).select_one("#causes").get_text()
+    assert "larger SWIOTLB" in text and "Evidence: Both SEV papers" in text and "vCPU" not in text
+    assert "No target was shown" in summary(campaign_of(sql=queries(a=(1, 1)))).get_text()
+
+
 def test_r5_a_scripts_row_is_its_own_latency(study):
     campaign = campaign_of(transactions=mix(8, (1600, 100), slow=(1, 30), untouched=(1, 1)))
     rows = decision._parts(campaign.overheads).set_index("name")
@@ -140,18 +235,18 @@ def test_r6_a_percentile_that_most_runs_lack_is_not_shown(study):
 
 
 @pytest.mark.parametrize(
-    ("loads", "cpus_busy", "needs_more"),
+    ("loads", "limit", "needs_more"),
     [
-        ({16: (390, 190), 64: (400, 200)}, 1.9, True),
-        ({16: (390, 190), 64: (400, 200)}, 0.16, False),  # all wait for one row's lock
-        ({16: (390, 100), 64: (400, 200)}, 1.9, False),
-        ({60: (400, 200), 64: (400, 200)}, 1.9, False),
-        ({64: (400, 200)}, 1.9, False),
+        ({16: (390, 190), 64: (400, 200)}, "cpu", True),
+        ({16: (390, 190), 64: (400, 200)}, "locks", False),  # all wait for one row's lock
+        ({16: (390, 100), 64: (400, 200)}, "cpu", False),
+        ({60: (400, 200), 64: (400, 200)}, "cpu", False),
+        ({64: (400, 200)}, "cpu", False),
     ],
 )
-def test_r7_capacity_is_named_only_if_busy_cpus_limit_both(study, loads, cpus_busy, needs_more):
+def test_r7_capacity_is_named_only_if_busy_cpus_limit_both(study, loads, limit, needs_more):
     quantities = [row for clients, rates in loads.items() for row in mix(clients, rates, a=(1, 2))]
-    text = said(campaign_of(cpus_busy=cpus_busy, transactions=quantities))
+    text = said(limited_by(campaign_of(transactions=quantities), limit))
     assert ("the same load needs" in text) == needs_more
 
 

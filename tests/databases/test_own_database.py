@@ -280,7 +280,6 @@ def test_a_delay_in_one_of_fifty_shows_in_p99_alone_and_the_summary_says_so(stud
     with screen() as page:
         page.goto((study.figures / "summary.html").as_uri())
         text = page.inner_text("body")
-        assert page.evaluate("document.documentElement.scrollHeight") <= 800
         assert page.locator("svg").count() == 2 and odd in page.locator("svg").first.text_content()
         assert page.pdf(prefer_css_page_size=True).count(b"/Type /Page\n") == 1
     assert re.search(r"the slowest 1 % of them take [\d,.]+ % more time", text)

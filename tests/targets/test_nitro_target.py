@@ -12,6 +12,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from support import databases
 from support import nitro as standin
 from support.campaigns import eventually
 from teecost import hosts
@@ -416,3 +417,16 @@ def test_the_example_gets_half_of_an_instance_and_names_what_is_beyond(cpus):
 def test_hardware_tells_instance_types_apart():
     facts = {"cpu": "Xeon", "cpus": "4"}
     assert record.hardware(facts | {"instance_type": "c6i.2xlarge"}) == "c6i.2xlarge, Xeon, 4 CPUs"
+
+
+def test_a_service_runs_inside_with_its_files(study, host, parent):
+    (study.root / "own.conf").write_text("maxclients 4321\n")
+    service = (
+        load_config([PROJECT / "examples/redis/config.yaml"]).documents[1].values["experiments"]
+    )
+    redis = service["service"]["services"]["redis"]
+    redis["server"] = redis["server"].replace("redis-server", "redis-server $PWD/own.conf")
+    redis["warm_up"] = 'redis-cli -p "$PORT" config get maxclients | grep 4321'
+    service["service"]["files"] = "own.conf"
+    (run,) = databases.measured(study, databases.planned(settings(host), **service))
+    assert run.manifest["evidence"]["enclaves"].count("EnclaveID") == 1

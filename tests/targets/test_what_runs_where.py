@@ -38,6 +38,8 @@ def test_it_has_every_engine_of_every_experiment_and_every_kind():
 def test_a_cell_says_no_exactly_where_teecost_does_not_run_it(study):
     command = {"run": "sort", "program": "sort", "memory": "1GiB"}
     own = {"sql": write_shop(study.root, one="select 1"), "command": {"commands": {"a": command}}}
+    service = {"server": "sort", "client": "ask $PORT", "format": "wrk", "ready": "true"}
+    own["service"] = {"services": {"a": service | {"program": "sort", "memory": "1GiB"}}}
     own["transactions"] = {"schema": "schema.sql", "scripts": {"queries/one.sql": 1}}
     for (name, engine, kind), cell in documented().items():
         settings = own.get(name, {}) | (

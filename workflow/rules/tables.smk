@@ -21,7 +21,7 @@ checkpoint tabulate_overheads:
     output:
         multiext(f"{FOLDER}/overheads", ".csv", ".parquet"),
         "data/derived/results/{campaign}.csv",
-        multiext(f"{DERIVED}/", "problems.json", "findings.json", "hashes.json"),
+        multiext(f"{DERIVED}/", "problems.json", "findings.json", "period.json", "hashes.json"),
     log:
         "logs/{campaign}/tabulate_overheads.log",
     params:

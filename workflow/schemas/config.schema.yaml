@@ -32,6 +32,11 @@ properties:
   budget:
     title: "Stops adding pairs once an experiment has taken this long in a comparison, with its loading and restoring."
     $ref: "#/$defs/time"
+  latency_limit:
+    title: "The p99 within which the summary gives each side's capacity, and `clients: auto` rises."
+    description: a time above zero with its unit, such as 20ms or 1.5s
+    type: string
+    pattern: '^(?=[0-9.]*[1-9])[0-9]{1,6}(\.[0-9]{1,3})? ?m?s$(?!\n)'
   plugins:
     title: "Files that add experiments or kinds of target."
     description: a Python file or a list of them, as in `[mine.py]`
@@ -83,7 +88,7 @@ properties:
           title: "How long to reconnect, by default 10min."
           $ref: "#/$defs/time"
         price:
-          title: "The cost of an hour, for the bill of `status`."
+          title: "The cost of an hour, for the bill of `status` and the prices in the summary."
           description: "what an hour costs, as a number with a point and no currency, such as `0.68`"
           type: [string, integer]
           pattern: '^\d{1,9}(\.\d{1,9})?$(?!\n)'

@@ -90,7 +90,11 @@ class Campaign:
     def rows(self, experiment: str) -> pd.DataFrame:
         """Give the tidy rows that results come from."""
         taken, rows = self._part(experiment)
-        return rows[rows["run"].isin(taken.runs)].reset_index(drop=True)
+        rows = rows[rows["run"].isin(taken.runs)].reset_index(drop=True)
+        # Weights change no run, so they are the config's and no part of a case.
+        if (weights := self.config.settings.get(experiment, {}).get("weights")) and "query" in rows:
+            rows = rows.assign(weight=rows["query"].map(weights).astype(float))
+        return rows
 
     @cached_property
     def _imports(self) -> tuple[list[imports.Import], list[runs.Damage]]:
@@ -104,6 +108,12 @@ class Campaign:
     def sides(self) -> list[dict[str, Any]]:
         """Each side of each comparison in each experiment, as `Inventory.sides` has them."""
         return [side for name in self.experiments for side in self.inventory(name).sides]
+
+    @property
+    def period(self) -> list[str]:
+        """When the first and the last run that counts began. It is empty without any."""
+        times = sorted(time for name in self.experiments for time in self.inventory(name).period)
+        return times[:1] + times[-1:]
 
     @property
     def controls(self) -> set[str]:

@@ -215,13 +215,13 @@ def _noise(runs: list[Run]) -> Iterator[Problem]:
             yield Problem("noise", reason, fix="End it, and measure under a new campaign name.")
 
 
-def _is_beside_server(run: Run) -> bool:
+def is_beside_server(run: Run) -> bool:
     client = (run.manifest.get("roles") or {}).get(CLIENT)
     return client is None or client["host"].get("boot_id") == run.manifest["host"].get("boot_id")
 
 
 def _load_generator(runs: list[Run]) -> Iterator[Problem]:
-    uses = [(use, _is_beside_server(r)) for r in runs if (use := load_generator.use(r.stdout))]
+    uses = [(use, is_beside_server(r)) for r in runs if (use := load_generator.use(r.stdout))]
     if limited := [use for use, is_beside in uses if use.is_bottleneck(is_beside)]:
         worst = max(limited, key=lambda use: use.busy / use.usable)
         yield Problem(

@@ -11,13 +11,14 @@ import numpy as np
 import pandas as pd
 
 from teecost.analysis import shapes
-from teecost.analysis.stats import MIN_PAIRS, SIDES, Estimate, is_rate
+from teecost.analysis.stats import MIN_PAIRS, SIDES, Estimate, is_rate, mean_interval
 from teecost.experiments.kernels.kernel import MISSES, TOTAL
 from teecost.experiments.own.transactions import TOTAL as ALL_SCRIPTS
 
 Row = dict[Any, Any]
 # The values of the column `level`. A detail is a phase, a count or a script's share of a rate.
 WORKLOAD, CASE, DETAIL = "total", "case", "detail"
+WEIGHTED = "weighted time"
 SECONDS = {"s": 1, "ms": 1e-3, "us": 1e-6, "µs": 1e-6, "ns": 1e-9}
 PERCENTILE = re.compile(r"p\d+")
 
@@ -61,6 +62,9 @@ def _estimate(columns: dict[str, Any]) -> Row:
         return row | {"no_ratio": "some runs had too few transactions for this percentile"}
     for side, values in sides.items():
         row[side] = values.mean() if is_fact else np.exp(np.log(values).mean())
+        if len(values) > 1 and not is_fact:
+            mean, _, high = mean_interval(np.log(values))
+            row[f"{side}_margin"] = np.exp(high - mean)
         row[f"{side}_cpus"] = columns["cpus_busy"][columns["side"] == side].mean()
     if is_fact:
         return row | {"no_ratio": "means of a fact"}
@@ -124,6 +128,8 @@ def _total(runs: pd.DataFrame) -> Row:
     are_times = all(unit in SECONDS for unit in units)
     powers = runs["unit"].map({unit: -1.0 if is_rate(unit) else 1.0 for unit in units})
     times = runs["value"] ** powers * (runs["unit"].map(SECONDS) if are_times else 1)
+    if is_weighted := "weight" in runs:  # this gives the time of a mean call
+        times *= runs["weight"] / runs.drop_duplicates("case")["weight"].sum()
     wide = runs.assign(time=times).pivot(index=["case", "pair"], columns="side", values="time")
     wide = wide.dropna()
     if not are_times:
@@ -137,6 +143,7 @@ def _total(runs: pd.DataFrame) -> Row:
     both = sums["baseline"].to_numpy(), sums["target"].to_numpy()
     means = np.exp(np.log(both).mean(axis=1)) if are_times else (np.nan, np.nan)
     row: Row = {"metric": "total time" if are_times else "mean time for the same work", "n": rounds}
+    row |= {"metric": WEIGHTED} if is_weighted else {}
     row |= {"unit": "s", **dict(zip(SIDES, means, strict=True))}
     return row | _with_ratio(Estimate.paired(*both))
 
@@ -154,5 +161,6 @@ def estimate_totals(runs: pd.DataFrame, cases: list[Row]) -> Iterator[Row]:
         total["case"] = f"(total on {total['engine']})" if total["engine"] else "(total)"
         if len(parts) > 1:
             total |= dict.fromkeys(("baseline_cpus", "target_cpus", "clients", "caution"))
+            total |= dict.fromkeys(("baseline_margin", "target_margin"))
             total |= _total(own[own["case"].isin([part["case"] for part in parts])])
         yield total

@@ -1,6 +1,6 @@
 """What the totals of the table of overheads come to, in the sentences that every page shows."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +8,8 @@ import pandas as pd
 
 from teecost.analysis import usage
 from teecost.analysis.campaign import Campaign
-from teecost.analysis.estimates import CASE, WORKLOAD
+from teecost.analysis.capacity import Capacity, capacities
+from teecost.analysis.estimates import CASE, WEIGHTED, WORKLOAD
 from teecost.analysis.overheads import FASTER, INCONCLUSIVE, NARROW, SAME, SLOWER, percent
 from teecost.analysis.settings import TITLES
 from teecost.experiments import is_own
@@ -16,10 +17,13 @@ from teecost.experiments.own.transactions import TOTAL as ALL_SCRIPTS
 from teecost.targets import TARGETS
 
 NOTHING = "No overhead was measured."
-SUBJECTS = {"sql": "your queries", "command": "your commands", "transactions": "your transactions"}
-# A load saturates if this many times the clients give at most so much more throughput. More
-# hardware helps only if the server then keeps this share of its host's CPUs busy.
-MORE_CLIENTS, MORE_THROUGHPUT, BUSY_SHARE = 1.5, 1.15, 0.5
+SUBJECTS = {
+    "sql": "your queries",
+    "command": "your commands",
+    "transactions": "your transactions",
+    "service": "requests to your services",
+}
+HOW = {"total time": "in total", WEIGHTED: "weighted by their calls,"}
 
 
 @dataclass(frozen=True)
@@ -28,9 +32,11 @@ class Finding:
     lead: str
     rest: str = ""
     details: str = ""
+    # The summary has this in a section of its own.
+    capacity: str = ""
 
     def __str__(self) -> str:
-        return f"{self.lead}{self.rest} {self.details}".strip()
+        return " ".join(filter(None, [self.lead + self.rest, self.details, self.capacity]))
 
 
 def change(row: Any) -> str:
@@ -51,30 +57,20 @@ def _provisos(campaign: Campaign, experiments: Collection[str], comparison: str)
     return "".join(f"; {clause}" for clause in dict.fromkeys(clauses) if clause)
 
 
-def _capacity(rates: pd.DataFrame, sides: dict[str, Any]) -> str:
-    top = rates.iloc[-1]
-    fewer = rates[rates["clients"] * MORE_CLIENTS <= top["clients"]]
-    is_saturated = len(fewer) and all(
-        top[name] <= MORE_THROUGHPUT * fewer.iloc[-1][name]
-        and top[f"{name}_cpus"] >= BUSY_SHARE * int(side["host"].get("cpus", 1))
-        for name, side in sides.items()
-    )
-    if not is_saturated or "load-generator" in top["problems"].split():
-        return "No load was shown to saturate the server's CPUs, so nothing is said about capacity."
-    lead = f"With {top['clients']:.0f} clients both sides were saturated, and the same load needs"
-    if top["verdict"] == SLOWER:
-        return f"{lead} more capacity: {top['reading']}."
-    return f"{lead} at most {max(top['extra_high'], 0):.1f} % more capacity."
+def describe_capacity(campaign: Campaign, load: Capacity) -> str:
+    sides = (side for side in campaign.sides if side["comparison"] == load.comparison)
+    names = {side["side"]: side["target"]["name"] for side in sides}
+    text = load.describe(names, campaign.config.latency_limit)
+    return text if load.label == ALL_SCRIPTS else f"{load.label}: {text}"
 
 
-def _of_a_mix(table: pd.DataFrame, sides: dict[str, Any]) -> Iterator[str]:
-    """Say what happens to a mix's slowest transactions under its largest load, and to capacity."""
+def _of_the_slowest(table: pd.DataFrame) -> str:
+    """Say what happens to a mix's slowest transactions under its largest load."""
     rows = table[(table["label"] == ALL_SCRIPTS) & table["ratio"].notna()].sort_values("clients")
-    if len(tails := rows[rows["metric"] == "p99"]):
-        tail = tails.iloc[-1]
-        yield f"With {tail['clients']:.0f} clients, the slowest 1 % of them {change(tail)}."
-    if len(rates := rows[(rows["metric"] == "throughput") & rows["leads"]]):
-        yield _capacity(rates, sides)
+    if (tails := rows[rows["metric"] == "p99"]).empty:
+        return ""
+    tail = tails.iloc[-1]
+    return f"With {tail['clients']:.0f} clients, the slowest 1 % of them {change(tail)}."
 
 
 def _name_workload(total: Any) -> str:
@@ -84,13 +80,18 @@ def _name_workload(total: Any) -> str:
 
 def _of_own(campaign: Campaign, total: Any, sides: dict[str, Any], rows: pd.DataFrame) -> Finding:
     experiment, comparison = total["experiment"], total["comparison"]
-    how = "in total" if total["metric"] == "total time" else "on average"
+    how = HOW.get(total["metric"], "on average")
     over = f", {how} over {total['cases']:.0f} cases" if total["cases"] > 1 else ""
     return Finding(
         f"On {sides['target']['target']['name']}, {_name_workload(total)} {change(total)}",
         f", against {sides['baseline']['target']['name']}{over}, from {total['n']} pairs of runs"
         f"{_provisos(campaign, [experiment], comparison)}.",
-        " ".join(_of_a_mix(rows[rows["experiment"] == experiment], sides)),
+        _of_the_slowest(rows[rows["experiment"] == experiment]),
+        " ".join(
+            describe_capacity(campaign, load)
+            for load in capacities(campaign)
+            if (load.comparison, load.experiment) == (comparison, experiment)
+        ),
     )
 
 

@@ -3,9 +3,10 @@
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
 
-from teecost.analysis import cautions, suites, usage
+from teecost.analysis import cautions, limits, suites, usage
 from teecost.config.model import CAMPAIGN_SCALES, Config
 from teecost.errors import Problem
+from teecost.experiments import is_own
 from teecost.measure import choice, gaps, notices
 from teecost.measure.plan import identity
 from teecost.store import archive, runs
@@ -14,7 +15,10 @@ from teecost.store.selection import SortedRuns, sort_runs
 from teecost.study import Study
 
 # What the pages and notebooks need of a manifest to describe one side of a comparison.
-OF_A_SIDE = "comparison", "side", "target", "host", "guest", "tee", "override", "control", "started"
+OF_A_SIDE = (
+    *("experiment", "comparison", "side", "target", "host", "guest", "tee", "override", "control"),
+    *("started", "tools", "data_bytes"),
+)
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,12 @@ class Inventory:
     # What differs between the sides: the kernel's counters, and the plans of queries.
     counters: list[Any] = field(default_factory=list)
     plans: list[dict[str, str]] = field(default_factory=list)
+    # The comparisons whose counters were compared.
+    counted: list[str] = field(default_factory=list)
+    # What limited each load on each side.
+    limits: list[dict[str, Any]] = field(default_factory=list)
+    # When the first and the last of `runs` began.
+    period: list[str] = field(default_factory=list)
     # pyperf's checks of each timing.
     stability: list[dict[str, Any]] = field(default_factory=list)
 
@@ -127,6 +137,11 @@ def take(study: Study, config: Config, name: str) -> tuple[Inventory, list[Run]]
             for run in stored.failed
         ],
         counters=usage.differences(shown).to_dict("records"),
+        limits=limits.find_limits(shown) if is_own(name) else [],
+        period=[min(times), max(times)]
+        if (times := [r.manifest["started"] for r in shown])
+        else [],
+        counted=usage.list_counted(shown),
         plans=cautions.differing_plans(shown),
         stability=suites.write_suites(real, folder, name) if has_suites else [],
     )

@@ -29,18 +29,11 @@ COLUMNS = [
     *("verdict", "pairs_needed", "reading", "problems", "level", "label", "cases", "leads"),
     *("clients", "scale", "kind", "hardware", "origin", "imported", "is_fact", "baseline_cpus"),
     *("target_cpus", "caution", "p", "variance", "freedom", "rounding"),
+    *("baseline_margin", "target_margin"),
 ]
 NUMBERS = (
-    "baseline",
-    "target",
-    "ratio",
-    "low",
-    "high",
-    "cases",
-    "clients",
-    "p",
-    "baseline_cpus",
-    "target_cpus",
+    *("baseline", "target", "ratio", "low", "high", "cases", "clients", "p"),
+    *("baseline_cpus", "target_cpus", "baseline_margin", "target_margin"),
 )
 SLOWER, FASTER, SAME, INCONCLUSIVE = "slower", "faster", "no difference", "inconclusive"
 NO_RATIO = "no ratio"
@@ -48,7 +41,7 @@ NO_RATIO = "no ratio"
 # says how many pairs would narrow it to the second.
 WIDE, NARROW = 10, 5
 # Of the tidy table's columns, those that name a case for a reader.
-LABELS = ("query", "command", "script")
+LABELS = ("part", "query", "command", "script")
 
 
 def _pairs_needed(row: Row) -> int:
@@ -127,7 +120,7 @@ def estimate(runs: pd.DataFrame) -> list[Row]:
     cases = estimate_groups(
         runs.assign(label=runs[label].astype(str)),
         ["comparison", "experiment", "case", "metric"],
-        [*shared, "label", "leads", *["clients"] * (label == "script")],
+        [*shared, "label", "leads", *["clients"] * (label in ("script", "part"))],
     )
     return cases if runs["imported"].any() else [*estimate_totals(runs, cases), *cases]
 

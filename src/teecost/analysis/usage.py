@@ -49,6 +49,8 @@ COUNTERS = (
 # Many counts hardly vary, so a tiny difference is resolved. It is named only beyond this factor.
 LEAST_FACTOR = 1.2
 LEAST_DISK_BYTES = 100_000
+# In place of a cause: a target is slower with no more of anything, or has no counters.
+WAITING, UNSEEN = "waiting, since no more work is done", "unseen"
 COLUMNS = ["experiment", "comparison", "case", "counter", "unit", "n", *SIDES, "factor", "p"]
 
 
@@ -82,15 +84,24 @@ def _compare(pairs: list[list[Run]]) -> Iterator[list[Any]]:
             yield [*place, counter.name, counter.unit, *numbers]
 
 
+def _is_counted(pairs: list[list[Run]]) -> bool:
+    """The host sees nothing inside an isolated target, and may not have found the user's server."""
+    target = TARGETS.get(pairs[0][-1].manifest["target"]["kind"])
+    manifests = (run.manifest for pair in pairs for run in pair)
+    is_unseen = any("server" in one and "services" not in one["usage"] for one in manifests)
+    return len(pairs[0]) == len(SIDES) and not is_unseen and not (target and target.isolated)
+
+
+def list_counted(runs: list[Run]) -> list[str]:
+    """Name the comparisons whose counters can be compared."""
+    counted = filter(_is_counted, whole_pairs(runs).values())
+    return sorted({pairs[0][0].manifest["comparison"] for pairs in counted})
+
+
 def differences(runs: list[Run]) -> pd.DataFrame:
     """Give a row for each case and counter that differs beyond noise, for the same work."""
-    rows: list[list[Any]] = []
-    for pairs in whole_pairs(runs).values():
-        target = TARGETS.get(pairs[0][-1].manifest["target"]["kind"])
-        # The host sees nothing of what happens inside an isolated target, or in the user's server.
-        unseen = (target and target.isolated) or "server" in pairs[0][0].manifest
-        if len(pairs[0]) == len(SIDES) and not unseen:
-            rows += _compare(pairs)
+    counted = filter(_is_counted, whole_pairs(runs).values())
+    rows = [row for pairs in counted for row in _compare(pairs)]
     table = pd.DataFrame(rows, columns=COLUMNS).astype({"factor": float})
     within = table.groupby("comparison")["p"].transform(discoveries).astype(bool)
     large = (table["factor"] > LEAST_FACTOR) | (table["factor"] < 1 / LEAST_FACTOR)

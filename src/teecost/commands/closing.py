@@ -1,7 +1,7 @@
 """The workflow's last lines: what was found, what was left out and why, and where the pages are."""
 
 from teecost.config.model import Config
-from teecost.errors import CAUTION, MISSING, Problem, TeecostError, describe
+from teecost.errors import CAUTION, MISSING, Problem, TeecostError, describe, describe_age
 from teecost.files import read_json
 from teecost.measure import choice, notices
 from teecost.measure.plan import plan
@@ -51,6 +51,8 @@ def conclude(study: Study, config: Config, target: str) -> int:
         lines = read_json(study.derived_of(config.campaign) / "findings.json")
         outcomes = read_json(study.derived_of(config.campaign) / "outcomes.json")
         problems = read_problems(study, config)
+        if period := read_json(study.derived_of(config.campaign) / "period.json"):
+            lines.append(describe_age(period))
         pages = {"Summary": "summary.html"} | ({"Report": "report.html"} if config.papers else {})
         last = (
             ["", "The papers:", *(f"  - {text}" for text in outcomes), ""] if config.papers else []

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from teecost.config.model import LONG_SCALES, Config
 from teecost.errors import duration
-from teecost.measure import choice, estimate, journal, notices, precision, rehearsal
+from teecost.measure import choice, estimate, journal, notices, precision, rehearsal, rising
 from teecost.measure.plan import Series, plan
 from teecost.store import archive, runs
 from teecost.store.pairs import whole_pairs
@@ -63,7 +63,7 @@ def status(study: Study, config: Config) -> int:
     failed = Counter(run.manifest["series"] for run in found if run.manifest["status"] != "ok")
     rows: dict[tuple[str, str], _Row] = defaultdict(_Row)
     notes, work = [], dict[str, estimate.Work]()
-    for planned in (whole_plan := plan(config)):
+    for planned in (whole_plan := rising.keep_due(plan(config), stored)):
         names = planned.experiment.name, planned.comparison.name
         if planned.refusal:
             notes.append(f"{', '.join(names)}: {planned.refusal}")

@@ -74,7 +74,9 @@ def tabulate_overheads(study: Study, config: Config) -> None:
     tidy = [rows for rows in (*tables, campaign.imported_rows) if len(rows)] or [campaign.rows("")]
     write_csv(pd.concat(tidy), study.derived / "results" / f"{config.campaign}.csv")
     write_json(campaign.folder / "findings.json", list(map(str, findings(campaign))))
-    hosts = {digest(side | {"started": "", "comparison": ""}) for side in campaign.sides}
+    write_json(campaign.folder / "period.json", campaign.period)
+    of_runs = dict.fromkeys(("started", "comparison", "experiment", "tools", "data_bytes"))
+    hosts = {digest(side | of_runs) for side in campaign.sides}
     hashes = {catalog.HOSTS: digest(sorted(hosts))}
     problems = [one for one in campaign.problems if one.kind not in ("not-measured", "no-case")]
     for name in {*campaign.experiments, *(problem.experiment for problem in problems)}:

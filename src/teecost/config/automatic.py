@@ -16,9 +16,9 @@ BASELINE, CONTROL = "plain", "control"
 AFFECTED = {
     "ssbd": ("histogram", "join", "patterns", "query", "random", "scan", "tpch"),
     "small-pages": ("join", "query", "random"),
-    "proxied": ("redis", "sql", "tpcc", "transactions", "ycsb"),
+    "proxied": ("redis", "service", "sql", "tpcc", "transactions", "ycsb"),
     "gramine": ("redis", "tpch"),
-    "plain": ("command", "join", "query", "random", "redis", "sql", "transactions"),
+    "plain": ("command", "join", "query", "random", "redis", "service", "sql", "transactions"),
 }
 # These are added only if the user asks for the experiment.
 ON_REQUEST = {"small-pages": ("histogram", "patterns", "scan"), "proxied": ("tpch",)}

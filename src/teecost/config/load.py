@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from copy import deepcopy
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -379,6 +380,8 @@ def resolve(documents: list[Document]) -> Config:
         tuple(path for path, key in layers.found.items() if key == "experiments"),
         tuple(documents),
     )
+    if "latency_limit" in values:
+        config = replace(config, latency_limit=1000 * syntax.amount(values["latency_limit"]))
     if values.get("comparisons") != automatic.AUTO:
         return config
     narrowed = "only" in values or _names(values.get("papers", "all")) != ["all"]

@@ -1,5 +1,6 @@
 """A config that has passed every check."""
 
+import math
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -165,6 +166,8 @@ class Config:
     documents: tuple[Document, ...] = field(default=(), compare=False)
     # For each of the user's own workloads, its cases when the workflow last took up this config.
     own_cases: dict[str, list[str]] = field(default_factory=dict, compare=False)
+    # In ms, the p99 within which a side's capacity is taken.
+    latency_limit: float = math.inf
     # Only with `comparisons: auto`: by experiment, the kinds of target that it is paired with,
     # each with whether it takes all of the experiment's usual cases.
     pairings: dict[str, dict[str, bool]] | None = None

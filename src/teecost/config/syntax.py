@@ -36,7 +36,7 @@ def scalar(key: object, text: str) -> str | int:
 def amount(text: str) -> float:
     """A percentage or a time in seconds, from text that the schema has passed."""
     number, unit = re.findall(r"[\d.]+|[a-z]*$", text)[:2]
-    return float(number) * {"min": 60, "h": 3600}.get(unit, 1)
+    return float(number) * {"ms": 1e-3, "min": 60, "h": 3600}.get(unit, 1)
 
 
 def byte_count(text: str) -> int:

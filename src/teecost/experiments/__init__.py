@@ -21,6 +21,7 @@ from teecost.experiments.network.redis import Redis
 from teecost.experiments.network.relayed import Proxies, Relayed
 from teecost.experiments.network.roundtrip import RoundTrip, WakeUp
 from teecost.experiments.own.command import Command
+from teecost.experiments.own.service import Service
 from teecost.experiments.own.sql import Sql
 from teecost.experiments.own.transactions import Transactions
 from teecost.experiments.system.boot import Boot
@@ -56,6 +57,7 @@ EXPERIMENTS: dict[str, Experiment] = {
         Relayed(),
         RoundTrip(),
         Scan(),
+        Service(),
         SevenZip(),
         Sql(),
         Stream(),
@@ -69,7 +71,12 @@ EXPERIMENTS: dict[str, Experiment] = {
 # The names of these, without those that plugins and papers add to EXPERIMENTS later.
 BUILT_IN = frozenset(EXPERIMENTS)
 # The experiments that run the user's commands or SQL, each with the setting that has to give those.
-FROM_CONFIG = {Command.name: "commands", Sql.name: "queries", Transactions.name: "scripts"}
+FROM_CONFIG = {
+    Command.name: "commands",
+    Service.name: "services",
+    Sql.name: "queries",
+    Transactions.name: "scripts",
+}
 
 
 def is_own(name: str) -> bool:

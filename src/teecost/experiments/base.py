@@ -122,6 +122,10 @@ class Experiment(ABC):
         """
         return cases
 
+    def is_rising(self, case: Case) -> bool:
+        """Whether the case is a step of `clients: auto`, which is measured only if called for."""
+        return False
+
     def refusal(self, case: Case, kind: str) -> str | None:
         """Say why a case that the config asks for cannot run on this kind of target, and the fix.
 

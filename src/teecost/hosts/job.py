@@ -120,6 +120,10 @@ class Job:
     vcpus: int | None = None
     # For the manifest: what is known of a server that teecost did not start.
     facts: dict[str, Any] = field(default_factory=dict)
+    # The id of such a server's main process on the target's host, whose counters are the run's.
+    existing: int | None = None
+    # For the manifest: the size of the user's database.
+    data_bytes: int | None = None
     # The seconds after which a run is ended. By default they follow from `rough_seconds`.
     time_limit: int | None = None
     # The time, in seconds since 1970, from which it has to be prepared again.

@@ -24,6 +24,7 @@ from teecost.errors import (
     TeecostError,
     Unavailable,
     WrongAnswer,
+    describe_age,
     duration,
     say,
 )
@@ -35,7 +36,7 @@ from teecost.hosts.guests.booting import awake
 from teecost.hosts.job import CLIENTS, SERVER
 from teecost.hosts.setup import Setup
 from teecost.hosts.site import Site
-from teecost.measure import journal, pair, precision, twins
+from teecost.measure import journal, pair, precision, rising, twins
 from teecost.measure.fleet import Fleet
 from teecost.measure.plan import Series, identity
 from teecost.measure.progress import Progress
@@ -154,6 +155,11 @@ class _Campaign:
         self.spent |= spent
         return lacking
 
+    def keep_due(self, plan: list[Series]) -> list[Series]:
+        if not any(series.experiment.is_rising(series.case) for series in plan):
+            return plan
+        return rising.keep_due(plan, whole_pairs(runs.scan(self.study, self.name)[0]))
+
     def take_over(self) -> None:
         """Lock the hosts, and collect the runs that an earlier invocation left on them."""
         comparisons = {series.comparison.name: series.comparison for series in self.plan}
@@ -169,7 +175,7 @@ class _Campaign:
             if target.host.guest:
                 entry.forget(self.study)
         left = [(entry, target) for entry, target in left if not target.host.guest]
-        lacking = self.find_lacking(self.plan)
+        lacking = self.find_lacking(self.keep_due(self.plan))
         unfinished = [series for series in self.plan if series.key in lacking]
         needed = [host for series in unfinished for host in series.comparison.hosts]
         self.fleet.hold({*needed, *(host for _, target in left for host in target.hosts.values())})
@@ -429,8 +435,14 @@ def measure(study: Study, plan: list[Series], group: str = "") -> list[Problem]:
         for stage in (stages := campaign.plan_stages()):
             if len(stages) > 1 and campaign.find_lacking(stage):
                 say(f"measuring up to pair {max(series.pairs for series in stage)} of every case")
-            measured += [campaign.measure_batch(batch) for batch in campaign.plan_batches(stage)]
+            tried: set[str] = set()
+            while due := [series for series in campaign.keep_due(stage) if series.key not in tried]:
+                tried |= {series.key for series in due}
+                measured += [campaign.measure_batch(batch) for batch in campaign.plan_batches(due)]
         fleet.dismiss_guests()
         if not any(measured) and not campaign.notices:
             say(f"nothing to measure in campaign '{campaign.name}'; a new name measures afresh")
+            stored = runs.scan(study, campaign.name)[0]
+            if times := [run.manifest["finished"] for run in stored]:
+                say(describe_age(times))
         return list(campaign.notices.values())

@@ -10,7 +10,7 @@ from teecost.config.model import ALONE, DEFAULT_PAIRS, Config, sizes_of
 from teecost.errors import BadRun, Problem
 from teecost.experiments import EXPERIMENTS, is_own
 from teecost.experiments.base import Experiment, with_settings
-from teecost.measure import precision
+from teecost.measure import precision, rising
 from teecost.measure.plan import Series, plan
 from teecost.store.pairs import whole_pairs
 from teecost.store.runs import Run
@@ -79,6 +79,7 @@ def find_gaps(
     )
     if not planned and is_listed:
         return [_without_cases(config, name)]
+    planned = rising.keep_due(planned, stored)
     cases = Counter(series.comparison.name for series in planned)
     lacking = Counter(
         replace(gap, experiment=name, comparison=series.comparison.name, series="")

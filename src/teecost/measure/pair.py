@@ -200,6 +200,7 @@ def _entry(
         "services": scripts,
         "tools": job.tools,
         **({"server": job.facts} if job.facts else {}),
+        **({"data_bytes": job.data_bytes} if job.data_bytes else {}),
         "host": sites[SERVER].record,
         "tee": sites[SERVER].tee,
         "override": target.override,

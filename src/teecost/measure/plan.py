@@ -1,5 +1,6 @@
 """The plan: a series for each case of each experiment in each comparison of a config."""
 
+import math
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -63,6 +64,8 @@ class Series:
     precision: Precision | None = None
     # The parameters of the config's grid, if this case is none of the experiment's own.
     regridded: tuple[str, ...] = ()
+    # With `clients: auto`, the p99 in ms beyond which the load rises no further.
+    latency_limit: float = math.inf
 
     @property
     def sides(self) -> dict[str, TargetSpec]:
@@ -118,6 +121,7 @@ def plan(config: Config) -> list[Series]:
                 if comparison.is_alone:  # it gives no ratio, so half of the runs are enough
                     series = replace(series, alone=NO_MECHANISM, pairs=(pairs + 1) // 2)
                 regridded = tuple(given) if given and case not in usual else ()
+                series = replace(series, latency_limit=config.latency_limit)
                 planned.append(replace(series, precision=precision, regridded=regridded))
     return planned
 

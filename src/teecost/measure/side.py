@@ -10,6 +10,7 @@ from typing import Any
 
 from teecost.errors import HostError, last_lines
 from teecost.hosts import job as jobs
+from teecost.hosts import process_tree
 from teecost.hosts.detached import Execution
 from teecost.hosts.job import CLIENTS, SERVER, Job, Server
 from teecost.hosts.site import Site
@@ -156,6 +157,18 @@ class Side:
         # Stopping a command that has ended changes nothing.
         return site.runs.collect(entry.folder, entry.limit, stop=True)
 
+    def _attend_counting(self, entry: Entry, script: str) -> Execution | None:
+        """As `_attend`. Of a server that already runs, also count its processes meanwhile."""
+        if not (pid := self.job.existing):
+            return self._attend(entry, script)
+        host = self.sites[SERVER].host
+        before = process_tree.read(host, pid)
+        if not (done := self._attend(entry, script)):
+            return None
+        used = process_tree.usage_since(host, pid, before)
+        usage = done.usage | {"services": {SERVER: used}, "cpu_seconds": used["cpu_seconds"]}
+        return replace(done, usage=usage)
+
     def reset(self) -> float:
         """Readies the hosts for a run, and gives the seconds that it took."""
         for site in self.sites.by_role.values():
@@ -178,7 +191,7 @@ class Side:
                 done = self.sites.finish(entry, None, silent)
                 break
         else:
-            done = self.sites.finish(entry, self._attend(entry, main))
+            done = self.sites.finish(entry, self._attend_counting(entry, main))
         if done is None:
             raise HostError(f"host {self.sites[SERVER].name}: a service never became ready.")
         for site in self.sites.by_role.values():

@@ -1,24 +1,31 @@
 """summary.html: one page to decide by, with the campaign's results alone."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 import pandas as pd
 from markupsafe import Markup
 
-from teecost.analysis import usage
 from teecost.analysis.campaign import Campaign
+from teecost.analysis.capacity import Capacity, capacities, spell
 from teecost.analysis.estimates import CASE, WORKLOAD
-from teecost.analysis.findings import findings
+from teecost.analysis.findings import SUBJECTS, describe_capacity, findings
+from teecost.analysis.overheads import percent
+from teecost.analysis.prices import Offer, offers
+from teecost.analysis.remedies import advise
 from teecost.analysis.settings import TITLES
+from teecost.engines import ENGINES
 from teecost.errors import describe
 from teecost.experiments import is_own
 from teecost.experiments.own.transactions import TOTAL as ALL_SCRIPTS
-from teecost.hosts.record import hardware
-from teecost.report import templates
+from teecost.hosts.record import hardware, size_text
+from teecost.report import latencies, templates
 from teecost.report.drawing import decision as charts
 from teecost.targets import TARGETS
 
 MIX = "transactions"
+# With more lines in its first table, the summary would not fit on one printed page.
+MOST_LINES = 15
 
 
 def _evidence(campaign: Campaign) -> Iterator[str]:
@@ -57,7 +64,9 @@ def _parts(table: pd.DataFrame) -> pd.DataFrame:
         scripts = scripts.assign(
             label=scripts["label"].replace(ALL_SCRIPTS, "all scripts") + ", p50"
         )
-        rows = pd.concat([own[~is_mix & own["leads"]], scripts])
+        others = own[~is_mix & own["leads"]]
+        largest = others.groupby(["comparison", "label"])["clients"].transform("max")
+        rows = pd.concat([others[~(others["clients"] < largest)], scripts])
     engines = " on " + rows["engine"].map(TITLES).astype(str)
     has_several = rows.groupby("experiment")["engine"].transform("nunique") > 1
     names = rows["label"].mask(has_several, rows["label"] + engines)
@@ -65,13 +74,50 @@ def _parts(table: pd.DataFrame) -> pd.DataFrame:
     return rows.assign(name=names.mask(is_shared, names + " (" + rows["experiment"] + ")"))
 
 
-def _causes(campaign: Campaign, table: pd.DataFrame) -> Iterator[str]:
-    """Only a workload that is slower has a cause."""
-    slower = table[table["verdict"] == "slower"][["experiment", "comparison"]].drop_duplicates()
-    for experiment, comparison in slower.to_numpy():
-        counters = campaign.inventory(experiment).counters
-        if causes := usage.causes([row for row in counters if row["comparison"] == comparison]):
-            yield f"In {experiment} ({comparison}), the counters point to {', '.join(causes)}."
+def _setting(campaign: Campaign) -> Iterator[str]:
+    """Say what was measured, on which machines, and when."""
+    own = [side for side in campaign.sides if is_own(side["experiment"])]
+    tools = [side["tools"] or {} for side in own or campaign.sides]
+    programs = [f"{TITLES.get(key)} {one[key]}" for one in tools for key in ENGINES if key in one]
+    programs += [one["version"] for one in tools if "version" in one]
+    facts = list(dict.fromkeys(programs))
+    if size := max((side["data_bytes"] or 0 for side in own), default=0):
+        facts.append(
+            f"{spell(size / 1e9)} GB of data" if size >= 1e9 else f"{spell(size / 1e6)} MB of data"
+        )
+    facts += dict.fromkeys(f"the locale {one['locale']}" for one in tools if "locale" in one)
+    yield from [f"{'; '.join(facts)}."] if facts else []
+    hosts: dict[str, list[str]] = {}
+    for name, record in {side["target"]["host"]: side["host"] for side in campaign.sides}.items():
+        memory = f", {size_text(record['memory_kib'])}" if "memory_kib" in record else ""
+        hosts.setdefault(hardware(record) + memory, []).append(name)
+    yield from (f"Host {', '.join(names)}: {text}." for text, names in hosts.items())
+    if days := list(dict.fromkeys(time[:10] for time in campaign.period)):
+        yield f"Measured {'on' if len(days) == 1 else 'from'} {' to '.join(days)}."
+
+
+def _rank(
+    campaign: Campaign, table: pd.DataFrame, loads: list[Capacity]
+) -> tuple[str, list[Offer]]:
+    """Rank the targets by one workload: a load if there is one, else the one that most have."""
+    if loads:
+        place = Counter((load.experiment, load.label) for load in loads).most_common(1)[0][0]
+        own = {load.comparison: load for load in loads if (load.experiment, load.label) == place}
+        rows = table[table["leads"] & table["ratio"].notna()].sort_values("clients")
+        rows = rows[(rows["experiment"] == place[0]) & (rows["label"] == place[1])]
+        name, rows = (
+            place[1].replace(ALL_SCRIPTS, "your transactions"),
+            rows.groupby("comparison").tail(1),
+        )
+    else:
+        totals, own = table[table["level"] == WORKLOAD], {}
+        if totals.empty:
+            return "", []
+        counts = Counter(zip(totals["experiment"], totals["engine"], strict=True))
+        place = max(counts, key=lambda workload: (is_own(workload[0]), counts[workload]))
+        rows = totals[(totals["experiment"] == place[0]) & (totals["engine"] == place[1])]
+        name = SUBJECTS.get(place[0], place[0])
+    return name, offers(campaign, [row for _, row in rows.iterrows()], own)
 
 
 def write(campaign: Campaign) -> None:
@@ -90,18 +136,31 @@ def write(campaign: Campaign) -> None:
         _parts(table),
         table[(table["experiment"] == MIX) & (table["label"] == ALL_SCRIPTS)],
     )
-    rows = [campaign.rows(name) for name in campaign.experiments if is_own(name)]
+    rising = table[(table["experiment"] == "service") & table["clients"].notna()]
+    mix = mix if len(mix) or rising.empty else rising[rising["label"] == rising["label"].iloc[0]]
+    lines, loads = latencies.list_lines(campaign, table), list(capacities(campaign))
+    ranked, ranking = _rank(campaign, table, loads)
+    used = {key for line in lines[:MOST_LINES] for key in line.cells}
     templates.write(
         campaign.study.figures / "summary.html",
         "decision.html.j2",
         config=campaign.config,
+        setting=list(_setting(campaign)),
         findings=findings(campaign),
+        lines=lines,
+        most_lines=MOST_LINES,
+        columns={key: title for key, title in latencies.COLUMNS.items() if key in used},
         bars=Markup(charts.overheads(parts)) if len(parts) else None,
         curve=Markup(charts.load_curve(mix)),
-        causes=list(_causes(campaign, table)),
+        capacities=[describe_capacity(campaign, load) for load in loads],
+        ranked=ranked,
+        ranking=ranking,
+        priced=any(offer.month for offer in ranking),
+        cannot={kind: target.cannot for kind, target in TARGETS.items()},
+        advice=list(advise(campaign)),
         plans=[plan for name in campaign.experiments for plan in campaign.inventory(name).plans],
         problems=describe(campaign.problems),
-        hosts={side["target"]["host"]: hardware(side["host"]) for side in campaign.sides},
         evidence=list(_evidence(campaign)),
-        locales=sorted({one for own in rows for one in own.get("locale", pd.Series()).dropna()}),
+        spell=spell,
+        percent=percent,
     )

@@ -52,6 +52,8 @@ class Target(ABC):
     part_of: tuple[str, ...] = ()
     # For a mechanism, the start of a sentence that says what it does.
     effect = ""
+    # What a target of this kind cannot do, to follow "It cannot".
+    cannot = "hide data from the machine's owner: it is no TEE"
     # The aspects in which this kind cannot be like its baseline, each with a phrase that says how.
     forced: Mapping[str, str] = {}
     # Whether it has no effect on some workloads. A `baseline_objection` then skips the case.

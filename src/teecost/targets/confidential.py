@@ -6,7 +6,14 @@ from typing import Any
 from teecost.hosts.tee import swiotlb
 from teecost.targets.plain import Plain
 
-KINDS = ("sev", "sev-es", "sev-snp", "tdx")
+OF_ALL = "hide data from the VM's administrator, or protect disks and traffic by itself"
+CANNOT = {
+    "sev": "hide its registers, or keep the hypervisor from replaying its memory",
+    "sev-es": "keep the hypervisor from replaying or remapping its memory",
+    "sev-snp": OF_ALL,
+    "tdx": OF_ALL,
+}
+KINDS = tuple(CANNOT)
 
 
 def grounds(tee: dict[str, Any]) -> str:
@@ -17,7 +24,7 @@ class ConfidentialVm(Plain):
     """The launch proves nothing about the TEE: `mismatch` checks the host."""
 
     def __init__(self, kind: str) -> None:
-        self.kind = kind
+        self.kind, self.cannot = kind, CANNOT[kind]
         self.forced = {"disk_interface": "a cloud may offer it only NVMe disks"}
         if kind == "tdx":
             self.forced |= {"processor_name": "TDX hides the processor's name"}

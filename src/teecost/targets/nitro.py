@@ -63,6 +63,7 @@ def _with_own_cpus(command: list[str], threads: int) -> list[str]:
 
 class Nitro(Target):
     kind = "nitro"
+    cannot = "store data durably, reach the network without a proxy, or hide data from AWS"
     forced: Mapping[str, str] = {
         "kernel": "an enclave boots a Linux of its own, by default 4.14",
         **dict.fromkeys(

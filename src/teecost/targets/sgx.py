@@ -69,6 +69,7 @@ class Sgx(Gramine):
     kind = "sgx"
     part_of = ()
     effect = ""
+    cannot = "run a program whose processes share memory, such as PostgreSQL"
     mode = "sgx"
     forced: Mapping[str, str] = {
         "page_size": "an enclave has no huge pages",

@@ -61,6 +61,7 @@ PROCESSES = f"""{LIMITS}
 for status in $(grep -lE "^NSpid:.*[[:space:]]$pid\\$" /proc/[0-9]*/status); do
     printf '\\0'; tr '\\0' ' ' <"${{status%status}}cmdline"; echo
     limits "$(basename "${{status%/status}}")"
+    sed -n 's/^PPid:[[:space:]]*/parent=/p' "$status"
 done"""
 CHANGED = "the server has restarted, or another one answers. Start the campaign again to check it"
 
@@ -135,6 +136,9 @@ class RunningServer(Cluster):
     started: str
     facts: dict[str, Any]
     setup: Setup
+    # Its main process, if that was found on the target's host; and the bytes of its tables.
+    pid: int | None
+    data_bytes: int
 
     def job(self, script: str, tools: dict[str, str], writes: bool = True) -> Job:
         """Nothing is restored. A write is refused by the server unless the config allows it."""
@@ -148,6 +152,8 @@ class RunningServer(Cluster):
             | tools,
             role=CLIENT,
             facts=self.facts,
+            existing=self.pid,
+            data_bytes=self.data_bytes,
         )
 
 
@@ -164,11 +170,14 @@ def connect(site: Roles, name: str, connection: str, writes: bool) -> RunningSer
             "connection or service, and connect without a pooler."
         )
     # A distribution's own suffix is no other version.
-    version, setup = version.split()[0], _setup(_ask(client, name, SETUP))
+    rows = _ask(client, name, SETUP)
+    version, setup = version.split()[0], _setup(rows)
+    size = sum(int(value or 0) for aspect, _, value in rows if aspect == "sizes")
     setup["programs"] = {"postgres": version}
     facts: dict[str, Any] = {SETTINGS: settings}
     if limits := _find_backend(client, home):
         setup |= process_setup(limits)
     else:
         facts[UNVERIFIED] = True
-    return RunningServer(client, writes, version, started, facts, setup)
+    pid = int(limits["parent"]) if limits else None
+    return RunningServer(client, writes, version, started, facts, setup, pid, size)

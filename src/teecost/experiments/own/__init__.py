@@ -1,1 +1,1 @@
-"""The user's own workloads, from config alone: `command` and `sql`."""
+"""The user's own workloads, from a config alone: `command`, `service`, `sql`, `transactions`."""

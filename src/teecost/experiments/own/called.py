@@ -45,12 +45,15 @@ def _words(command: str, files: Files) -> set[str]:
     return {"/bin/sh", *words, *(COMPILERS if words & {"make", "cmake"} else ())}
 
 
-def programs(site: Site, command: str, files: Files) -> dict[str, str]:
-    """Give each one's hash, by its name in the command. From now on they are watched."""
+def programs(site: Site, command: str, files: Files, before: str = "") -> dict[str, str]:
+    """Give each one's hash, by its name in the command. From now on they are watched.
+
+    `before` is a script that sets the PATH as it is for the command.
+    """
 
     def look() -> dict[str, str]:
         words = "".join(f"{word}\n" for word in sorted(_words(command, files)))
-        printed = site.host.run(HASH, 600, io.BytesIO(words.encode()))
+        printed = site.host.run(before + HASH, 600, io.BytesIO(words.encode()))
         rows = [line.split("\t") for line in printed.splitlines()]
         for _, path, _ in rows:
             site.host.watched.add(path)

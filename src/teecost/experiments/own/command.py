@@ -28,7 +28,6 @@ from teecost.experiments.base import (
     Sample,
 )
 from teecost.experiments.own import called, inputs, pattern, program
-from teecost.experiments.sample import is_cost, is_rate
 from teecost.experiments.schemas import BOOLEAN
 from teecost.files import digest
 from teecost.hosts import programs
@@ -62,10 +61,8 @@ COMMAND = SHELL | {
     | program.REQUIRED,
     "properties": {
         "run": SHELL,
-        "pattern": {"description": "a regular expression in single quotes", "type": "string"},
         "metric": inputs.text_schema("a name such as throughput"),
-        "unit": inputs.text_schema("a unit such as ms or MB/s"),
-        "better": {"enum": ["higher", "lower"]},
+        **pattern.SCHEMAS,
         **program.SCHEMAS,
     },
 }
@@ -75,21 +72,8 @@ def _reading(name: str, given: Mapping[str, str]) -> dict[str, str]:
     """How to take a command's number from its output. Nothing, if the command is timed."""
     if "pattern" not in given:
         return {}
-    try:
-        groups = re.compile(given["pattern"]).groups
-    except (re.error, OverflowError, RecursionError) as error:
-        raise ConfigError(f"the pattern of '{name}' is no regular expression: {error}.") from None
-    if groups != 1:
-        raise ConfigError(
-            f"the pattern of '{name}' has {groups} groups. Put just the number in brackets, "
-            r"as in 'took ([\d.]+) ms', and write other groups as (?:...)."
-        )
-    unit = given["unit"]
-    if "better" in given:
-        unit += f" ({given['better']} is better)"
-    elif not (is_rate(unit) or is_cost(unit)):
-        raise ConfigError(f"'{name}' counts in {unit}. Add `better: higher` or `better: lower`.")
-    return {"pattern": given["pattern"], "metric": given.get("metric", "result"), "unit": unit}
+    reading = pattern.read(name, given)
+    return {"pattern": reading["pattern"], "metric": given.get("metric", "result")} | reading
 
 
 def _read_command(name: str, entry: str | Mapping[str, str]) -> dict[str, Any]:
@@ -123,23 +107,13 @@ class Command(Experiment):
             "propertyNames": inputs.text_schema("up to 200 characters on one line"),
             "additionalProperties": COMMAND,
         },
-        "files": {
-            "description": "a file or folder, or a list of them",
-            "type": ["string", "array"],
-            "minLength": 1,
-            "items": inputs.PATH,
-        },
+        "files": inputs.FILES,
         "time_limit": inputs.TIME,
         "ignore_roles": BOOLEAN,
     }
 
     def read_settings(self, given: Mapping[str, Any], find: Find) -> dict[str, Any]:
-        named, files = given.get("files", []), dict[str, str]()
-        by_name: dict[str, Path] = {}
-        for path in map(find, [named] if isinstance(named, str) else named):
-            if (twin := by_name.setdefault(path.name, path)) != path:
-                raise ConfigError(f"{twin} and {path} would have one name on a host. Rename one.")
-            files |= inputs.listing(path, path.name)
+        files = inputs.list_files(given.get("files", []), find)
         commands = {name: _read_command(name, entry) for name, entry in given["commands"].items()}
         return {**given, "commands": commands, "files": files, "content": inputs.content(files)}
 
@@ -181,9 +155,6 @@ class Command(Experiment):
         programs.provide(
             site.host, inputs.staged(site.study, self.settings["files"], content), kept
         )
-        # Written back now, or the kernel would do it while the run is timed.
-        fresh = f"""[ ! -e {quote(work)} ] || chmod -R u+w {quote(work)}; rm -rf {quote(work)}
-cp -a --reflink=auto {quote(kept)} {quote(work)}; find {quote(work)} -type f -exec sync {{}} +"""
         # `parse` sees no settings, so the output begins with them.
         steps = ['printf "%s\\n" "$2"', ONCE if "pattern" in command else f"(\n{TIMER})"]
         failed = (
@@ -192,7 +163,7 @@ cp -a --reflink=auto {quote(kept)} {quote(work)}; find {quote(work)} -type f -ex
         script = "\n".join(steps) + f" {failed}\nprintf %s {quote(END)}"
 
         def reset() -> None:
-            site.host.run(fresh, 3600)
+            site.host.run(inputs.fresh_copy(kept, work), 3600)
 
         line = program.embed(command) if "program" in command else command["run"]
         words = ["/bin/sh", "-c", script, "sh", line, json.dumps(command), case["command"]]

@@ -56,11 +56,12 @@ READ_ONLY = (
 )
 # The locale of a database for which neither the config nor the dump names one.
 LOCALE = "C.UTF-8"
-# Its locale; whether it has a row; and the tables and roles that row-level security is about.
+# Its locale; whether it has a row; the tables and roles that row-level security is about; its size.
 DESCRIBE = """select (select datcollate from pg_database where datname = current_database()),
     coalesce(sum(pg_relation_size(oid)), 0) > 0,
     string_agg(relname::text, ', ') filter (where relrowsecurity),
-    (select string_agg(rolname::text, ', ' order by rolname) from pg_roles where oid >= 16384)
+    (select string_agg(rolname::text, ', ' order by rolname) from pg_roles where oid >= 16384),
+    coalesce(sum(pg_total_relation_size(oid)), 0)
 from pg_class where relkind in ('r', 'p', 'm') and oid >= 16384;
 """
 # With :'name', PostgreSQL says in which schemas it has a table, a function or a type.
@@ -229,7 +230,7 @@ class OwnDatabase(DatabaseExperiment):
             return list(csv.reader(done.files["stdout"].decode(errors="replace").splitlines()))[1]
 
         key = ("described", digest(self.settings["recipes"][POSTGRES]))
-        locale, has_rows, secured, roles = client.site.once(key, describe)
+        locale, has_rows, secured, roles, size = client.site.once(key, describe)
         if secured and "role" not in self.settings:
             raise TeecostError(
                 f"row-level security decides who sees which rows of {shorten(secured, 100)}. Add "
@@ -243,7 +244,8 @@ class OwnDatabase(DatabaseExperiment):
             )
         # Runs from before a locale was recorded had C, and go on with those that still have it.
         settings = job.tools["postgres settings"] + f" locale={locale}" * (locale != "C")
-        return replace(job, tools=job.tools | {"postgres settings": settings, "locale": locale})
+        tools = job.tools | {"postgres settings": settings, "locale": locale}
+        return replace(job, tools=tools, data_bytes=int(size))
 
     def cluster(
         self,

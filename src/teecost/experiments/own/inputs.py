@@ -4,6 +4,7 @@ import os
 import shutil
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
+from shlex import quote
 from typing import Any
 
 from teecost.config.syntax import amount
@@ -13,6 +14,12 @@ from teecost.study import Study
 
 PATH = {"$ref": "#/$defs/path"}
 TIME = {"$ref": "#/$defs/time"}
+FILES = {
+    "description": "a file or folder, or a list of them",
+    "type": ["string", "array"],
+    "minLength": 1,
+    "items": PATH,
+}
 DEFAULT_LIMIT = "1h"
 SAME_TIME = 1_700_000_000
 # By the name that each has on a host, its path here.
@@ -54,6 +61,24 @@ def listing(path: Path, name: str) -> dict[str, str]:
     if not path.is_dir():
         return {name: str(path)}
     return {str(name / file.relative_to(path)): str(file) for file in below(path)}
+
+
+def list_files(named: str | list[str], find: Callable[[str], Path]) -> dict[str, str]:
+    """List the files and folders of the key `files`. On a host, each has its own name."""
+    files: dict[str, str] = {}
+    by_name: dict[str, Path] = {}
+    for path in map(find, [named] if isinstance(named, str) else named):
+        if (twin := by_name.setdefault(path.name, path)) != path:
+            raise ConfigError(f"{twin} and {path} would have one name on a host. Rename one.")
+        files |= listing(path, path.name)
+    return files
+
+
+def fresh_copy(source: str, copy: str) -> str:
+    """Give a script that copies a folder, and writes it back now and not while a run is timed."""
+    source, copy = quote(source), quote(copy)
+    return f"""[ ! -e {copy} ] || chmod -R u+w {copy}; rm -rf {copy}
+cp -a --reflink=auto {source} {copy}; find {copy} -type f -exec sync {{}} +"""
 
 
 def content(files: Files) -> str:

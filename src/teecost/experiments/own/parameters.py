@@ -34,6 +34,30 @@ SCHEMA = {
 }
 
 
+def _plain_name(name: str) -> str:
+    """psql has no variable $1, so that is :_1 here."""
+    return re.sub(r"\A\$?(\d+)\Z", r"_\1", name)
+
+
+def with_names(text: str) -> str:
+    """Write each $1 as :_1, but for those of a statement that is prepared or makes a function."""
+    if "$" not in text or any(
+        part.words[:1] in (["prepare"], ["create"]) for part in sql_files.parts(text)
+    ):
+        return text
+    tokens = sql_files.tokens(text)
+    return "".join(f" :{_plain_name(t.text)}" if t.kind == "number" else t.text for t in tokens)
+
+
+def require_numbered(query: str, text: str, sets: list[Values]) -> None:
+    numbered = {name for name in sql_files.parameter_names(text) if re.fullmatch(r"_\d+", name)}
+    for name in sorted(numbered - sets[0].keys()) if sets else ():
+        raise ConfigError(
+            f"the query '{query}' has no value for ${name[1:]}. Give it some under `parameters`, "
+            f"as in `{{{query}: {{${name[1:]}: [1, 2]}}}}`."
+        )
+
+
 def _literal(value: object) -> str:
     """Quote numbers too. Like a bound parameter, such a literal takes the type that it needs."""
     return "NULL" if value is None else "'" + str(value).replace("'", "''") + "'"
@@ -54,7 +78,7 @@ def _from_file(path: Path, query_text: str) -> list[list[Any]]:
     # Spreadsheets save the empty rows below a table as rows of separators.
     header, *rest = [row for row in rows if any(row)] or [[]]
     mentioned = {name.lower(): name for name in re.findall(rf":'?({NAME.pattern})", query_text)}
-    names = [mentioned.get(name.lower(), name) for name in header]
+    names = [mentioned.get(name.lower(), name) for name in map(_plain_name, header)]
     for number, row in enumerate(rest, 1):
         if row == header:
             raise ConfigError(f"row {number} of {path} repeats the names. Remove it.")
@@ -80,7 +104,7 @@ def _from_lists(query: str, given: Mapping[str, Any]) -> list[list[Any]]:
         )
     (count,) = lengths
     columns = (one if isinstance(one, list) else [one] * count for one in given.values())
-    return [list(given), *map(list, zip(*columns, strict=True))]
+    return [list(map(_plain_name, given)), *map(list, zip(*columns, strict=True))]
 
 
 def read(query: str, text: str, given: str | Mapping[str, Any], find: Find) -> list[Values]:
@@ -101,7 +125,8 @@ def read(query: str, text: str, given: str | Mapping[str, Any], find: Find) -> l
                 f"{what} have the name '{name[:40]}'. Give each name once, and use it in the query "
                 "as :NAME. A CSV file has the names in its first line."
             )
-    if not 0 < len(rows) <= MOST_SETS:
+    # A file that has only its names is one that `teecost capture` has left for the user to fill.
+    if not (0 if isinstance(given, str) else 1) <= len(rows) <= MOST_SETS or not names:
         raise ConfigError(f"{what} have {len(rows):,} rows of values. Give 1 to {MOST_SETS:,}.")
     for number, row in enumerate(rows, 1):
         if len(row) != len(names) or any("\0" in str(cell) for cell in row):

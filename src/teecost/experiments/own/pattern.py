@@ -1,9 +1,17 @@
 """Takes a number from a command's output by the user's pattern: all of it, or none."""
 
 import re
+from collections.abc import Mapping
 
-from teecost.errors import BadRun, last_lines
+from teecost.errors import BadRun, ConfigError, last_lines
+from teecost.experiments.own import inputs
+from teecost.experiments.sample import is_cost, is_rate
 
+SCHEMAS = {
+    "pattern": {"description": "a regular expression in single quotes", "type": "string"},
+    "unit": inputs.text_schema("a unit such as ms or MB/s"),
+    "better": {"enum": ["higher", "lower"]},
+}
 NUMBER = re.compile(r"\+?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?", re.ASCII)
 _TIME = r"(?:d|h|m|min|s|ms|[uµμ]s|ns)"
 _GAP = r"[ \u00a0\u202f\u2009]"
@@ -27,6 +35,28 @@ SCALE = re.compile(
 WILDCARD = re.compile(r"((?<!\\)\.|\\[DSW]|\[\^[^]]*\])[*+]\??\((?!\?)")
 # How much of a number's surroundings is looked at.
 NEAR = 40
+
+
+def count_groups(name: str, pattern: str) -> int:
+    try:
+        return re.compile(pattern).groups
+    except (re.error, OverflowError, RecursionError) as error:
+        raise ConfigError(f"the pattern of '{name}' is no regular expression: {error}.") from None
+
+
+def read(name: str, given: Mapping[str, str]) -> dict[str, str]:
+    """Check a pattern of the config, and give it with a unit that says whether more is better."""
+    if (groups := count_groups(name, given["pattern"])) != 1:
+        raise ConfigError(
+            f"the pattern of '{name}' has {groups} groups. Put just the number in brackets, "
+            r"as in 'took ([\d.]+) ms', and write other groups as (?:...)."
+        )
+    unit = given["unit"]
+    if "better" in given:
+        unit += f" ({given['better']} is better)"
+    elif not (is_rate(unit) or is_cost(unit)):
+        raise ConfigError(f"'{name}' counts in {unit}. Add `better: higher` or `better: lower`.")
+    return {"pattern": given["pattern"], "unit": unit}
 
 
 def _short(unit: str) -> str:

@@ -52,7 +52,7 @@ def read(name: str, given: Mapping[str, Any]) -> dict[str, Any]:
     # The shell stays outside, so anything else that it started would run outside too.
     if run.split()[0] != given["program"] or not _is_one_call(run):
         raise ConfigError(
-            f"'{name}' declares the program {given['program']}, so its `run` has to be one call "
+            f"'{name}' declares the program {given['program']}, so its command has to be one call "
             "of that, with its arguments and redirections. Move the other commands out of it."
         )
     return {

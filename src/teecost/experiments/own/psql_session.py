@@ -184,7 +184,15 @@ def outcome(stdout: str) -> Outcome:
         with suppress(BadRun):  # that statement has none
             plans.append(explain.parse(text))
     times = [total / header["executions"] for total in totals[1:] or totals]
-    return Outcome(times, bool(header["warm"]), 1 + header["loops"] * len(totals[1:]), plans)
+    executions = []
+    for text in found["times"][1:] or found["times"]:
+        statements = [float(time) / 1000 for time in TIME.findall(text)]
+        # With \if or \gexec, executions may differ in their number of statements.
+        each, rest = divmod(len(statements), header["executions"])
+        starts = range(0, len(statements), each) if each and not rest else ()
+        executions += [sum(statements[start : start + each]) for start in starts]
+    passes = 1 + header["loops"] * len(totals[1:])
+    return Outcome(times, bool(header["warm"]), passes, plans, executions)
 
 
 def answers(stdout: str) -> Answers:

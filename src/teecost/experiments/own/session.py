@@ -12,6 +12,8 @@ from teecost.experiments.tools.explain import Plan
 REPETITIONS = 3
 # A shorter repetition is looped until it takes about so long, but at most so often.
 LEAST_SECONDS, MOST_LOOPS = 0.02, 128
+# By percentile, the executions that a run needs to give it.
+PERCENTILES = {50: 3, 99: 100}
 
 
 @dataclass(frozen=True)
@@ -57,10 +59,16 @@ class Outcome:
     # All passes, with the warm-up.
     passes: int
     plans: list[Plan]
+    # The seconds of every execution that counts, if the session gives them.
+    executions: list[float] = field(default_factory=list)
 
     @property
     def notes(self) -> dict[str, Any]:
         found: dict[str, Any] = {"warm": self.warm}
+        for percent, least in PERCENTILES.items():
+            if len(self.executions) >= least:
+                place = math.ceil(len(self.executions) * percent / 100) - 1
+                found[f"p{percent}_ms"] = round(1000 * sorted(self.executions)[place], 6)
         if self.plans:
             found["plan"] = "; ".join(plan.shape for plan in self.plans)
         for name in ("buffers_hit", "buffers_read", "spilled_bytes"):

@@ -83,6 +83,15 @@ class Sql(database.OwnDatabase):
         **database.SCHEMAS,
         "queries": inputs.PATH | {"description": "the folder of .sql files"},
         "parameters": parameters.SCHEMA,
+        "weights": {
+            "description": "by query, how often it runs, as in `{by-id: 900, report: 2}`",
+            "type": "object",
+            "additionalProperties": {
+                "description": "a number above zero",
+                "type": ["string", "integer"],
+                "pattern": r"^(?=[0-9.]*[1-9])[0-9]{1,18}(\.[0-9]{1,9})?$(?!\n)",
+            },
+        },
         "varying": NAMES,
         "writing": NAMES,
         **{name: database.SETTINGS for name, driver in DRIVERS.items() if driver.takes_settings},
@@ -92,13 +101,18 @@ class Sql(database.OwnDatabase):
         given = super().read_settings(given, find)
         loading = given["schema"].files.values() if "schema" in given else ()
         queries = _queries(find(given["queries"]), list(map(Path, loading)))
-        for key in ("varying", "writing", "parameters"):
+        for key in ("varying", "writing", "parameters", "weights"):
             for name in (name for name in given.get(key, ()) if name not in queries):
                 raise ConfigError(f"`{key}` names no query '{name}'. {suggest(name, queries)}")
+        for name in sorted(queries.keys() - given.get("weights", queries).keys()):
+            raise ConfigError(f"`weights` lacks the query '{name}'. Give each query its weight.")
+        queries = {name: parameters.with_names(text) for name, text in queries.items()}
         sets = {
             name: parameters.read(name, queries[name], values, find)
             for name, values in given.get("parameters", {}).items()
         }
+        for name, text in queries.items():
+            parameters.require_numbered(name, text, sets.get(name, [{}]))
         for name, text in queries.items() if database.is_guarded(given) else ():
             if write := read_only.find_write(text):
                 raise ConfigError(f"the query '{name}' may write by {write}. {database.READ_ONLY}")
@@ -121,6 +135,11 @@ class Sql(database.OwnDatabase):
 
     def _server(self, engine: str) -> dict[str, str]:
         return DRIVERS[engine].own_settings() | dict(self.settings.get(engine, {}))
+
+    def refusal(self, case: Case, kind: str) -> str | None:
+        if self.settings["parameters"].get(case["query"]) == []:
+            return f"'{case['query']}' has no values yet. Add rows to its file under `parameters`."
+        return super().refusal(case, kind)
 
     def rough_seconds(self, case: Case) -> float:
         return 1

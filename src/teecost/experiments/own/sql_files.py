@@ -16,6 +16,7 @@ TOKEN = re.compile(
     | (?P<string>[eE]'(?:[^'\\]|\\.|'')*+' | '[^']*' | (?P<tag>{_DOLLARS}).*?(?P=tag))
     | (?P<name>"[^"]*")
     | (?P<open>[eE]?' | " | {_DOLLARS})
+    | (?P<number>\$\d+)
     | (?P<word>[{_LETTER}][{_LETTER}0-9$]*)
     | (?P<command>\\(?:; | (?:\\\n|[^\n])*))
     | (?P<other>:: | .)""",
@@ -26,6 +27,7 @@ TOKEN = re.compile(
 @dataclass(frozen=True)
 class Token:
     # The name of its group in TOKEN. A `command` is one of psql or pgbench, to the end of its line.
+    # A `number` is a parameter such as $1.
     kind: str
     text: str
 

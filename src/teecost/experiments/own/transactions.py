@@ -20,11 +20,12 @@ from teecost.config.model import Scale
 from teecost.config.syntax import amount
 from teecost.engines.base import PRIVATE, SINGLE, Client
 from teecost.engines.engine import Engine
+from teecost.engines.postgres import waits
 from teecost.engines.postgres.ycsb import threads
 from teecost.errors import BadRun, ConfigError, TeecostError
 from teecost.experiments.base import Case, Find, Hosts, Sample
 from teecost.experiments.databases.database import venue_of
-from teecost.experiments.own import database, inputs, read_only, sql_files
+from teecost.experiments.own import database, inputs, loads, read_only, sql_files
 from teecost.experiments.own.database import POSTGRES
 from teecost.experiments.schemas import whole_number
 from teecost.experiments.tools import pgbench, pgbench_log
@@ -89,14 +90,7 @@ class Transactions(database.OwnDatabase):
             "maxProperties": MOST_SCRIPTS,
             "additionalProperties": NUMBER,
         },
-        "clients": NUMBER
-        | {
-            "description": "a number of clients, or a list such as `[1, 8, 32]`",
-            "type": ["string", "array"],
-            "minItems": 1,
-            "uniqueItems": True,
-            "items": NUMBER,
-        },
+        "clients": loads.SCHEMA,
         "duration": inputs.TIME,
         "rate": NUMBER,
         "protocol": {"enum": ["simple", "extended", "prepared"]},
@@ -117,6 +111,10 @@ class Transactions(database.OwnDatabase):
         used = {name for text, _ in scripts.values() for name in re.findall(r":(\w+)", text)}
         for name in given.get("variables", {}).keys() - used:
             raise ConfigError(f"no script has the variable :{name}. Use it, or remove it.")
+        if "rate" in given and given.get("clients") == loads.AUTO:
+            raise ConfigError(
+                "a fixed `rate` cannot rise with `clients: auto`. Remove one of them."
+            )
         return given | {"scripts": scripts}
 
     def workloads(self, engine: Engine, scale: Scale) -> list[Case]:
@@ -126,9 +124,11 @@ class Transactions(database.OwnDatabase):
         content = digest([settings["recipes"][POSTGRES], *map(settings.get, keys)])[:8]
         shared = {"seconds": max(1, math.ceil(amount(settings.get("duration", "10s"))))}
         shared |= {"rate": int(settings["rate"])} if "rate" in settings else {}
-        clients = settings.get("clients", "8")
-        counts = sorted(map(int, [clients] if isinstance(clients, str) else clients))
+        counts = loads.counts(settings.get("clients", "8"))
         return [{"clients": count, **shared, "content": content} for count in counts]
+
+    def is_rising(self, case: Case) -> bool:
+        return self.settings.get("clients") == loads.AUTO
 
     def _warm_up(self, case: Case) -> int:
         return math.ceil(int(case["seconds"]) / 10)
@@ -221,11 +221,12 @@ done
             tools["pgbench"] += ", guarded"
         files = [f"--file={number}.sql@{weight}" for number, weight in enumerate(weights)]
         counted = lasting(case["seconds"], 2, [*files, "--log", "--log-prefix=latency"])
+        watched = join(load_generator.watched(counted, threads(case)))
         # `parse` sees no settings, so the output begins with the scripts' names.
         script = f"""{start}printf '%s\\n' {quote(json.dumps(list(scripts)))}
 [ "$(ulimit -n)" -gt {case["clients"] + 100} ] || ulimit -S -n {case["clients"] + 100}
 {"; ".join(warm_up)}
-{join(load_generator.watched(counted, threads(case)))}
+{waits.sampling(client, case["seconds"], watched)}
 printf %s {quote(BEGIN)}; awk {quote(pgbench_log.COUNT)} latency.*; printf %s {quote(END)}
 [ "$(cat latency.* | wc -c)" -gt {MOST_LOG} ] || cat latency.* >output/pgbench.log
 """

@@ -109,3 +109,23 @@ def parse(text: str, requests: int | None = None) -> list[Sample]:
     if samples[0].labels["command"].startswith("PING"):
         raise NotRead("it has no rate of a command on data, only of PING. Add one, as with -t get")
     return samples
+
+
+def percentiles(text: str) -> list[Sample]:
+    """Give each test's p50 and p99 as facts, if it printed them. They come in steps of 8 us."""
+    # Both forms have the mean, the least, p50, p95, p99 and the most.
+    rows = re.findall(r'^"[^\n]+?","[\d.]+"((?:,"[\d.]+"){6})$', text, re.M)
+    rows += re.findall(r"^ +avg +min +p50 +p95 +p99 +max\n((?: +[\d.]+){6})$", text, re.M)
+    names, labels = [name for name, _ in _rows(text)], setups.split(_setups(text))[1]
+    return [
+        Sample(
+            metric,
+            "ms",
+            [float(re.findall(r"[\d.]+", row)[place])],
+            {"command": name} | own,
+            fact=True,
+        )
+        for name, row, own in zip(names, rows, labels or [{}] * len(rows), strict=False)
+        for metric, place in (("p50", 2), ("p99", 4))
+        if len(rows) == len(names)
+    ]

@@ -142,3 +142,9 @@ def setup(text: str) -> Setup:
     if report.prime_limit:
         facts["prime limit"] = str(report.prime_limit)
     return facts | (_queries(text) if OLTP.search(text) else {})
+
+
+def percentiles(text: str) -> list[Sample]:
+    """Give the one percentile of latency that it prints. Some builds print zero for it."""
+    found = re.search(rf"(\d+)(?:\.00)?th percentile: *{NUMBER}", text)
+    return [Sample(f"p{found[1]}", "ms", [float(found[2])])] if found and float(found[2]) else []

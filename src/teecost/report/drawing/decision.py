@@ -66,7 +66,7 @@ def load_curve(totals: pd.DataFrame) -> str:
     complete = (
         name for name in ("p99", "p95", "p50") if name in table and table[name].notna().all()
     )
-    if not (latency := next(complete, "")):
+    if "throughput" not in table or not (latency := next(complete, "")):
         return ""
     theme.apply()
     figure = Figure(figsize=SIZE, layout="constrained")
@@ -78,7 +78,7 @@ def load_curve(totals: pd.DataFrame) -> str:
         for place, clients in zip(zip(x, y, strict=True), own["clients"], strict=True):
             ax.annotate(f"{clients:g}", place, (4, 3), textcoords="offset points", size=7)
     ax.set(
-        xlabel="Transactions a second; beside each point, its clients",
+        xlabel="Throughput a second; beside each point, its clients",
         ylabel=f"{latency} latency (ms)",
     )
     ax.set(xlim=(0, 1.12 * table["throughput"].max()), ylim=(0, 1.15 * table[latency].max()))

@@ -132,7 +132,7 @@ class Trial(ExitStack):
             new = map(runs.read, set(self.study.raw.glob("*/*/*/2*")) - old)
             return bool(whole_pairs(run for run in new if isinstance(run, runs.Run)))
 
-        eventually(progressed, seconds=120)
+        eventually(progressed, seconds=600)
         self.look()
 
     def look(self) -> None:

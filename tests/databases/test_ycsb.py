@@ -182,7 +182,7 @@ def losing(**percent):
 
 def test_sev_has_both_parts_and_its_claims_are_judged(study):
     results = constructed(losing(local=3, distributed=7), ["ycsb"], ("sev",), noise=1e-4)
-    parts = with_split(results, FIGURE).query(f"panel == {PANEL!r}").set_index("x")
+    parts = with_split(results, results.points(FIGURE)).query(f"panel == {PANEL!r}").set_index("x")
     expected = {"memory encryption": 3, "network": 4}
     expected = {f"YCSB-{w} {part}": value for w in "AC" for part, value in expected.items()}
     assert parts["value"].to_dict() == pytest.approx(expected, abs=0.05)
@@ -193,8 +193,9 @@ def test_sev_has_both_parts_and_its_claims_are_judged(study):
     assert all(measured.judge(claim, found).verdict != "not measured" for claim in own)
 
 
-def test_ssbd_encrypts_nothing_and_one_host_has_no_network_part(study):
-    points = with_split(constructed(losing(local=3), ["ycsb"], ("ssbd",)), FIGURE)
+def test_a_mechanism_encrypts_nothing_and_one_host_has_no_network_part(study):
+    results = constructed(losing(local=3), ["ycsb"], ("bounce",))
+    points = with_split(results, results.points(FIGURE))
     parts = points.query(f"panel == {PANEL!r}").set_index("x")
     assert parts.loc["YCSB-A within one host", "value"] == pytest.approx(3)
     assert parts.loc["YCSB-A network", "form"] == "missing"

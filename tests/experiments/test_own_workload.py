@@ -57,7 +57,8 @@ def configured(folder, *more, **experiments):
     if experiments:
         (folder / "config.yaml").write_text(json.dumps({"experiments": experiments}))
     sides = "targets={plain: {host: local, kind: plain}, ssbd: {host: local, kind: plain}}"
-    return load_config([folder / "config.yaml"], ["scale=smoke", sides, *more])
+    compared = "comparisons=[{target: ssbd, baseline: plain}]"
+    return load_config([folder / "config.yaml"], ["scale=smoke", sides, compared, *more])
 
 
 def measured(study, config):

@@ -46,7 +46,7 @@ def test_a_damaged_run_is_named_and_the_others_load(stored, name, change, cause)
     else:
         file.unlink()
     with pytest.warns(UserWarning, match=f"{stored[0].folder.name}: .*{cause}"):
-        assert len(teecost.load(experiment="histogram")) == 10
+        assert len(teecost.load(experiment="histogram", origin="measured")) == 10
 
 
 def test_a_write_that_is_cut_short_leaves_no_run(study, stored, monkeypatch):

@@ -114,7 +114,7 @@ def test_papers_chooses_what_is_measured_and_drawn(study):
 
     assert chosen("papers=sgx") == (
         ("sgx",),
-        {"histogram", "join", "query", "random", "scan"},
+        {"histogram", "join", "numa", "query", "random", "scan"},
     )
     assert chosen("papers=nitro, sgx")[0] == ("sgx", "nitro")
     own = "experiments={tpch: {}, command: {commands: {a: 'true'}}}"

@@ -101,7 +101,8 @@ def test_an_sev_comparison_judges_figure_7_on_the_papers_engine(study, monkeypat
     verdicts = {claim.id: measured.judge(claim, found).verdict for claim in CLAIMS}
     for name in ("hash-join-overhead", "merge-join-overhead", "best-join-changes"):
         assert verdicts[name] == "agrees"
-    leads = plan_flips.sweep_points(results).query("panel == @LEAD and x == 6")
+    leads = plan_flips.with_sweep(results, results.points("sev-databases/fig07"))
+    leads = leads.query("panel == @LEAD and x == 6")
     assert dict(zip(leads["series"], leads["value"], strict=True)) == pytest.approx(
         {"plain": -2.8, "sev": 8.0, "plain PostgreSQL": 0, "sev PostgreSQL": 0}, abs=0.15
     )

@@ -72,9 +72,10 @@ def test_a_ratio_is_paired_and_misses_are_per_row(study):
 def test_a_note_gives_the_sizes_and_names_gramine(study):
     results = constructed(halved, ["join"], ("sgx", "ssbd"), "quick")
     for item in ("sgx/fig11", "sgx/fig12"):
-        sgx, ssbd = provenance(measured(results, item))
-        assert "12.5 MiB joined with 50 MiB on 2 threads" in ssbd
-        assert "Gramine's analogue" in sgx and "Gramine" not in ssbd
+        (sgx,) = provenance(measured(results, item))
+        (plain,) = provenance(measured(constructed(halved, ["join"], ("ssbd",), "quick"), item))
+        assert "12.5 MiB joined with 50 MiB on 2 threads" in plain
+        assert "Gramine's analogue" in sgx and "Gramine" not in plain
 
 
 @pytest.mark.parametrize("kind", ["ssbd", "plain"])

@@ -150,7 +150,7 @@ def test_a_client_on_another_machine_is_not_the_hosts_bridge(study):
     assert set(verdicts(results, "sev-generations", BENCHMARKS).values()) == {"not measured"}
 
 
-def test_cloud_pairs_keep_their_own_baselines_and_ssbd_stays_apart(study):
+def test_cloud_pairs_keep_their_own_baselines_and_ssbd_is_not_shown(study):
     pairs = [("sev", "", "milan"), ("sev-snp", "", "genoa"), ("sev", "", "rome")]
     results = campaign([*pairs, *guests(["ssbd"])], ["sevenzip"])
     points = own(results, BENCHMARKS[0]).query("panel == '7-Zip'")
@@ -158,7 +158,6 @@ def test_cloud_pairs_keep_their_own_baselines_and_ssbd_stays_apart(study):
     assert [list(block["series"]) for block in blocks] == [
         ["milan", "genoa", "sev", "sev-snp"],
         ["rome", "sev"],
-        ["plain", "ssbd"],
     ]
     pairings = blocks[0]["setting"].str.split(", ").str[-1]
     assert set(pairings) == {"sev against milan", "sev-snp against genoa"}
@@ -214,7 +213,7 @@ def test_of_two_cases_in_one_place_the_newer_is_drawn(study):
     assert disk["value"].tolist() == pytest.approx([200, 200])
 
 
-def test_a_table_says_what_ssbd_is_and_why_it_has_no_runs(study, monkeypatch):
+def test_a_table_shows_the_baseline_of_ssbd_and_says_why_it_has_no_runs(study, monkeypatch):
     results = campaign(guests(["ssbd"]), ["cpu", "fio"], "smoke")
     monkeypatch.setattr(notebook, "Results", lambda *_: results)
     monkeypatch.setattr(canvas, "save", lambda *_: None)
@@ -222,7 +221,7 @@ def test_a_table_says_what_ssbd_is_and_why_it_has_no_runs(study, monkeypatch):
     code = ("".join(one["source"]) for one in source["cells"] if one["cell_type"] == "code")
     exec("\n".join(code), {})
     cpu, *disks = ((study.figures / f"{item}.md").read_text() for item in DATABASES[:3])
-    assert "It is no TEE" in cpu and "no runs" not in cpu
+    assert "measured (plain alone)" in cpu and "ssbd" not in cpu and "no runs" not in cpu
     assert all("the smoke scale leaves out" in text and "only=fio" in text for text in disks)
 
 

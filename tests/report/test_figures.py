@@ -58,8 +58,9 @@ def test_v5_every_item_without_a_measurement_gives_its_reason_and_a_command(figu
 def test_v7_the_readme_counts_the_items_and_the_claims_right(figures):
     index = pd.read_csv(figures / "index.csv", keep_default_na=False).query("paper != 'duckdb-sgx'")
     items = [catalog.item(name) for name in index["paper"] + "/" + index["item"]]
-    origins = index[[not item.diagram for item in items]]["origins"]
-    raw, blank = origins.str.contains("authors|derived").sum(), (origins == "").sum()
+    origins = index[[not item.diagram for item in items]].set_index("paper")["origins"]
+    raw = origins[["sgx", "nitro"]].str.contains("authors|derived").sum()
+    blank = (origins == "").sum()
     readme = " ".join((PROJECT / "README.md").read_text().split())
     assert (
         f"{raw} are recomputed from the authors' raw data, {len(origins) - raw - blank} show"

@@ -37,6 +37,8 @@ def add_borderline_pairs(study):
 def test_a_borderline_campaign_reads_the_same_everywhere(new_checkout, monkeypatch, capsys):
     checkout = new_checkout()
     add_borderline_pairs(Study(checkout.root))
+    listing = checkout.root / "papers/sev-databases/paper.yaml"
+    listing.write_text(listing.read_text().replace("related: [", "related: [ssbd, "))
     done = checkout.snakemake("figures", "--config", "scale=smoke", "papers=sev-databases")
     assert done.returncode == 0, done.stdout
     figures = checkout.root / "figures"

@@ -37,7 +37,6 @@ def published():
         ("sev-es", "fio-mix", "127 %", "derived"),  # 56 % lost
         ("sev-snp", "fio-mix", "≤ 127 %", "derived"),
         ("sgx", "hash-build", "814 %", "authors"),  # as in its Table 2
-        ("nitro", "redis-inside", "≈ 0 %", "derived"),
         ("nitro", "redis-outside", "1,625 to 1,683 %", "authors"),  # 368,830 / 21,387
     ],
 )

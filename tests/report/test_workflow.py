@@ -354,7 +354,7 @@ def test_without_a_compiler_measure_says_what_it_left_out(new_checkout):
     printed = succeeds(new_checkout().snakemake("measure", *SMOKE, CXX="no-such-compiler"))
     left_out = printed.partition("\nDid not run:\n")[2]
     assert re.fullmatch(
-        r"  - histogram, .*: there is no C\+\+20 compiler.*\nRaw data.*\n", left_out
+        r"  - bandwidth, .*histogram.*: there is no C\+\+20 compiler.*\nRaw data.*\n", left_out
     )
 
 
@@ -400,7 +400,7 @@ def test_a_ragged_campaign_is_drawn_with_no_ratio_from_too_few_pairs(built):
     notebook = nbformat.read(
         built.root / "figures/campaigns/default/notebooks/sgx/histogram.ipynb", as_version=4
     )
-    assert "has no ratio for the plain loop" in str(
+    assert "the plain loop has no overhead to report" in str(
         [cell.get("outputs") for cell in notebook.cells]
     )
 

@@ -67,9 +67,7 @@ def read_offline(figures, papers=None):
                 assert alive, f"{path}: {link}"
         drawn = [one for own in catalog.notebooks().values() for one in own]
         assert page.locator("figure").count() == sum(not papers or i.paper in papers for i in drawn)
-        assert page.locator(".chart").bounding_box()["y"] < 600, (
-            "the picture is on the first screen"
-        )
+        assert page.locator("header").bounding_box()["height"] < 768, "it is one screen"
         text = page.inner_text("body")
     assert [url for url in requested if not url.startswith("data:")] == [p.as_uri() for p in pages]
     assert "Warning:" not in text

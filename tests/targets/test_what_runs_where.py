@@ -3,7 +3,7 @@
 import re
 
 from support.databases import against_plain, planned, write_shop
-from teecost.experiments import EXPERIMENTS
+from teecost.experiments import BUILT_IN, EXPERIMENTS
 from teecost.experiments.databases.database import DatabaseExperiment
 from teecost.study import PROJECT
 from teecost.targets import TARGETS
@@ -27,6 +27,7 @@ def documented():
 def test_it_has_every_engine_of_every_experiment_and_every_kind():
     cells = documented()
     assert {kind for _, _, kind in cells} == set(TARGETS)
+    assert {name for name, _, _ in cells} == BUILT_IN
     assert {(name, engine) for name, engine, _ in cells if engine} == {
         (name, engine)
         for name, one in EXPERIMENTS.items()
@@ -42,6 +43,8 @@ def test_a_cell_says_no_exactly_where_teecost_does_not_run_it(study):
     own["service"] = {"services": {"a": service | {"program": "sort", "memory": "1GiB"}}}
     own["transactions"] = {"schema": "schema.sql", "scripts": {"queries/one.sql": 1}}
     for (name, engine, kind), cell in documented().items():
+        if name == "boot":  # it has cases only for guests that teecost launches
+            continue
         settings = own.get(name, {}) | (
             {"engines": [engine]} if engine and name != "transactions" else {}
         )

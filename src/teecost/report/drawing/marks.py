@@ -50,7 +50,7 @@ def finish_lines(ax: Axes, part: pd.DataFrame) -> pd.DataFrame:
 
 def finish_boxes(ax: Axes, part: pd.DataFrame) -> pd.DataFrame:
     """Link seaborn's boxes to their evidence. It gives a row for each point, with its `centre`."""
-    PLACED[ax] = placing.in_groups(ax, part)
+    PLACED[ax] = placing.as_boxes(ax, part)
     return PLACED[ax].points
 
 

@@ -98,6 +98,18 @@ def as_bars(ax: Axes, part: pd.DataFrame) -> Placed:
     return placed
 
 
+def as_boxes(ax: Axes, part: pd.DataFrame) -> Placed:
+    """As `in_groups`, and make sure that the boxes stand on the axis of their groups."""
+    placed = in_groups(ax, part)
+    if len(placed.points) and placed.points["centre"].isna().all():
+        raise _mismatch(ax)
+    ends = [end for line in ax.lines for end in line.get_xydata()[:, int(not placed.horizontal)]]
+    medians = placed.points.dropna(subset=["centre", "value"])["value"]
+    if not all(np.isclose(ends, median).any() for median in medians):
+        raise _mismatch(ax)
+    return placed
+
+
 def as_lines(ax: Axes, part: pd.DataFrame) -> Placed:
     points = _in_legend(ax, part)[0]
     of_intervals = {artist for own in ax.containers for artist in own.get_children()}

@@ -47,7 +47,9 @@ class Reach:
 
     def describe(self, name: str) -> str:
         clients = self.row["clients"]
-        load = "" if math.isnan(clients) else f" with {clients:.0f} client{'s' * (clients != 1)}"
+        load = (
+            "" if math.isnan(clients) else f" with {clients:.0f} client{'s' * bool(clients != 1)}"
+        )
         is_limited = self.is_most or self.limit == limits.CLIENT
         why = f", limited by {LIMITED_BY[self.limit]}" if is_limited else ""
         return f"{name} did {spell(self.rate)} {self.row['unit']}{load}{why}."
@@ -114,7 +116,8 @@ def _reach(side: str, rates: pd.DataFrame, tails: pd.DataFrame, campaign: Campai
         p99 = rates["case"].map(tails.set_index("case")[side])
         if (within := rates[p99 <= latency_limit]).empty:
             return None
-        row = within.iloc[within[side].argmax()]
+        # On a plateau the best load is so by chance, and the largest keeps the sides paired.
+        row = within[MORE_THROUGHPUT * within[side] >= within[side].max()].iloc[-1]
         is_most |= bool((p99[rates["clients"] > row["clients"]] > latency_limit).any())
     found = (
         one["limit"]

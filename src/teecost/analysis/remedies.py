@@ -26,8 +26,8 @@ REMEDIES = (
     Remedy(
         *("two proxies on the way to the server", "proxied", ("nitro",), (usage.UNSEEN,)),
         "Use fewer round trips: pipeline or batch the requests. In an enclave, "
-        "`inner_hop: library` saves one proxy.",
-        "The Nitro paper's Figures 5 and 9, and the experiment `proxies`.",
+        "the setting inner_hop: library saves one proxy.",
+        "The Nitro paper's Figures 5 and 9, and teecost's experiment on proxies.",
     ),
     Remedy(
         *("copies through bounce buffers", "bounce", CONFIDENTIAL, ("the disk", "the network")),
@@ -44,7 +44,7 @@ REMEDIES = (
     Remedy(
         *("the mitigation of speculative store bypass", "ssbd", ("sgx",), ("slower code",)),
         "In hot loops that store to computed addresses, unroll and compute the addresses first.",
-        "The SGX paper's Figures 6 to 9, and the experiment `histogram`.",
+        "The SGX paper's Figures 6 to 9, and teecost's histogram.",
     ),
     Remedy(
         *("paging in the enclave", "", ("sgx",), ("page faults",)),

@@ -37,7 +37,8 @@ def _evidence(campaign: Campaign) -> Iterator[str]:
         if side["comparison"] in unverified and side["side"] == "target":
             yield f"{name} is unverified: see the cautions."
         elif target and target.part_of:
-            yield f"{name} is no TEE. It is one part of the cost of {' and '.join(target.part_of)}."
+            how = target.effect[:1].lower() + target.effect[1:] or "with one part of a TEE's cost"
+            yield f"{name} is no TEE. It is an ordinary machine, run {how}."
         elif side["override"]:
             yield f"{name} is declared {kind}, and that check was waived."
         elif target and target.is_enclave:

@@ -27,6 +27,10 @@ class Line:
     rate_unit: str = ""
 
     @property
+    def place(self) -> tuple[bool, str]:
+        return self.rank[0], self.name
+
+    @property
     def rank(self) -> tuple[bool, float]:
         """Whole workloads come first, and then the parts that lose most."""
         return self.row["label"] not in ("", ALL_SCRIPTS), -self.row["extra_time"]

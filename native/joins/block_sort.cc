@@ -35,8 +35,8 @@ constexpr size_t kRowsAhead = 256;
 constexpr bool kPrefetchPlaces = HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3;
 
 struct PartitionOf {
-  explicit PartitionOf(unsigned bits)
-      : factor(bits ? kHashFactor : 0), shift(bits ? 32 - static_cast<int>(bits) : 0) {}
+  PartitionOf(unsigned bits, uint32_t key_factor)
+      : factor(bits ? key_factor : 0), shift(bits ? 32 - static_cast<int>(bits) : 0) {}
   size_t operator()(Tuple row) const { return row.key * factor >> shift; }
   uint32_t factor;
   int shift;
@@ -134,7 +134,7 @@ bool TryScatter(BlockSorter& sorter, Table block, Tuple* scratch) {
   const std::span<uint32_t> next = sorter.ends.span();
   std::copy_n(sorter.starts.data(), next.size(), next.data());
   // Rows beyond a partition's room spoil the next one's, and the counts show it.
-  Scatter(block, PartitionOf(sorter.bits), next.data(), scratch);
+  Scatter(block, PartitionOf(sorter.bits, sorter.factor), next.data(), scratch);
   bool fitted = true;
   for (size_t p = 0; p < next.size(); ++p) {
     fitted &= next[p] <= sorter.starts[p + 1];
@@ -173,7 +173,8 @@ size_t RoomFor(size_t rows, double deviations) {
 
 }  // namespace
 
-BlockSorter::BlockSorter(size_t most_rows, unsigned radix_bits, Memory& memory) : bits(radix_bits) {
+BlockSorter::BlockSorter(size_t most_rows, unsigned radix_bits, Memory& memory, uint32_t key_factor)
+    : bits(radix_bits), factor(key_factor) {
   const size_t partitions = size_t{1} << bits, mean = most_rows >> bits;
   least_room = mean < 32 ? 0 : RoomFor(mean, 5);
   // The rooms add up to the most if all partitions are equal, but for the rounding and the least.

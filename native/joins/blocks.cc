@@ -14,7 +14,8 @@ constexpr size_t kBlocksPerTask = 16;
 
 }  // namespace
 
-Blocks::Blocks(Table table, unsigned bits, Team& team, Memory& memory) : bits_(bits) {
+Blocks::Blocks(Table table, unsigned bits, uint32_t factor, Team& team, Memory& memory)
+    : bits_(bits) {
   const size_t partitions = Partitions();
   const size_t block_rows = std::clamp(partitions * kRunRows, kLeastBlockRows, kMostBlockRows);
   blocks_ = (table.size() + block_rows - 1) / block_rows;
@@ -22,7 +23,7 @@ Blocks::Blocks(Table table, unsigned bits, Team& team, Memory& memory) : bits_(b
   edges_ = memory.Get<uint32_t>((partitions + 1) * blocks_);
   std::vector<BlockSorter> sorters;
   while (sorters.size() < team.Size())
-    sorters.emplace_back(std::min(block_rows, table.size()), bits, memory);
+    sorters.emplace_back(std::min(block_rows, table.size()), bits, memory, factor);
   const size_t tasks = std::min(blocks_, std::max(blocks_ / kBlocksPerTask, 16 * team.Size()));
   team.ForEach(tasks, [&](size_t thread, size_t task) {
     BlockSorter& sorter = sorters[thread];

@@ -13,8 +13,8 @@ namespace teecost {
 
 class Blocks {
  public:
-  // Into 2^bits partitions, by the high bits of key * kHashFactor.
-  Blocks(Table table, unsigned bits, Team& team, Memory& memory);
+  // Into 2^bits partitions, by the high bits of key * `factor`.
+  Blocks(Table table, unsigned bits, uint32_t factor, Team& team, Memory& memory);
 
   // A loop over vectors may read so far beyond any run.
   static constexpr size_t kReadableRows = 4;

@@ -25,7 +25,7 @@ struct alignas(64) Bucket {
 struct Buckets {
   Bucket* buckets;
   uint64_t count;
-  // An odd number, shifted past the bits that chose the partition. At first it is kHashFactor.
+  // An odd number, shifted past any high bits that chose the partition. At first it is kHashFactor.
   uint32_t factor;
   // The chained rows, and the link from each to the next.
   const Tuple* rows;

@@ -99,6 +99,7 @@ void JoinCommand(const std::vector<std::string>& words) {
         const Answer answer = result->Total();
         line.Add("result_bytes", results.PeakBytes());
         line.Add("matches", answer.matches).Add("checksum", answer.checksum);
+        if (result->path) line.Add("path", result->path);
         result.reset();
       });
 }

@@ -195,6 +195,34 @@ TEST_F(Joins, EmptyAndTinyTables) {
   }
 }
 
+TEST_F(Joins, DenseKeysAreAddressedDirectlyUnlessAPartitionHasADuplicateOrAStranger) {
+  const auto path = [&](const Rows& build, const Rows& probe) {
+    for (const bool stores : {false, true}) {
+      Check(build, probe, {.stores = stores, .radix_bits = 4, .only_tuned = true});
+    }
+    Team team(2);
+    Phases phases;
+    Result result(team.Size());
+    FindJoin("rho", "tuned")(build, probe, {team, memory_, phases, result, Queue::kLockFree, 4});
+    return std::string(result.path);
+  };
+  for (const uint32_t first : {0u, 1'000'000u, UINT32_MAX - 5999}) {
+    // A third of the keys are missing, and half of the probes lie outside the range.
+    Rows build, probe;
+    for (uint32_t i = 0; i < 6000; ++i) {
+      if (random_.Below(3)) build.push_back({first + i, random_()});
+      probe.push_back({first - 3000 + random_.Below(12'000), random_()});
+    }
+    EXPECT_EQ(path(build, probe), "direct");
+    build[1].key = build[2].key;
+    EXPECT_EQ(path(build, probe), "direct and hashed");
+    probe[0].key = build[1].key = first + (1u << 31);
+    EXPECT_EQ(path(build, probe), "direct and hashed");
+    for (Tuple& row : build) row.key = Scramble(row.key);
+    EXPECT_EQ(path(build, build), "hashed");
+  }
+}
+
 TEST_F(Joins, MoreThreadsThanRows) {
   CheckDrawn(0, 0, kDense, 1, {.threads = 5});
   CheckDrawn(2, 3, kDense, 1, {.threads = 5, .stores = true});

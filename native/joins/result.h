@@ -111,6 +111,9 @@ class Result {
   // Of stored matches, it reads them back.
   Answer Total() const;
 
+  // How the join found its partners, if it has several ways.
+  const char* path = nullptr;
+
  private:
   bool stores_;
   std::vector<Output> outputs_;

@@ -11,7 +11,8 @@ namespace teecost {
 void TunedPht(Table build, Table probe, const JoinContext& context);
 
 // One partitioning pass, and a table in the second-level cache for each partition. A build side
-// so small that its whole table stays in the caches is not partitioned.
+// so small that its whole table stays in the caches is not partitioned. Where it finds the keys
+// dense, it addresses an array by them, and hashes only the partitions that have duplicates.
 // Phases: partition (if any), join.
 void TunedRho(Table build, Table probe, const JoinContext& context);
 

@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "joins/buckets.h"
+#include "joins/direct_table.h"
 #include "joins/tuned.h"
 
 #ifdef TEECOST_HIGHWAY
@@ -18,14 +19,15 @@ constexpr size_t kUnpartitionedCaches = 8;
 
 size_t TableBytes(size_t rows) { return BucketsFor(rows) * sizeof(Bucket); }
 
-unsigned ChooseBits(size_t rows, size_t threads) {
-  const size_t partitions = std::max(TableBytes(rows) / (Level2Bytes() * 11 / 16) + 1, 8 * threads);
+unsigned ChooseBits(size_t table_bytes, size_t threads) {
+  const size_t partitions = std::max(table_bytes / (Level2Bytes() * 11 / 16) + 1, 8 * threads);
   return std::min(kMostBits, static_cast<unsigned>(std::bit_width(partitions - 1)));
 }
 
 // Joins a part of a build partition with a part of the same probe partition.
 struct Task {
   Blocks::Part build, probe;
+  bool done = false;
 };
 
 // One task for each partition. One that skew has made a large share of all work is cut into a task
@@ -58,11 +60,11 @@ std::vector<Task> PlanTasks(const Blocks& build, const Blocks& probe, size_t cap
 // several helpings.
 class alignas(64) Worker {
  public:
-  Worker(size_t capacity, unsigned bits, Memory& memory)
+  Worker(size_t capacity, uint32_t factor, Memory& memory)
       : buckets_(memory.Get<Bucket>(BucketsFor(capacity))),
         chained_(memory.Get<Tuple>(capacity)),
         links_(memory.Get<uint32_t>(capacity)),
-        table_{buckets_.data(), 0, kHashFactor << bits, chained_.data(), links_.data()} {}
+        table_{buckets_.data(), 0, factor, chained_.data(), links_.data()} {}
 
   void Join(const Blocks& build, const Blocks& probe, Task task, ProbeRuns look, Output& output) {
     size_t rows = 0;
@@ -132,23 +134,45 @@ void TunedRho(Table build, Table probe, const JoinContext& context) {
   Team& team = context.team;
   if (!context.radix_bits && TableBytes(build.size()) <= kUnpartitionedCaches * Level2Bytes()) {
     Phases inner;
+    context.result.path = "hashed";
     return context.phases.Time(
         "join", [&] { TunedPht(build, probe, {team, context.memory, inner, context.result}); });
   }
-  const unsigned bits = context.radix_bits.value_or(ChooseBits(build.size(), team.Size()));
+  // Without partitions, no key is left to mark an empty slot.
+  const auto dense = context.radix_bits == 0u ? std::nullopt : FindDenseRange(build);
+  const size_t bytes = dense ? dense->count * sizeof(Tuple) : TableBytes(build.size());
+  const unsigned bits = context.radix_bits.value_or(ChooseBits(bytes, team.Size()));
+  // This factor moves a key's low bits to the top.
+  const uint32_t factor = dense ? 1u << (32 - bits) : kHashFactor;
   std::optional<Blocks> built, probed;
   context.phases.Time("partition", [&] {
-    built.emplace(build, bits, team, context.memory);
-    probed.emplace(probe, bits, team, context.memory);
+    built.emplace(build, bits, factor, team, context.memory);
+    probed.emplace(probe, bits, factor, team, context.memory);
   });
   context.phases.Time("join", [&] {
     const size_t mean = build.size() >> bits, capacity = mean + mean / 4 + 1024;
     // With fewer partitions than threads, each partition has a table and not each thread.
     const bool few = built->Partitions() < team.Size();
+    const size_t tables = std::min(built->Partitions(), team.Size());
+    std::vector<Task> tasks = PlanTasks(*built, *probed, capacity, few ? 1 : team.Size());
+    const size_t planned = tasks.size();
+    if (dense) {
+      std::vector<DirectTable> direct;
+      while (direct.size() < tables) direct.emplace_back(*dense, bits, context.memory);
+      team.ForEach(tasks.size(), [&](size_t thread, size_t number) {
+        Task& task = tasks[number];
+        task.done = direct[few ? number : thread].Join(*built, task.build, *probed, task.probe,
+                                                       context.result, thread);
+      });
+      std::erase_if(tasks, [](const Task& task) { return task.done; });
+    }
+    context.result.path = tasks.empty() && dense ? "direct"
+                          : tasks.size() < planned ? "direct and hashed"
+                                                   : "hashed";
+    if (tasks.empty()) return;
     std::vector<Worker> workers;
-    while (workers.size() < std::min(built->Partitions(), team.Size()))
-      workers.emplace_back(capacity, bits, context.memory);
-    const std::vector<Task> tasks = PlanTasks(*built, *probed, capacity, few ? 1 : team.Size());
+    while (workers.size() < tables)
+      workers.emplace_back(capacity, dense ? kHashFactor : kHashFactor << bits, context.memory);
     const ProbeRuns look = NearProbe(context.result.Stores());
     team.ForEach(tasks.size(), [&](size_t thread, size_t task) {
       Worker& worker = workers[few ? task : thread];

@@ -190,7 +190,22 @@ def test_weights_make_the_headline_the_time_of_a_mean_call(study):
     (total,) = campaign.overheads.query("level == 'total'").itertuples()
     assert total.extra_time == pytest.approx(90, abs=0.5) and total.metric == "weighted time"
     assert total.baseline == pytest.approx(1 / 901, rel=0.01)
-    assert "weighted by their calls" in said(campaign)
+    assert re.search("weighted by their calls.*'often' alone is 90 % of that time", said(campaign))
+    weights["sql"]["weights"]["failed"] = "99"
+    assert "queries with 9.9 % of the calls were not measured" in said(campaign)
+
+
+def test_each_service_is_a_workload_of_its_own(study):
+    rates = {"web": (100, 100), "api": (100, 20)}
+    quantities = [({"service": n, "part": n}, "throughput", "requests/s", *rates[n]) for n in rates]
+    campaign = campaign_of(service=quantities)
+    found = check.judge(campaign, 250)
+    assert {own["service"]: own["result"] for own in found["workloads"]} == {
+        "web": "within",
+        "api": "beyond",
+    }
+    text = summary(campaign).get_text()
+    assert all(f"requests to {name}" in text and f"For {name}" in text for name in rates)
 
 
 @pytest.mark.parametrize(

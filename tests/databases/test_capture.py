@@ -61,7 +61,7 @@ def logs():
             )
             made = {"statistics": server.sql(export).encode()}
         finally:
-            server._control("pg_ctl", "stop")
+            server.close("fast")
         eventually(lambda: b"is shut down" in (server.folder / "data/logs/a.json").read_bytes())
         return made | {
             end: (server.folder / f"data/logs/a.{end}").read_bytes()
@@ -191,3 +191,17 @@ def test_a_long_log_is_sampled_evenly_in_bounded_memory(tmp_path, monkeypatch):
 def test_a_numbered_parameter_needs_values_and_each_query_its_weight(study, more, said):
     sql = write_shop(study.root, q="select $1, '$2'", other="select 1")
     assert said in refusal(study, TWINS, sql=sql | more)
+
+
+def test_signs_are_values_and_an_answer_that_varies_is_marked(study):
+    statements = ["select 1 from item where id > -42.5", "select 1 from item where id > 7"]
+    statements.append("insert into item values (1) returning now()")
+    settings = capture(study, "".join(map(line, statements)).encode()).settings["sql"]
+    assert settings["parameters"] == {"01-select-item": [{"_1": "'-42.5'"}, {"_1": "'7'"}]}
+    assert settings["varying"] == ["02-insert-item"]
+
+
+def test_statistics_are_read_as_a_spreadsheet_saves_them(study, capsys):
+    text = 'Top queries\nCalls; Query\n"12.345"; select 1 from item where id in ($1 /*, ... */)\n'
+    assert capture(study, text.encode()).settings["sql"]["weights"] == {"01-select-item": "12345"}
+    assert "Only the first element of a list is known in 01-select-item" in capsys.readouterr().out

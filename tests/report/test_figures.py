@@ -66,7 +66,7 @@ def test_v7_the_readme_counts_the_items_and_the_claims_right(figures):
         f"{raw} are recomputed from the authors' raw data, {len(origins) - raw - blank} show"
         in readme
     )
-    assert f"For {blank}, the papers print no number" in readme
+    assert f"The other {blank} show only what you measure" in readme
     claims = pd.read_csv(figures / "claims.csv").query("paper != 'duckdb-sgx'")
     counts = claims["verdict"].value_counts()
     assert f"Of their {len(claims)} claims, {counts['agrees']} agree" in readme

@@ -43,5 +43,5 @@ class Postgres:
     def sql(self, text, database="postgres"):
         return self.run("psql", "-XAtq", "-vON_ERROR_STOP=1", database, text=text.encode()).decode()
 
-    def close(self):
-        self._control("pg_ctl", "-m", "immediate", "stop")
+    def close(self, mode="immediate"):
+        self._control("pg_ctl", "-m", mode, "stop")

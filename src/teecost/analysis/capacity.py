@@ -60,6 +60,7 @@ class Capacity:
     comparison: str
     experiment: str
     label: str
+    service: str
     # None for a side on which no load stays within the latency limit.
     baseline: Reach | None
     target: Reach | None
@@ -86,7 +87,7 @@ class Capacity:
         if not (self.baseline and self.target):
             return "So nothing is said about capacity."
         if not (self.baseline.is_most and self.target.is_most):
-            return "No load was shown to saturate both sides, so nothing is said about capacity."
+            return "No load saturated both sides, so nothing is said about capacity: try clients: auto."
         if not self.machines:
             return "More CPUs or disks would not help, so nothing is said about capacity."
         more, low, high = (100 * (count - 1) for count in self.machines)
@@ -140,4 +141,11 @@ def capacities(campaign: Campaign) -> Iterator[Capacity]:
         tails = rows[(rows["metric"] == "p99") & (rows["unit"] == "ms")]
         if len(rates):
             before, after = (_reach(side, rates, tails, campaign) for side in SIDES)
-            yield Capacity(str(comparison), str(experiment), str(label), before, after)
+            yield Capacity(
+                str(comparison),
+                str(experiment),
+                str(label),
+                rates["service"].iloc[0],
+                before,
+                after,
+            )

@@ -191,7 +191,9 @@ def _weak_evidence(runs: list[Run]) -> Iterator[Problem]:
 def _noise(runs: list[Run]) -> Iterator[Problem]:
     """Find stolen time, and CPU time of the whole host that is not that of the run's processes."""
     totals: dict[tuple[str, int], Counter[str]] = defaultdict(Counter)
-    for manifest in (run.manifest for run in runs if "usage" in run.manifest):
+    # The cases that shared a run all have its usage, and only the first has its command.
+    counted = (run for run in runs if run.manifest.get("command") != "" and "usage" in run.manifest)
+    for manifest in (run.manifest for run in counted):
         usage, roles, host = manifest["usage"], manifest.get("roles") or {}, manifest["host"]
         total = totals[manifest["target"].get("host", ""), int(host.get("cpus", 1))]
         total.update(stolen=usage.get("steal_seconds", 0), wall=usage.get("wall_seconds", 0))

@@ -98,7 +98,7 @@ def estimate_groups(runs: pd.DataFrame, by: Sequence[str], shared: Sequence[str]
 
 def with_roles(runs: pd.DataFrame) -> pd.DataFrame:
     """Add each tidy row's `level`, whether it `leads` its case, and whether it `is_partial`."""
-    has = runs.reindex(columns=["phase", "script", "rate", "engine"])
+    has = runs.reindex(columns=["phase", "script", "rate", "engine", "service"])
     is_mix = has["script"].notna() & (runs["experiment"] == "transactions")
     of_script = is_mix & (has["script"] != ALL_SCRIPTS)
     is_detail = runs["fact"].eq(True) | (has["phase"].notna() & (has["phase"] != TOTAL))
@@ -115,7 +115,7 @@ def with_roles(runs: pd.DataFrame) -> pd.DataFrame:
         level=np.where(is_detail, DETAIL, CASE),
         leads=~is_detail & ~of_script & (runs["metric"] == first),
         is_partial=is_mix & runs["metric"].astype(str).str.fullmatch(PERCENTILE) & (counts < most),
-        engine=has["engine"].astype(object).fillna(""),
+        **{name: has[name].astype(object).fillna("") for name in ("engine", "service")},
     )
 
 
@@ -150,7 +150,7 @@ def _total(runs: pd.DataFrame) -> Row:
 
 def estimate_totals(runs: pd.DataFrame, cases: list[Row]) -> Iterator[Row]:
     """Give a row for each workload, over those of its cases that have a ratio."""
-    keys = ("comparison", "experiment", "engine")
+    keys = ("comparison", "experiment", "engine", "service")
     workloads: dict[Any, list[Row]] = {}
     for row in (row for row in cases if row["leads"] and "ratio" in row):
         workloads.setdefault(tuple(row[key] for key in keys), []).append(row)
@@ -158,7 +158,9 @@ def estimate_totals(runs: pd.DataFrame, cases: list[Row]) -> Iterator[Row]:
         if not (parts := workloads.get(place)):
             continue
         total = parts[0] | {"level": WORKLOAD, "label": "", "cases": len(parts), "leads": False}
-        total["case"] = f"(total on {total['engine']})" if total["engine"] else "(total)"
+        total["case"] = (
+            f"(total on {on})" if (on := total["engine"] or total["service"]) else "(total)"
+        )
         if len(parts) > 1:
             total |= dict.fromkeys(("baseline_cpus", "target_cpus", "clients", "caution"))
             total |= dict.fromkeys(("baseline_margin", "target_margin"))

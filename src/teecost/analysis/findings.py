@@ -21,7 +21,6 @@ SUBJECTS = {
     "sql": "your queries",
     "command": "your commands",
     "transactions": "your transactions",
-    "service": "requests to your services",
 }
 HOW = {"total time": "in total", WEIGHTED: "weighted by their calls,"}
 
@@ -74,8 +73,25 @@ def _of_the_slowest(table: pd.DataFrame) -> str:
 
 
 def _name_workload(total: Any) -> str:
+    if total["service"]:
+        return f"requests to {total['service']}"
     name = SUBJECTS.get(total["experiment"], f"the cases of {total['experiment']}")
     return name + f" on {TITLES.get(total['engine'])}" * bool(total["engine"])
+
+
+def _of_weights(campaign: Campaign, total: Any, rows: pd.DataFrame) -> str:
+    """Say if a weighted total lacks some of the calls, or is mostly one query's."""
+    if not (given := campaign.config.settings.get(total["experiment"], {}).get("weights")):
+        return ""
+    own = rows[(rows["experiment"] == total["experiment"]) & (rows["engine"] == total["engine"])]
+    times = own[own["leads"] & own["ratio"].notna()].set_index("label")["baseline"]
+    weights, clauses = pd.Series(given).astype(float), ""
+    if (lacking := weights.drop(times.index).sum() / weights.sum()) > 0:
+        clauses += f"; queries with {100 * lacking:.3g} % of the calls were not measured"
+    shares = times * weights[times.index] / (times * weights[times.index]).sum()
+    if len(shares) > 1 and shares.max() > 0.5:
+        clauses += f"; '{shares.idxmax()}' alone is {100 * shares.max():.0f} % of that time"
+    return clauses
 
 
 def _of_own(campaign: Campaign, total: Any, sides: dict[str, Any], rows: pd.DataFrame) -> Finding:
@@ -85,12 +101,13 @@ def _of_own(campaign: Campaign, total: Any, sides: dict[str, Any], rows: pd.Data
     return Finding(
         f"On {sides['target']['target']['name']}, {_name_workload(total)} {change(total)}",
         f", against {sides['baseline']['target']['name']}{over}, from {total['n']} pairs of runs"
-        f"{_provisos(campaign, [experiment], comparison)}.",
+        f"{_provisos(campaign, [experiment], comparison)}{_of_weights(campaign, total, rows)}.",
         _of_the_slowest(rows[rows["experiment"] == experiment]),
         " ".join(
             describe_capacity(campaign, load)
             for load in capacities(campaign)
-            if (load.comparison, load.experiment) == (comparison, experiment)
+            if (load.comparison, load.experiment, load.service)
+            == (comparison, experiment, total["service"])
         ),
     )
 

@@ -35,6 +35,8 @@ class Inventory:
     failed: list[dict[str, str]] = field(default_factory=list)
     # For each side of each comparison, those parts of its latest manifest.
     sides: list[dict[str, Any]] = field(default_factory=list)
+    # What the servers of the user's services gave as their versions.
+    versions: list[str] = field(default_factory=list)
     # What differs between the sides: the kernel's counters, and the plans of queries.
     counters: list[Any] = field(default_factory=list)
     plans: list[dict[str, str]] = field(default_factory=list)
@@ -97,7 +99,8 @@ def describe_runs(name: str, shown: list[Run]) -> Inventory:
         for run in sorted(shown, key=lambda run: run.manifest.get("started", ""))
     }
     sides = [{key: manifest.get(key) for key in OF_A_SIDE} for manifest in latest.values()]
-    return Inventory(name, cautions.find_cautions(shown), sides=sides)
+    versions = {run.manifest.get("tools", {}).get("version") for run in shown} - {None}
+    return Inventory(name, cautions.find_cautions(shown), sides=sides, versions=sorted(versions))
 
 
 def find_gaps(study: Study, config: Config, name: str, stored: list[Run]) -> list[Problem]:

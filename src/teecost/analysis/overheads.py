@@ -29,7 +29,7 @@ COLUMNS = [
     *("verdict", "pairs_needed", "reading", "problems", "level", "label", "cases", "leads"),
     *("clients", "scale", "kind", "hardware", "origin", "imported", "is_fact", "baseline_cpus"),
     *("target_cpus", "caution", "p", "variance", "freedom", "rounding"),
-    *("baseline_margin", "target_margin"),
+    *("baseline_margin", "target_margin", "service"),
 ]
 NUMBERS = (
     *("baseline", "target", "ratio", "low", "high", "cases", "clients", "p"),
@@ -120,7 +120,7 @@ def estimate(runs: pd.DataFrame) -> list[Row]:
     cases = estimate_groups(
         runs.assign(label=runs[label].astype(str)),
         ["comparison", "experiment", "case", "metric"],
-        [*shared, "label", "leads", *["clients"] * (label in ("script", "part"))],
+        [*shared, "service", "label", "leads", *["clients"] * (label in ("script", "part"))],
     )
     return cases if runs["imported"].any() else [*estimate_totals(runs, cases), *cases]
 

@@ -10,7 +10,7 @@ from typing import Any
 import yaml
 
 from teecost.errors import TeecostError, columns
-from teecost.experiments.own.captured import Query, Values, Workload
+from teecost.experiments.own.captured import CUT_LIST, Query, Values, Workload
 from teecost.experiments.tools import postgres_log
 from teecost.files import atomic_write
 from teecost.study import RUN
@@ -20,7 +20,7 @@ HEAD = """# The captured queries and values are your data. An export leaves them
 """
 HOW_TO_LOG = (
     "Set log_min_duration_statement = 0 with lc_messages = 'C' for a while, or export "
-    "pg_stat_statements as CSV with its header."
+    "pg_stat_statements as CSV with its columns query and calls."
 )
 
 
@@ -80,6 +80,8 @@ def _write(folder: Path, queries: list[Query]) -> dict[str, Query]:
             parameters[name] = _write_values(folder, name, count, rows)
     sql: dict[str, Any] = {"schema": "schema.sql", "queries": "queries"}
     sql |= {"weights": {name: query.calls for name, query in named.items()}}
+    varying = [name for name, query in named.items() if query.varies]
+    sql |= {"varying": varying} if varying else {}
     sql |= {"parameters": parameters} if parameters else {}
     comparisons = [{"target": "proxied", "baseline": "plain"}]
     config = {"campaign": "captured", "papers": "none", "comparisons": comparisons}
@@ -113,6 +115,8 @@ def capture(file: str, folder: str, database: str | None, most: int) -> int:
     ]
     print("\n".join(columns([("Query", "Calls", "Share", ""), *rows])))
     print(f"\nThese {len(kept)} queries cover {share(kept)} of {workload.calls:,} calls.")
+    if cut := [name for name, query in named.items() if CUT_LIST in query.pieces]:
+        print(f"Only the first element of a list is known in {', '.join(cut)}. Write out the rest.")
     if workload.others:
         print(f"Not counted: {workload.others:,} other commands, such as BEGIN and SET.")
     if lacking:

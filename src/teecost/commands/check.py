@@ -18,6 +18,7 @@ SHOWN = (
     "comparison",
     "experiment",
     "engine",
+    "service",
     "metric",
     "extra_time",
     "extra_low",
@@ -68,7 +69,7 @@ def judge(campaign: Campaign, limit: float) -> dict[str, Any]:
 def _as_text(found: dict[str, Any]) -> list[str]:
     rows = [
         (
-            *(own["comparison"], f"{own['experiment']} {own['engine']}"),
+            *(own["comparison"], f"{own['experiment']} {own['engine'] or own['service']}"),
             "{extra_time:+.1f} % ({extra_low:+.1f} to {extra_high:+.1f})".format(**own),
             *(own["result"], " ".join(f"[{kind}]" for kind in own["problems"])),
         )

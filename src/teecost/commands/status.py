@@ -62,7 +62,7 @@ def status(study: Study, config: Config) -> int:
     stored, known = whole_pairs(found), notices.read(study, config.campaign)
     failed = Counter(run.manifest["series"] for run in found if run.manifest["status"] != "ok")
     rows: dict[tuple[str, str], _Row] = defaultdict(_Row)
-    notes, work = [], dict[str, estimate.Work]()
+    notes, work, spent = [], dict[str, estimate.Work](), dict[tuple[str, str], float]()
     for planned in (whole_plan := rising.keep_due(plan(config), stored)):
         names = planned.experiment.name, planned.comparison.name
         if planned.refusal:
@@ -83,7 +83,9 @@ def status(study: Study, config: Config) -> int:
         elif (left or series is not planned) and (notice := known.get(planned.key)):
             notes.append(f"{what}: {notice.reason}")
         if series.precision and not precision.reached(series, pairs):
-            budget = max(0, series.precision.budget - precision.spent(series, found))
+            if names not in spent:
+                spent[names] = precision.spent(series, found)
+            budget = max(0, series.precision.budget - spent[names])
             notes.append(
                 f"{what}: not yet within ±{series.precision.percent:g} %; "
                 f"{duration(budget)} of the budget is left for further pairs"

@@ -185,6 +185,14 @@ class Experiment(ABC):
 
     # ---- What else is read from a run's output
 
+    def explain(self, case: Case, reason: str) -> str:
+        """Add to the reason of a failure what the user needs to mend it."""
+        return reason
+
+    def split(self, stdout: str) -> list[str]:
+        """Give each case's part of the output of jobs that are `shared`, as far as they got."""
+        raise NotImplementedError(f"{self.name} shares a run, and needs `split`")
+
     def compare(self, case: Case, stdout: str, twin: str) -> None:  # noqa: B027
         """Raise `BadRun` if the answer differs from that in `twin`, the pair's other output."""
 

@@ -55,6 +55,8 @@ class Server:
     outside: tuple[list[str], ...] = ()
     # Seconds from its start until it has to be ready. Without them, it has the run's time limit.
     patience: int | None = None
+    # What to tell the user if it runs, and does not become ready.
+    if_silent: str = ""
 
 
 @dataclass(frozen=True)
@@ -88,6 +90,15 @@ class Footprint:
     # Bytes that it maps and hardly touches. By default, a stack and a malloc arena for each thread.
     reserved: int | None = None
     data: Data | None = None
+
+
+@dataclass(frozen=True)
+class Shared:
+    """A case's part of a job that can measure several cases of one experiment and comparison."""
+
+    piece: str
+    # Gives the job that runs these pieces, one after another.
+    join: Callable[[list[str]], "Job"]
 
 
 @dataclass(frozen=True)
@@ -128,6 +139,7 @@ class Job:
     time_limit: int | None = None
     # The time, in seconds since 1970, from which it has to be prepared again.
     expires: float = float("inf")
+    shared: Shared | None = field(default=None, compare=False)
     # Called before each run, and no part of its time or CPU use: it restores a database, say.
     reset: Callable[[], None] = field(default=lambda: None, compare=False)
 
@@ -198,10 +210,11 @@ def awaiting(server: Server, alive: str, began: str, ours: str = "true") -> str:
 """
         ours = f"""{{ [ -n "$deadline" ] || [ ! -e {quote(began)} ] ||
     deadline=$(($(date +%s) + {server.patience})); }} && {ours}"""
-    return f"""deadline=
+    # Most servers are ready within a few looks. One that takes long is not disturbed as often.
+    return f"""deadline= looks=0
 until {ours} && {ready} >/dev/null 2>&1; do
     {alive} || exit 1
-{late}    sleep 0.05
+{late}    if [ $((looks += 1)) -le 20 ]; then sleep 0.01; else sleep 0.05; fi
 done
 """
 

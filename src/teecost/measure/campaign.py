@@ -51,6 +51,8 @@ from teecost.targets import TARGETS
 
 # A night should survive a server that crashes once. More tries would keep the lucky runs only.
 FAILURES = 3
+# So many short cases share a run. That takes under a second, so the sides still alternate closely.
+MOST_SHARING = 25
 # The pairs of the early stages: enough for a figure's points, and then for its ratios.
 STAGES = (2, MIN_PAIRS)
 # By the key of each series that needs pairs, what produced those that it has.
@@ -81,8 +83,27 @@ class _Work:
     def sites(self) -> list[Site]:
         return [site for side in self.sides.values() for site in side.sites.by_role.values()]
 
+    @property
+    def shares(self) -> bool:
+        """Whether it can share its runs. After a failure it runs alone, and so harms no other."""
+        return not self.failures and all(side.job.shared for side in self.sides.values())
+
     def count_renewals(self) -> int:
         return sum(site.renewals for site in self.sites)
+
+
+def _in_random_order(work: list[_Work]) -> list[list[_Work]]:
+    """Give one round: each case by itself, or together with others that share its runs."""
+    groups: list[list[_Work]] = []
+    filling: dict[tuple[str, str | None], list[_Work]] = {}
+    for item in random.SystemRandom().sample(work, len(work)):
+        key = item.series.comparison.name, item.series.alone
+        if item.shares and 0 < len(filling.get(key, ())) < MOST_SHARING:
+            filling[key].append(item)
+        else:
+            groups.append([item])
+            filling |= {key: groups[-1]} if item.shares else {}
+    return groups
 
 
 def _require_alike(series: Series, differences: list[twins.Difference]) -> dict[str, Any]:
@@ -190,11 +211,13 @@ class _Campaign:
                 if (name := entry.draft["experiment"]) not in experiments:
                     say(f"that run is of {name}, which is not known here; ending it")
                 elif done := sites.recover(entry):
-                    pair.store(self.study, experiments[name], entry, sites, done)
+                    outcomes = pair.store(self.study, experiments[name], entry, sites, done)
+                    for fault in (one for one in outcomes.values() if isinstance(one, BadRun)):
+                        say(str(fault))
                 entry.forget(self.study)
             except TeecostError as error:
                 say(str(error))
-                uncollected |= set() if isinstance(error, BadRun) else set(target.hosts.values())
+                uncollected |= set(target.hosts.values())
         for site in self.fleet.held:
             with suppress(HostError):
                 if site.host.spec not in uncollected:
@@ -321,32 +344,45 @@ class _Campaign:
                 self.notice(planned, str(error), failed=not isinstance(error, Unavailable))
         return work
 
-    def add_pair(self, item: _Work) -> bool:
-        """Measure one more pair of a case. Return False if that failed."""
+    def add_pair(self, items: list[_Work]) -> list[_Work]:
+        """Measure one more pair of a case, or of several that share it. Give those that got one."""
 
         def lap() -> float:
-            seconds, item.unrecorded = item.unrecorded + self.lap(), 0
-            self.spent[item.series.experiment, item.series.comparison] += seconds
+            seconds = sum(item.unrecorded for item in items) + self.lap()
+            for item in items:
+                item.unrecorded = 0
+            self.spent[items[0].series.experiment, items[0].series.comparison] += seconds
             return seconds
 
+        results: dict[str, Provenance | TeecostError] = {}
         try:
-            expired = any(side.job.expires < time.time() for side in item.sides.values())
-            if (renewals := item.count_renewals()) != item.renewals or expired:
-                item.sides, item.renewals = self.prepare(item.series), renewals
-            item.made.append(
-                pair.measure_pair(self.study, item.series, item.sides, item.done + 1, lap)
-            )
+            for item in items:
+                expired = any(side.job.expires < time.time() for side in item.sides.values())
+                if (renewals := item.count_renewals()) != item.renewals or expired:
+                    item.sides, item.renewals = self.prepare(item.series), renewals
+            if items[1:] and not all(item.shares for item in items):
+                return []  # prepared anew, they are no longer all short
+            members = [pair.Member(item.series, item.sides, item.done + 1) for item in items]
+            results |= pair.measure_pair(self.study, members, lap)
         except TeecostError as error:
-            # A changed file can make a run fail in any way, so another try has its chance.
-            renewed = not isinstance(error, ConnectionLost) and self.renew(item)
-            final = isinstance(error, WrongAnswer | ConnectionLost) and not renewed
-            item.failures = FAILURES if final else item.failures + 1
-            if item.failures < FAILURES:
-                say(f"{item.series.experiment.name}: {error}; trying another pair")
-            else:
-                self.notice(item.planned, str(error), failed=not isinstance(error, NoEffect))
-            return False
-        return True
+            results = {item.series.key: error for item in items}
+        for item in items:
+            if isinstance(result := results.get(item.series.key), TeecostError):
+                self.count_failure(item, result)
+            elif result:
+                item.made.append(result)
+        return [item for item in items if isinstance(results.get(item.series.key), dict)]
+
+    def count_failure(self, item: _Work, error: TeecostError) -> None:
+        # A changed file can make a run fail in any way, so another try has its chance.
+        renewed = not isinstance(error, ConnectionLost) and self.renew(item)
+        final = isinstance(error, WrongAnswer | ConnectionLost) and not renewed
+        item.failures = FAILURES if final else item.failures + 1
+        reason = item.series.experiment.explain(item.series.case, str(error))
+        if item.failures < FAILURES:
+            say(f"{item.series.experiment.name}: {reason}; trying another pair")
+        else:
+            self.notice(item.planned, reason, failed=not isinstance(error, NoEffect))
 
     def renew(self, item: _Work) -> bool:
         """Check the hosts for changed files. Return True if the case has to be prepared again."""
@@ -361,12 +397,12 @@ class _Campaign:
         while work := [
             item for item in work if item.done < item.series.pairs and item.failures < FAILURES
         ]:
-            for item in random.SystemRandom().sample(work, len(work)):
-                progress.starting(item.series)
-                start = time.monotonic()
-                if self.add_pair(item):
-                    progress.finished(item.series, time.monotonic() - start)
-                elif item.failures == FAILURES:
+            for items in _in_random_order(work):
+                progress.starting(items[0].series)
+                start, added = time.monotonic(), self.add_pair(items)
+                for item in added:
+                    progress.finished(item.series, (time.monotonic() - start) / len(added))
+                for item in (item for item in items if item.failures == FAILURES):
                     progress.abandon(item.series)
 
     def refine(self, work: list[_Work]) -> None:
@@ -383,9 +419,9 @@ class _Campaign:
                     f"{work[0].series.experiment.name}: {len(work)} cases are not within "
                     f"±{asked.percent:g} % yet; the budget is {duration(asked.budget)}"
                 )
-            for item in random.SystemRandom().sample(work, len(work)):
-                if self.is_imprecise(item, []):  # the budget may end within a round
-                    self.add_pair(item)
+            for items in _in_random_order(work):
+                if self.is_imprecise(items[0], []):  # the budget may end within a round
+                    self.add_pair(items)
 
     def is_imprecise(self, item: _Work, pairs: list[list[runs.Run]]) -> bool:
         spent = self.spent[item.series.experiment, item.series.comparison]

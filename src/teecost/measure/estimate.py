@@ -31,7 +31,11 @@ def measuring(work: Work) -> dict[str, float]:
     series, stored, left = work
     sides = series.sides.values()
     # A stored run's time includes its launch.
-    taken = [float(run.manifest["usage"]["wall_seconds"]) for pair in stored for run in pair]
+    taken = [
+        run.manifest["usage"]["wall_seconds"] / run.manifest.get("shared", 1)
+        for pair in stored
+        for run in pair
+    ]
     run = fmean(taken) if taken else series.experiment.rough_seconds(series.case)
     launches = 0 if taken else sum(ENCLAVE_LAUNCH.get(side.kind, 0) for side in sides)
     harness = sum(HARNESS_OVER_SSH if s.host.ssh or s.host.guest else HARNESS_HERE for s in sides)

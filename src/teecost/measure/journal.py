@@ -22,6 +22,8 @@ class Entry:
     follows: float | None
     # By role, the signatures of the files that runs use on that host.
     watched: dict[str, dict[str, str]] = field(default_factory=dict)
+    # If it is shared, those keys of each case's manifest that are its own.
+    members: list[dict[str, Any]] = field(default_factory=list)
 
     def path(self, study: Study) -> Path:
         name = f"{self.draft['pair']['id']}-{self.draft['side']}.json"

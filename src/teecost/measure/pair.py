@@ -3,8 +3,9 @@
 import random
 import secrets
 import time
-from collections.abc import Callable
-from dataclasses import replace
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any
@@ -38,6 +39,8 @@ from teecost.targets.confidential import unwatched
 MAX_GAP_SECONDS = 60
 # These notes of a run's first sample describe its host, and replace those of the host's record.
 HOST_FACTS = ("disk_interface", "file_system")
+# By the key of a series, the manifest of its run, or why that does not count.
+Outcomes = dict[str, dict[str, Any] | BadRun]
 CHECK_SECONDS = 600
 SLOW_CHECK = "checking its output took 10 minutes. Let it print less, or simplify its pattern"
 
@@ -120,11 +123,58 @@ def _moment(seconds: float) -> str:
     return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds")
 
 
+def _separate(
+    experiment: Experiment, entry: Entry, done: Execution
+) -> Iterator[tuple[Entry, Execution]]:
+    """Give each case of a shared run as a run of its own. If it failed, give only the one that did.
+
+    All have the whole run's `usage`. Its scripts and logs are kept with the first.
+    """
+    if not entry.members:
+        yield entry, done
+        return
+    try:
+        outputs = experiment.split(_stdout(done))
+    except ValueError:  # it was cut short
+        outputs = []
+    count = len(entry.members)
+    if done.error or len(outputs) != count:
+        own = entry.members[min(max(0, len(outputs) - 1), count - 1)]
+        yield replace(entry, draft=entry.draft | own), done
+        return
+    spent = round(entry.draft.get("spent_seconds", 0) / count, 3)
+    for number, (own, stdout) in enumerate(zip(entry.members, outputs, strict=True)):
+        draft = entry.draft | own | {"shared": count, "spent_seconds": spent}
+        draft |= {"command": "", "services": {}} if number else {}
+        files = ({} if number else done.files) | {"stdout": stdout.encode()}
+        yield replace(entry, draft=draft), replace(done, files=files)
+
+
 def store(
     study: Study, experiment: Experiment, entry: Entry, sites: Sites, done: Execution
+) -> Outcomes:
+    """Store the run of each case. Give its manifest, or why it cannot count for its pair."""
+    outcomes: Outcomes = {}
+    altered = sites.alteration(entry)
+    for own, part in _separate(experiment, entry, done):
+        try:
+            outcomes[own.draft["series"]] = _store_one(study, experiment, own, sites, part, altered)
+        except BadRun as error:
+            outcomes[own.draft["series"]] = error
+    entry.forget(study)
+    sites.release(entry)
+    return outcomes
+
+
+def _store_one(
+    study: Study,
+    experiment: Experiment,
+    entry: Entry,
+    sites: Sites,
+    done: Execution,
+    altered: str | None,
 ) -> dict[str, Any]:
-    """Store the run, and give its manifest. Raise `BadRun` if it cannot count for its pair."""
-    if altered := sites.alteration(entry):
+    if altered:
         fault: BadRun | None = BadRun(altered)
     else:
         with interrupting(CHECK_SECONDS, WrongAnswer(SLOW_CHECK)):
@@ -153,8 +203,6 @@ def store(
     folder = runs.folder_of(study, manifest)
     if not folder.exists():  # it does if the last controller died between these lines
         runs.write(study, manifest, done.files)
-    entry.forget(study)
-    sites.release(entry)
     for caution in unwatched([manifest]):
         sites[SERVER].once(caution, partial(say, caution))
     if fault:
@@ -225,22 +273,50 @@ def foresee(series: Series, sides: dict[str, Side]) -> Provenance:
     return {k: v for k, v in provenance.of_pair(drafts).items() if not k.endswith(" timed")}
 
 
-def measure_pair(
-    study: Study, series: Series, sides: dict[str, Side], number: int, lap: Callable[[], float]
-) -> Provenance:
-    """Run both sides back to back in random order. Raise `BadRun` if a run fails.
+@dataclass(frozen=True)
+class Member:
+    """A case that is to get its pair of this `number`."""
 
-    `lap` gives the seconds spent since it was last called. Each run records those before its end.
+    series: Series
+    sides: dict[str, Side]
+    number: int
+
+
+def _join(members: list[Member], name: str) -> Side:
+    """Give the side that runs all members."""
+    side = members[0].sides[name]
+    if not side.job.shared:
+        return side
+    pieces = [shared.piece for member in members if (shared := member.sides[name].job.shared)]
+    return replace(side, job=side.job.shared.join(pieces))
+
+
+def measure_pair(
+    study: Study, members: list[Member], lap: Callable[[], float]
+) -> dict[str, Provenance | BadRun]:
+    """Run both sides back to back in random order, for one case or for several that share a run.
+
+    Give, by key, what produced a case's pair, or why it failed. A case has neither if another's
+    failure cut its run short. `lap` gives the seconds spent since it was last called.
     """
+    series, sides = members[0].series, members[0].sides
     order = random.SystemRandom().sample(list(sides), len(sides))
     pair_id = f"{datetime.now(UTC):%Y%m%dT%H%M%S.%fZ}-{secrets.token_hex(2)}"
-    pair = {"id": pair_id, "number": number, "sides": order, "alone": series.alone}
-    follows, manifests = None, []
+    pair = {"id": pair_id, "number": members[0].number, "sides": order, "alone": series.alone}
+    follows, results = None, dict[str, Provenance | BadRun]()
+    manifests: dict[str, list[dict[str, Any]]] = defaultdict(list)
     for name in order:
-        side = sides[name]
+        side = _join(members, name)
         # However long a large database takes to restore, that does not part a pair.
         resetting = side.reset()
-        entry = _entry(series, name, side, pair, follows and follows + resetting)
+        entry = _entry(members[0].series, name, side, pair, follows and follows + resetting)
+        if side.job is not members[0].sides[name].job:
+            own = [
+                {"parameters": one.series.case, "series": one.series.key}
+                | {"pair": pair | {"number": one.number}}
+                for one in members
+            ]
+            entry = replace(entry, members=own)
         # One look after the last run covers all that ran on the same hosts.
         if name == order[-1] or side.sites != sides[order[-1]].sites:
             entry = replace(entry, watched=side.sites.signatures())
@@ -254,10 +330,17 @@ def measure_pair(
             raise
         collected = time.monotonic()
         entry = replace(entry, draft=entry.draft | {"spent_seconds": round(lap(), 3)})
-        manifests.append(store(study, series.experiment, entry, side.sites, done))
+        for key, outcome in store(study, series.experiment, entry, side.sites, done).items():
+            if isinstance(outcome, BadRun):
+                results[key] = outcome
+            else:
+                manifests[key].append(outcome)
+        if not (members := [member for member in members if member.series.key in manifests]):
+            break
         # Nor does the time that we took to check the first run.
         follows = done.finished + time.monotonic() - collected
-    return provenance.of_pair(manifests)
+    whole = (key for key, both in manifests.items() if len(both) == len(order))
+    return results | {key: provenance.of_pair(manifests[key]) for key in whole}
 
 
 def _cancel(study: Study, experiment: Experiment, entry: Entry, sites: Sites) -> None:
@@ -268,7 +351,7 @@ def _cancel(study: Study, experiment: Experiment, entry: Entry, sites: Sites) ->
             done = sites.finish(entry, main)
         if done:
             store(study, experiment, entry, sites, done)
-    except (HostError, BadRun):
+    except HostError:
         return
     entry.forget(study)
     sites.release(entry)

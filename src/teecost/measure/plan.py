@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from teecost.config import automatic
@@ -95,7 +96,7 @@ class Series:
     def refusal(self) -> str | None:
         return self.experiment.refusal(self.case, self.comparison.target.kind)
 
-    @property
+    @cached_property
     def key(self) -> str:
         """Names what is measured. Stored campaigns resume by it, so it must never change."""
         experiment = [self.experiment.name, self.experiment.revision, self.scale, self.case]

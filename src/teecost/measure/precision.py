@@ -31,6 +31,8 @@ def reached(series: Series, pairs: list[list[Run]]) -> bool:
     """Whether every quantity of the case is settled. True if no precision is asked for."""
     if series.precision is None or series.alone:
         return True
+    if len(pairs) < FEWEST:
+        return False
     logs: dict[str, list[float]] = defaultdict(list)
     for pair in pairs:
         sides = {

@@ -189,6 +189,8 @@ class Side:
             if status := self._await(role, server, folder, entry.limit):
                 silent = {role: server.patience or 0} if status == jobs.SILENT else {}
                 done = self.sites.finish(entry, None, silent)
+                if done and silent and server.if_silent:
+                    done = replace(done, elsewhere=f"{done.elsewhere}. {server.if_silent}")
                 break
         else:
             done = self.sites.finish(entry, self._attend_counting(entry, main))

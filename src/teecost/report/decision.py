@@ -75,12 +75,19 @@ def _parts(table: pd.DataFrame) -> pd.DataFrame:
     return rows.assign(name=names.mask(is_shared, names + " (" + rows["experiment"] + ")"))
 
 
+def _name_mechanisms(campaign: Campaign) -> list[str]:
+    targets = {
+        side["target"]["name"]: TARGETS.get(side["target"]["kind"]) for side in campaign.sides
+    }
+    return [name for name, target in targets.items() if target and target.part_of]
+
+
 def _setting(campaign: Campaign) -> Iterator[str]:
     """Say what was measured, on which machines, and when."""
     own = [side for side in campaign.sides if is_own(side["experiment"])]
     tools = [side["tools"] or {} for side in own or campaign.sides]
     programs = [f"{TITLES.get(key)} {one[key]}" for one in tools for key in ENGINES if key in one]
-    programs += [one["version"] for one in tools if "version" in one]
+    programs += campaign.inventory("service").versions
     facts = list(dict.fromkeys(programs))
     if size := max((side["data_bytes"] or 0 for side in own), default=0):
         facts.append(
@@ -97,28 +104,27 @@ def _setting(campaign: Campaign) -> Iterator[str]:
         yield f"Measured {'on' if len(days) == 1 else 'from'} {' to '.join(days)}."
 
 
-def _rank(
+def _rankings(
     campaign: Campaign, table: pd.DataFrame, loads: list[Capacity]
-) -> tuple[str, list[Offer]]:
-    """Rank the targets by one workload: a load if there is one, else the one that most have."""
-    if loads:
-        place = Counter((load.experiment, load.label) for load in loads).most_common(1)[0][0]
-        own = {load.comparison: load for load in loads if (load.experiment, load.label) == place}
-        rows = table[table["leads"] & table["ratio"].notna()].sort_values("clients")
-        rows = rows[(rows["experiment"] == place[0]) & (rows["label"] == place[1])]
-        name, rows = (
-            place[1].replace(ALL_SCRIPTS, "your transactions"),
-            rows.groupby("comparison").tail(1),
-        )
-    else:
-        totals, own = table[table["level"] == WORKLOAD], {}
-        if totals.empty:
-            return "", []
-        counts = Counter(zip(totals["experiment"], totals["engine"], strict=True))
-        place = max(counts, key=lambda workload: (is_own(workload[0]), counts[workload]))
-        rows = totals[(totals["experiment"] == place[0]) & (totals["engine"] == place[1])]
-        name = SUBJECTS.get(place[0], place[0])
-    return name, offers(campaign, [row for _, row in rows.iterrows()], own)
+) -> Iterator[tuple[str, list[Offer]]]:
+    """Rank the targets under each load or, without one, by the workload that most of them have."""
+    leading = table[table["leads"] & table["ratio"].notna()].sort_values("clients")
+    for experiment, label in dict.fromkeys((load.experiment, load.label) for load in loads):
+        own = {
+            one.comparison: one
+            for one in loads
+            if (one.experiment, one.label) == (experiment, label)
+        }
+        rows = leading[(leading["experiment"] == experiment) & (leading["label"] == label)]
+        largest = [row for _, row in rows.groupby("comparison").tail(1).iterrows()]
+        yield label.replace(ALL_SCRIPTS, "your transactions"), offers(campaign, largest, own)
+    if not loads and len(totals := table[table["level"] == WORKLOAD]):
+        names = totals["experiment"] + " " + totals["service"]
+        counts = Counter(zip(totals["experiment"], names + totals["engine"], strict=True))
+        experiment, name = max(counts, key=lambda workload: (is_own(workload[0]), counts[workload]))
+        own_rows = [row for _, row in totals[names + totals["engine"] == name].iterrows()]
+        title = own_rows[0]["service"] or SUBJECTS.get(experiment, experiment)
+        yield title, offers(campaign, own_rows, {})
 
 
 def write(campaign: Campaign) -> None:
@@ -140,7 +146,7 @@ def write(campaign: Campaign) -> None:
     rising = table[(table["experiment"] == "service") & table["clients"].notna()]
     mix = mix if len(mix) or rising.empty else rising[rising["label"] == rising["label"].iloc[0]]
     lines, loads = latencies.list_lines(campaign, table), list(capacities(campaign))
-    ranked, ranking = _rank(campaign, table, loads)
+    rankings = list(_rankings(campaign, table, loads))
     used = {key for line in lines[:MOST_LINES] for key in line.cells}
     templates.write(
         campaign.study.figures / "summary.html",
@@ -154,14 +160,14 @@ def write(campaign: Campaign) -> None:
         bars=Markup(charts.overheads(parts)) if len(parts) else None,
         curve=Markup(charts.load_curve(mix)),
         capacities=[describe_capacity(campaign, load) for load in loads],
-        ranked=ranked,
-        ranking=ranking,
-        priced=any(offer.month for offer in ranking),
+        rankings=rankings,
+        priced=any(offer.month for _, ranking in rankings for offer in ranking),
         cannot={kind: target.cannot for kind, target in TARGETS.items()},
         advice=list(advise(campaign)),
         plans=[plan for name in campaign.experiments for plan in campaign.inventory(name).plans],
         problems=describe(campaign.problems),
         evidence=list(_evidence(campaign)),
+        mechanisms=_name_mechanisms(campaign),
         spell=spell,
         percent=percent,
     )

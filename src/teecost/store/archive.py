@@ -1,10 +1,12 @@
 """A campaign as one file. docs/data.md describes the format."""
 
 import json
+import os
 import re
 import shutil
 import tempfile
-from collections.abc import Callable, Iterable
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -20,6 +22,8 @@ from teecost.study import RUN, Study
 
 FORMAT = 1
 INDEX = "teecost-archive.json"
+# The bytes that may wait in memory for the other files of their runs.
+MOST_WAITING = 1 << 30
 _CAMPAIGN = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
 _MEMBER = re.compile(r"runs(/\w[\w.+-]{0,199}){4}", re.ASCII)
 _REPORT = re.compile(rf"runs/{re.escape(batches.FOLDER)}/[0-9a-f]{{16}}\.json")
@@ -108,52 +112,76 @@ def _index(name: str, data: bytes) -> tuple[str, dict[str, str]]:
     raise Refused(f"it does not start with a whole {INDEX}. `teecost export` writes archives")
 
 
-def _extract(path: Path, stage: Path) -> Path:
-    """The campaign's folder, below `stage`."""
+def _checked_members(path: Path) -> tuple[str, Iterator[tuple[str, dict[str, bytes]]]]:
+    """Give the archive's campaign, and each folder with its files once all of those have come."""
     members = tarball.read(path)
     campaign, sums = _index(*next(members, ("", b"")))
-    for name, data in members:
-        if not (_MEMBER.fullmatch(name) or _REPORT.fullmatch(name)) or name not in sums:
-            raise Refused(f"{name!r} is no file of a run, is not in its index, or comes twice")
-        if digest(data) != sums.pop(name):
-            raise Refused(f"{name} does not match its checksum. Copy the archive again")
-        file = stage / campaign / name.removeprefix("runs/")
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_bytes(data)
-    if sums:
-        raise Refused(f"it lacks {min(sums)!r}. Copy the archive again")
-    return stage / campaign
+
+    def folders() -> Iterator[tuple[str, dict[str, bytes]]]:
+        counts = Counter(name.rpartition("/")[0] for name in sums)
+        waiting, held = defaultdict[str, dict[str, bytes]](dict), 0
+        for name, data in members:
+            if not (_MEMBER.fullmatch(name) or _REPORT.fullmatch(name)) or name not in sums:
+                raise Refused(f"{name!r} is no file of a run, is not in its index, or comes twice")
+            if digest(data) != sums.pop(name):
+                raise Refused(f"{name} does not match its checksum. Copy the archive again")
+            if (held := held + len(data)) > MOST_WAITING:
+                raise Refused("its runs are too large, or their files are not in order")
+            folder, _, file = name.rpartition("/")
+            waiting[folder][file] = data
+            if len(waiting[folder]) == counts[folder]:
+                held -= sum(map(len, waiting[folder].values()))
+                yield folder.removeprefix("runs/"), waiting.pop(folder)
+        if sums:
+            raise Refused(f"it lacks {min(sums)!r}. Copy the archive again")
+
+    return campaign, folders()
 
 
-def _adopt(study: Study, folder: Path, campaign: str) -> Path:
-    """Checks an extracted run, and moves it into a campaign of `study`."""
-    place = "/".join(folder.parts[-3:])
+def _adopt(study: Study, place: str, files: dict[str, bytes], exported: str, campaign: str) -> str:
+    """Check a run of the campaign `exported`, and make it one of `campaign`. Give its new place."""
     try:
-        # `runs.read` opens whatever these name.
-        names = set(json.loads((folder / runs.MANIFEST).read_bytes())["checksums"])
-        if names | {runs.MANIFEST} != {file.name for file in folder.iterdir()}:
+        manifest = json.loads(files[runs.MANIFEST])
+        if {*manifest["checksums"], runs.MANIFEST} != files.keys():
             raise Refused(f"the files of the run {place} are not those that its manifest lists")
-        if isinstance(run := runs.read(folder), runs.Damage):
-            raise Refused(f"the run {place} is damaged: {run.cause}")
-        manifest = run.manifest
+        if cause := runs.find_damage(
+            manifest, exported, (runs.FORMAT,), lambda n: digest(files[n])
+        ):
+            raise Refused(f"the run {place} is damaged: {cause}")
         target = manifest["target"]["name"]  # these become paths in data/derived
         parts = (manifest["scale"], manifest["comparison"], target)
         if _place(manifest) != place or any("/" in one or one in ("", "..") for one in parts):
             raise Refused(f"the manifest of the run {place} names another folder")
+        run = runs.Run(study.raw, manifest, files["stdout"].decode(errors="replace"))
         if manifest["status"] == "ok" and manifest["experiment"] in EXPERIMENTS:
-            rows_of(Study(folder.parents[3]), run, pair=1)
-        kept = manifest | {"anonymised": dict(manifest["anonymised"])}
+            rows_of(study, run, pair=1)
+        dict(manifest["anonymised"])
     except Refused:
         raise
     except Exception as error:  # a stranger's manifest can be wrong in any way
         raise Refused(f"this teecost cannot read the run {place} ({error!r})") from None
-    if campaign != manifest["campaign"]:
+    if campaign != exported:
         # Pairs are joined by series, so that of a second copy has to differ.
-        kept |= {"campaign": campaign, "series": digest([campaign, manifest["series"]])[:12]}
-    own = runs.folder_of(study, kept)
-    own.parent.mkdir(parents=True, exist_ok=True)
-    (folder / runs.MANIFEST).write_bytes(_encoded(_sealed(kept)))
-    return folder.rename(own)
+        manifest |= {"campaign": campaign, "series": digest([campaign, manifest["series"]])[:12]}
+        files[runs.MANIFEST] = json.dumps(_sealed(manifest)).encode()
+    return _place(manifest)
+
+
+def _extract(path: Path, stage: Study, campaign: str | None) -> tuple[str, int]:
+    """Write an archive's runs into `stage`. Give their campaign and their number."""
+    exported, folders = _checked_members(path)
+    campaign, count = campaign or exported, 0
+    for place, files in folders:
+        if place != batches.FOLDER:
+            place, count = _adopt(stage, place, files, exported, campaign), count + 1
+        folder = f"{stage.raw}/{campaign}/{place}"
+        os.makedirs(folder)  # noqa: PTH103 (a Path costs more than the call)
+        for name, data in files.items():
+            with open(f"{folder}/{name}", "wb") as file:  # noqa: PTH123
+                file.write(data)
+    if not count:
+        raise Refused("it has no run")
+    return campaign, count
 
 
 def unpack(study: Study, path: Path | str, campaign: str | None = None) -> Unpacked:
@@ -172,13 +200,7 @@ def unpack(study: Study, path: Path | str, campaign: str | None = None) -> Unpac
         ):
             for left in set(study.raw.glob(".unpacking-*")) - {Path(name)}:
                 shutil.rmtree(left)  # an import that was killed
-            source, stage = _extract(Path(path), Path(name, "in")), Study(Path(name))
-            campaign = campaign or source.name
-            count = len([_adopt(stage, one, campaign) for one in sorted(source.glob("*/*/*"))])
-            if not count:
-                raise Refused("it has no run")
-            if (source / batches.FOLDER).exists():
-                (source / batches.FOLDER).rename(stage.raw / campaign / batches.FOLDER)
+            campaign, count = _extract(Path(path), stage := Study(Path(name)), campaign)
             if not (study.raw / campaign).exists():
                 (stage.raw / campaign).rename(study.raw / campaign)
                 return Unpacked(campaign, count, new=True)

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -100,24 +100,32 @@ def keep(folder: Path, manifest: dict[str, Any], files: dict[str, bytes]) -> Pat
     return folder
 
 
+def find_damage(
+    manifest: dict[str, Any],
+    campaign: str,
+    formats: tuple[int, ...],
+    checksum: Callable[[str], str],
+) -> str | None:
+    """Say how a manifest and its files differ from what `keep` was given, if they do."""
+    if manifest["format"] not in formats:
+        return f"it has format {manifest['format']}; update teecost to read it"
+    stated = manifest["manifest_checksum"]
+    if stated != digest({k: v for k, v in manifest.items() if k != "manifest_checksum"}):
+        return f"{MANIFEST} does not match its checksum"
+    if (own := manifest["campaign"]) != campaign:
+        return f"it belongs to the campaign '{own}'; its folder needs that name"
+    wrong = (name for name, kept in manifest["checksums"].items() if checksum(name) != kept)
+    return next((f"{name} does not match its checksum" for name in wrong), None)
+
+
 def verified(folder: Path, campaign: str, formats: tuple[int, ...]) -> dict[str, Any] | Damage:
     """Give the manifest, if it and the files are those that `keep` was given."""
-    name = MANIFEST
     try:
-        manifest = json.loads((folder / name).read_bytes())
-        if manifest["format"] not in formats:
-            return Damage(folder, f"it has format {manifest['format']}; update teecost to read it")
-        stated = manifest["manifest_checksum"]
-        if stated != digest({k: v for k, v in manifest.items() if k != "manifest_checksum"}):
-            return Damage(folder, f"{name} does not match its checksum")
-        if (own := manifest["campaign"]) != campaign:
-            return Damage(folder, f"it belongs to the campaign '{own}'; its folder needs that name")
-        for name, checksum in manifest["checksums"].items():
-            if file_digest(folder / name) != checksum:
-                return Damage(folder, f"{name} does not match its checksum")
-        return dict(manifest)
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+        cause = find_damage(manifest, campaign, formats, lambda name: file_digest(folder / name))
+        return Damage(folder, cause) if cause else dict(manifest)
     except OSError as error:
-        return Damage(folder, f"{name}: {error.strerror}")
+        return Damage(folder, f"{Path(error.filename or MANIFEST).name}: {error.strerror}")
     except (ValueError, KeyError, TypeError):
         return Damage(folder, f"{MANIFEST} is not a whole manifest")
 

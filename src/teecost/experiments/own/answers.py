@@ -38,7 +38,9 @@ def difference(ours: list[Table], theirs: list[Table]) -> str | None:
             return f"{len(one) - 1} rows against {len(other) - 1}"
         for row, twin in zip(_sorted(one), _sorted(other), strict=True):
             if len(row) != len(twin) or not all(map(_same, row, twin)):
-                return f"{','.join(row)[:100]!r} against {','.join(twin)[:100]!r}"
+                # The rows are the user's data, and this message goes onto pages that are passed on.
+                column = [*map(_same, row, twin), False].index(False) + 1
+                return f"in column {column}; the runs' output has both answers"
     return None
 
 

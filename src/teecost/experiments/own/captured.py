@@ -20,7 +20,8 @@ MOST_KEPT = 100 << 20
 BESIDE_EACH = 60
 # A string, a number, a parameter, a comment, or something quoted in another way.
 PIECE = re.compile(
-    r"""((?<![\w&])'[^']*(?:''[^']*)*' | (?<![\w$.])\d+(?:\.\d*)?(?:[eE][-+]?\d+)?(?![\w.]) | \$\d+
+    r"""((?<![\w&])'[^']*(?:''[^']*)*' | \$\d+
+    | (?:(?<![\w$.]) | (?<=[=<>(,])- | (?<=[=<>(,][ ])-) \d+(?:\.\d*)?(?:[eE][-+]?\d+)?(?![\w.])
     | --[^\n]* | /\*.*?\*/ | "[^"]*" | (?<!\w)[eE]'(?:[^'\\]|\\.|'')*' | '[^']*'
     | \$\$.*?\$\$)""",
     re.VERBOSE | re.DOTALL,
@@ -36,7 +37,13 @@ BETWEEN_POSITIONS = re.compile(r"[\w\s.]*,\s*")
 IN_A_LIST = re.compile(
     r"\b(?:order|group) by\b(?:(?!\b(?:limit|offset|fetch|having|for)\b)[^()])*,\s*\Z", re.I
 )
+VOLATILE = re.compile(
+    r"\b(returning|current_time\w*|localtime\w*|(now|random|\w+_timestamp|\w*uuid\w*|pg_\w+)\s*\()",
+    re.I,
+)
 STRING, NUMBER = "\0s", "\0n"
+# pg_stat_statements keeps one element of a list, and writes this for the others.
+CUT_LIST = "/*, ... */"
 Values = list[str | None]
 
 
@@ -50,6 +57,11 @@ class Query:
     # Of the calls that had all of their values: how many, and a sample. Each is an SQL literal.
     complete: int = 0
     sample: list[list[str]] = field(default_factory=list)
+
+    @property
+    def varies(self) -> bool:
+        """Whether its answer may differ from run to run."""
+        return bool(VOLATILE.search(" ".join(self.pieces[::2])))
 
     @property
     def can_run(self) -> bool:
@@ -74,6 +86,15 @@ class Query:
         return text, len(columns), list(map(list, zip(*columns.values(), strict=True)))
 
 
+def _mark(before: str, text: str) -> str:
+    """Give what stands for a piece in its query's form. `before` is the text that leads up to it."""
+    if text[0] == "'":
+        return text if before[-1:].isalpha() else STRING
+    if text[:2] in ("--", "/*"):
+        return text if text == CUT_LIST else " "
+    return NUMBER if text[0] in "-0123456789" else text
+
+
 def _holds_a_value(mark: str) -> bool:
     return mark[0] == "\0" or (mark[0] == "$" and mark[1] != "$")
 
@@ -89,6 +110,7 @@ def _unquoted(literal: str) -> str | None:
 
 
 def _type(numbers: list[str]) -> str:
+    numbers = [number.removeprefix("-") for number in numbers]
     if not all(number.isdigit() and len(number) < 19 for number in numbers):
         return "numeric"
     return "int" if max(map(int, numbers), default=0) < 1 << 31 else "bigint"
@@ -134,16 +156,7 @@ class Workload:
         is_too_long = len(call.sql) > MOST_CHARACTERS or "\0" in call.sql
         pieces = PIECE.split(call.sql[:99] if is_too_long else call.sql.strip())
         literals = pieces[1::2]
-        marks = [
-            STRING
-            if text[0] == "'" and not before[-1:].isalpha()
-            else NUMBER
-            if text[0].isdigit()
-            else " "
-            if text[0] in "-/"
-            else text
-            for before, text in zip(pieces[::2], literals, strict=False)
-        ]
+        marks = list(map(_mark, pieces[::2], literals))
         if (positions := self._find_positions(tuple(pieces[::2]), marks)) is None:
             self.others += max(0, call.times)
             return

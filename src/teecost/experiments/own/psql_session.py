@@ -52,13 +52,13 @@ def _timed(query: Query) -> str:
     return read_only.for_psql(query.text, lambda part: f"\\timing on\n{part.text};\n\\timing off")
 
 
-def _assign(values: Values) -> str:
+def assign(values: Values) -> str:
     escapes = str.maketrans({"\\": "\\\\", "'": "''", "\n": "\\n", "\r": "\\r"})
     return "".join(f"\\set {name} '{text.translate(escapes)}'\n" for name, text in values.items())
 
 
 def _execution(values: Values) -> str:
-    return f"{_assign(values)}\\i query.sql\n\\timing off\n{TIDY}"
+    return f"{assign(values)}\\i query.sql\n\\timing off\n{TIDY}"
 
 
 def _writing(name: str, text: str) -> str:
@@ -78,7 +78,7 @@ def trial_script(client: Client, query: Query) -> str:
 \\set VERBOSITY verbose
 \\o /dev/null
 select {NEXT_ID} as teecost_before \\gset
-{_assign(query.sets[0])}\\set ECHO queries
+{assign(query.sets[0])}\\set ECHO queries
 {once}{once}select {NEXT_ID} > :teecost_before as teecost_wrote \\gset
 \\echo :teecost_wrote
 """
@@ -191,7 +191,7 @@ def outcome(stdout: str) -> Outcome:
         each, rest = divmod(len(statements), header["executions"])
         starts = range(0, len(statements), each) if each and not rest else ()
         executions += [sum(statements[start : start + each]) for start in starts]
-    passes = 1 + header["loops"] * len(totals[1:])
+    passes = header.get("passes") or 1 + header["loops"] * len(totals[1:])
     return Outcome(times, bool(header["warm"]), passes, plans, executions)
 
 

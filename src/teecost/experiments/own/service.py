@@ -38,6 +38,7 @@ FIRST_PORT, BLOCK = 26500, 3
 STARTUP = "10s"
 # Servers are often in a folder that only root has on its PATH.
 WITH_SBIN = 'export PATH="$PATH:/usr/local/sbin:/usr/sbin:/sbin"\n'
+SILENT = "It has to listen on $HOST and $PORT, here {}:{}. If it is slow to start, raise `startup`"
 DETACHED = "its command ended with status 0. Keep the server in the foreground"
 SERVICE = {
     "description": "settings such as `{server: CMD, client: CMD, format: wrk}`",
@@ -235,7 +236,8 @@ class Service(links.ClientExperiment):
             listen = " && ".join(join(listening(each)) for each in range(port, own_port + 1))
             ready = _with_variables(service.get("ready", listen), reached, port, {})
             patience = max(1, round(amount(service.get("startup", STARTUP))))
-            return Server(command, ["/bin/sh", "-ec", ready], own_port, work, patience=patience)
+            server = Server(command, ["/bin/sh", "-ec", ready], own_port, work, patience=patience)
+            return replace(server, if_silent=SILENT.format(address, own_port))
 
         server = hosts.target.serve(home, reached, port, make)
         kept, for_client = self._set_up(home, case, work, setups[0]), self._provide(outside)
@@ -268,6 +270,9 @@ class Service(links.ClientExperiment):
 
     def check(self, study: Study, case: Case, stdout: str) -> None:
         service_output.check(stdout)
+
+    def explain(self, case: Case, reason: str) -> str:
+        return f"'{case['service']}' {reason}"
 
     def count_work(self, case: Case, stdout: str) -> float:
         """A client may stop after a time or after a count, so go by its rate and its duration."""

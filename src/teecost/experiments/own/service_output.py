@@ -62,7 +62,8 @@ def _require_no_error(service: dict[str, Any], output: str) -> None:
 
 def _of_a_tool(service: dict[str, Any], output: str) -> list[Sample]:
     tool = service["format"]
-    samples = reading.samples(tool, output) + PERCENTILES.get(tool, lambda text: [])(output)
+    advice = "give the service `metrics` in place of its `format`"
+    samples = reading.samples(tool, output, advice) + PERCENTILES.get(tool, lambda text: [])(output)
     for errors in (sample.values[0] for sample in samples if sample.metric == "errors"):
         if errors and not service.get("allow_errors"):
             raise BadRun(

@@ -1,12 +1,12 @@
 """The user's queries, on one node of an engine or on servers that already run.
 
-Each run starts one node, with the client beside it. The engine first says, in a read-only session,
-whether a file writes. One that only reads runs once to warm up, and then three times, of which the
-median counts; a short one is looped for about 20 ms each time. One that writes runs once, with cold
-buffers, on a fresh copy of the database. The column `warm` says which. Times are the client's, and
-include the transfer of the rows. After the timing, PostgreSQL and DuckDB give the `plan` for the
-first values, and PostgreSQL `buffers_hit` and `buffers_read`. The summary shows plans that differ
-between the sides.
+Each run starts one node, with the client beside it. On PostgreSQL, short queries share theirs. The
+engine first says, in a read-only session, whether a file writes. One that only reads runs once to
+warm up, and then three times, of which the median counts; a short one is looped each time. One that
+writes runs once, with cold buffers, on a fresh copy of the database. The column `warm` says which.
+Times are the client's, and include the transfer of the rows. After the timing, PostgreSQL and
+DuckDB give the `plan` for the first values, and PostgreSQL `buffers_hit` and `buffers_read`. The
+summary shows plans that differ between the sides.
 """
 
 import hashlib
@@ -18,6 +18,7 @@ from types import ModuleType
 from typing import Any
 
 from teecost.config.model import Scale
+from teecost.engines import ENGINES
 from teecost.engines.base import PRIVATE
 from teecost.engines.engine import Engine
 from teecost.errors import ConfigError, TeecostError, suggest
@@ -31,13 +32,14 @@ from teecost.experiments.own import (
     parameters,
     psql_session,
     read_only,
+    shared_session,
     sql_files,
     statement_session,
 )
 from teecost.experiments.own.database import POSTGRES
 from teecost.experiments.own.session import Query, Trial
 from teecost.files import digest
-from teecost.hosts.job import Job
+from teecost.hosts.job import Job, Shared
 from teecost.study import Study
 
 NAMES = {
@@ -116,7 +118,8 @@ class Sql(database.OwnDatabase):
         for name, text in queries.items() if database.is_guarded(given) else ():
             if write := read_only.find_write(text):
                 raise ConfigError(f"the query '{name}' may write by {write}. {database.READ_ONLY}")
-        return given | {"queries": queries, "parameters": sets}
+        identity = digest([queries, sets, given["recipes"], given.get("writing")])
+        return given | {"queries": queries, "parameters": sets, "identity": identity}
 
     def workloads(self, engine: Engine, scale: Scale) -> list[Case]:
         if not (settings := self.settings):
@@ -182,8 +185,55 @@ class Sql(database.OwnDatabase):
 
         return client.site.once(("trial", engine, query.mark, client.database), execute)
 
+    def _try_short_ones(self, hosts: Hosts, case: Case) -> dict[str, Trial]:
+        """Try all queries that may share a session at once. Give the trials of those that do."""
+        nodes = self.cluster(hosts, case, PRIVATE, self._server(POSTGRES))
+        client = nodes.client
+
+        def execute() -> dict[str, Trial]:
+            cases = self.workloads(ENGINES[POSTGRES], "quick")
+            queries = [
+                replace(query, guarded=self.is_running)
+                for own in cases
+                if self.settings["parameters"].get(own["query"]) != []
+                and own["query"] not in self.settings.get("writing", ())
+                and shared_session.may_share(query := self._query(own))
+            ]
+            if len(queries) < 2:
+                return {}
+            script = self.session_settings + shared_session.trials_script(client, queries)
+            done = client.site.execute(nodes.job(script, {}, False), None, 60 + len(queries))
+            trials = shared_session.read_trials(
+                queries, done.files["stdout"].decode(errors="replace")
+            )
+            return {
+                query.name: trial
+                for query in queries
+                if (trial := trials.get(query.name)) and shared_session.is_short(query, trial)
+            }
+
+        return client.site.once(("short ones", self.settings["identity"], client.database), execute)
+
+    def _short(self, hosts: Hosts, case: Case, query: Query, trial: Trial) -> Job:
+        """Give the job of a short query by itself, which can be joined with those of others."""
+        venue = venue_of(hosts.target, case)
+        nodes = self.cluster(hosts, case, PRIVATE, self._server(POSTGRES), venue)
+
+        def join(pieces: list[str]) -> Job:
+            script = self.session_settings + shared_session.run_script(nodes.client, pieces)
+            job = replace(nodes.job(script, {"buffers": "warm"}, False), time_limit=self.time_limit)
+            return self.completed(job, hosts, case, needs_rows=True)
+
+        piece = shared_session.piece(nodes.client, query, trial)
+        return replace(join([piece]), shared=Shared(piece, join))
+
+    def split(self, stdout: str) -> list[str]:
+        return shared_session.split(stdout)
+
     def prepare_roles(self, hosts: Hosts, case: Case) -> Job:
         engine, query = case["engine"], self._query(case)
+        if engine == POSTGRES and (short := self._try_short_ones(hosts, case).get(query.name)):
+            return self._short(hosts, case, query, short)
         trial = self._try(hosts, case, query)
         if query.name in self.settings.get("writing", ()):
             trial = Trial(True, statements=trial.statements)

@@ -216,6 +216,10 @@ done
             files = [f"--file={number}.guarded@{weights[number]}" for number in readers]
             # A script that writes only now and then fails here, which just ends the warm-up.
             reading = join(lasting(self._warm_up(case), 1, files))
+            # pgbench counts in whole seconds, and a short run needs less than one.
+            reading = (
+                f"timeout {case['seconds'] / 10} {reading}" if case["seconds"] < 10 else reading
+            )
             warm_up.append(f"{READ_ONLY_SESSION} {reading} >output/warm-up.log 2>&1 || true")
         if self.is_guarded:
             tools["pgbench"] += ", guarded"

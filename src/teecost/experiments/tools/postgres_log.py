@@ -8,7 +8,7 @@ import gzip
 import json
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, dropwhile, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,6 +23,8 @@ SEVERITY = re.compile(r"\b([A-Z]{3,9}\d?):  (?:[0-9A-Z]{5}: )?")
 # In a line's prefix, as Debian's `%u@%d` or pgBadger's `db=%d` writes it.
 DATABASE = re.compile(r"\bdb=([^,\s]+)|\S@([^\s:]+)")
 CSV_ENTRY = re.compile(r'"?\d{4}-\d\d-\d\d \d\d:\d\d:\d\d[^,\s]* [^,\s]+,')
+# So many lines may stand above the header of a spreadsheet.
+TITLE_LINES = 3
 # The columns of csvlog.
 DBNAME, LEVEL, MESSAGE, DETAIL, STATEMENT = 2, 11, 13, 14, 19
 
@@ -92,12 +94,22 @@ def _calls(entries: Iterable[Entry]) -> Iterator[Call]:
             yield Call(entry.database, entry.message[start.end() :], values)
 
 
+def _is_header(line: str) -> bool:
+    return {"query", "calls"} <= set(re.split(r'[,;\t"\s]+', line.lower())) and ":" not in line
+
+
 def _of_statistics(header: str, lines: Iterable[str]) -> Iterator[Call]:
-    separator = max(",;\t", key=header.count)
-    for row in csv.DictReader(chain([header.lower()], lines), delimiter=separator):
-        if row["query"] and row["calls"]:
+    rows = csv.reader(
+        chain([header], lines), delimiter=max(",;\t", key=header.count), skipinitialspace=True
+    )
+    names = [name.strip().lower() for name in next(rows)]
+    for row in (dict(zip(names, cells, strict=False)) for cells in rows):
+        if row.get("query") and (calls := row.get("calls", "").strip()):
+            # A spreadsheet may have added separators between the thousands, or a decimal place.
+            if not (count := re.fullmatch(r"(\d+(?:\W\d{3})*)(?:[.,]0)?", calls)):
+                raise ValueError(f"line {rows.line_num} has '{calls[:20]}' as its calls")
             database = row.get("datname") or row.get("dbid") or ""
-            yield Call(database, row["query"], {}, int(row["calls"]))
+            yield Call(database, row["query"], {}, int(re.sub(r"\W", "", count[1])))
 
 
 def read(path: Path) -> Iterator[Call]:
@@ -105,11 +117,13 @@ def read(path: Path) -> Iterator[Call]:
     opener = gzip.open if path.suffix == ".gz" else open
     try:
         with opener(path, "rt", encoding="utf-8-sig", errors="replace", newline="\n") as file:
-            first = next((line for line in file if line.strip()), "\n")
-            if {"query", "calls"} <= set(
-                re.split(r'[,;\t"\s]+', first.lower())
-            ) and ":" not in first:
-                yield from _of_statistics(first, file)
+            start = list(islice(dropwhile(str.isspace, file), TITLE_LINES + 1)) or ["\n"]
+            first, lines = start[0], chain(start, file)
+            if first.count("\r") > 1 and "\n" not in first:
+                raise ValueError("its lines end in a carriage return alone")
+            is_log = first[0] == "{" or CSV_ENTRY.match(first) or SEVERITY.search(first)
+            if any(map(_is_header, start)) and not is_log:
+                yield from _of_statistics(next(filter(_is_header, lines)), lines)
             else:
                 form = (
                     _of_json
@@ -118,7 +132,7 @@ def read(path: Path) -> Iterator[Call]:
                     if CSV_ENTRY.match(first)
                     else _of_plain
                 )
-                yield from _calls(form(chain([first], file)))
+                yield from _calls(form(lines))
     except OSError as error:
         raise TeecostError(f"cannot read {path}: {error.strerror or error}.") from None
     except (ValueError, KeyError, AttributeError, EOFError, csv.Error) as error:

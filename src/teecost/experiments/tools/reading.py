@@ -106,7 +106,7 @@ def _lacks_only_a_newline(tool: str, text: str) -> bool:
     return False
 
 
-def samples(tool: str, text: str) -> list[Sample]:
+def samples(tool: str, text: str, advice: str = MAKE_A_CSV) -> list[Sample]:
     """Raises `BadRun` unless the text is that of a whole run, in a form that we read."""
     if not text.strip():
         raise BadRun("it is empty. The tool may have written its output to standard error")
@@ -122,12 +122,11 @@ def samples(tool: str, text: str) -> list[Sample]:
         if seen and tool not in seen:
             raise NotRead(f"it looks like the output of {seen[0]}. Read it as that") from None
         if isinstance(error, NotRead):
-            raise NotRead(f"{cause}. You can also {MAKE_A_CSV}") from None
+            raise NotRead(f"{cause}. You can also {advice}") from None
         if seen:
             raise
         raise BadRun(
-            f"{cause}. If the run ended well, this is a form that teecost does not read: "
-            + MAKE_A_CSV
+            f"{cause}. If the run ended well, this is a form that teecost does not read: " + advice
         ) from None
 
 

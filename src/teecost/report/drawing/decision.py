@@ -68,6 +68,8 @@ def load_curve(totals: pd.DataFrame) -> str:
     )
     if "throughput" not in table or not (latency := next(complete, "")):
         return ""
+    service = totals["service"].iloc[0][:20].replace("$", r"\$")
+    what = f"Requests to {service}" if service else "Transactions"
     theme.apply()
     figure = Figure(figsize=SIZE, layout="constrained")
     ax = figure.add_subplot()
@@ -78,7 +80,7 @@ def load_curve(totals: pd.DataFrame) -> str:
         for place, clients in zip(zip(x, y, strict=True), own["clients"], strict=True):
             ax.annotate(f"{clients:g}", place, (4, 3), textcoords="offset points", size=7)
     ax.set(
-        xlabel="Throughput a second; beside each point, its clients",
+        xlabel=f"{what} a second; beside each point, its clients",
         ylabel=f"{latency} latency (ms)",
     )
     ax.set(xlim=(0, 1.12 * table["throughput"].max()), ylim=(0, 1.15 * table[latency].max()))

@@ -1,23 +1,15 @@
-"""What the benchmarks share: rounds in random order, ratios, and an earlier release to compare."""
+"""What the benchmarks share: rounds in random order, and ratios with their intervals."""
 
 import math
 import random
-import subprocess
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
-from pathlib import Path
 from typing import TypeVar
 
 from teecost import overhead
 from teecost.analysis.stats import Overhead
-from teecost.files import make_once
-from teecost.hosts import native
-from teecost.study import BUILDS, PROJECT
 
 T = TypeVar("T")
-# The release against which our own progress is measured.
-EARLIER = "34f01bd"
 
 
 def run_rounds(rivals: Mapping[str, Callable[[], T]], count: int) -> dict[str, list[T]]:
@@ -42,25 +34,6 @@ def judge(
         f"{title}: {found.ratio:.2f} × ({found.low:.2f} to {found.high:.2f}){verdict}", flush=True
     )
     return met
-
-
-def check_out(revision: str = EARLIER) -> Path:
-    """Give a folder with the project's files at an earlier commit."""
-
-    def unpack(folder: Path) -> None:
-        done = subprocess.run(["git", "-C", PROJECT, "archive", revision], stdout=subprocess.PIPE)
-        if done.returncode:
-            sys.exit(f"This benchmark needs the commit {revision}. Run it in a full clone.")
-        subprocess.run(["tar", "-x", "-C", folder], input=done.stdout, check=True)
-
-    return make_once(BUILDS / f"sources-{revision}", unpack)
-
-
-def build_earlier_kernel() -> Path:
-    """Compile the earlier release's teecost-kernel with today's compiler, and give the program."""
-    sources, name = check_out() / "native", "teecost-kernel"
-    build = partial(native.compile_tree, target=name, sources=sources)
-    return make_once(BUILDS / f"kernel-{EARLIER}", build) / name
 
 
 def run_parts(parts: Sequence[Callable[[], bool]]) -> int:

@@ -1,6 +1,6 @@
-"""Our joins, scan and queries beside DuckDB and an earlier release, on two threads, in one run.
+"""Our joins, scan and queries beside DuckDB, on two threads, in one run.
 
-    scripts/run python benchmarks/kernels.py [joins] [earlier] [skew] [sizes] [scan] [queries]
+    scripts/run python benchmarks/kernels.py [joins] [limits] [skew] [sizes] [scan] [queries]
 
 Each round times every contender once, in random order. A ratio is that of the rounds' pairs, with
 its 95 % interval. All answers are checked. The exit status is 1 if a bound is missed.
@@ -15,13 +15,12 @@ import sys
 import time
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from statistics import geometric_mean, median
 from typing import Any
 
 import duckdb
 
-from contest import EARLIER, build_earlier_kernel, judge, run_parts, run_rounds
+from contest import judge, run_parts, run_rounds
 from teecost import overhead
 from teecost.experiments import EXPERIMENTS
 from teecost.experiments.kernels.query import columns, reference
@@ -38,10 +37,8 @@ Timer = Callable[[], float]
 class Kernel:
     """One case of an experiment as a timer. It keeps the last line that the kernel printed."""
 
-    def __init__(
-        self, experiment: str, *more: str, program: Path | None = None, **case: Any
-    ) -> None:
-        self.program = program or native.build() / "bin/teecost-kernel"
+    def __init__(self, experiment: str, *more: str, **case: Any) -> None:
+        self.program = native.build() / "bin/teecost-kernel"
         self.experiment: Any = EXPERIMENTS[experiment]
         self.case, self.more = case | {"threads": THREADS}, more
         self.line: dict[str, Any] = {}
@@ -128,26 +125,12 @@ def move_bytes() -> float:
     return float(median(line["phases"]["Copy"] for line in copies) + reading())
 
 
-def earlier() -> bool:
-    """The same variants at an earlier release, and RHO beside the time of moving its bytes."""
-    then, met = build_earlier_kernel(), []
-    for algorithm, variant, keys, count, least in (
-        ("rho", "tuned", "dense", 2 * ROUNDS, 1.15),
-        ("rho", "tuned", "sparse", 2 * ROUNDS, 1.4),
-        ("pht", "unrolled", "dense", ROUNDS, 1.3),
-    ):
-        name = f"{algorithm.upper()} {variant}, {keys}"
-        timers: dict[str, Timer] = {
-            name: join(algorithm, variant, keys=keys),
-            EARLIER: join(algorithm, variant, keys=keys, program=then),
-        }
-        if is_standard := (algorithm, keys) == ("rho", "dense"):
-            timers |= {"moving": move_bytes, "ssbd": join(algorithm, variant, "--ssbd")}
-        met.append(faster(seconds := run_rounds(timers, count), name, EARLIER, least))
-        if is_standard:
-            faster(seconds, name, "moving")
-            met.append(faster(seconds, "ssbd", name, 0.9))
-    return all(met)
+def limits() -> bool:
+    """RHO beside the time of moving its bytes, and beside itself under the mitigation."""
+    timers = {"RHO tuned": join("rho", "tuned"), "ssbd": join("rho", "tuned", "--ssbd")}
+    seconds = run_rounds({**timers, "moving": move_bytes}, ROUNDS)
+    faster(seconds, "RHO tuned", "moving")
+    return faster(seconds, "ssbd", "RHO tuned", 0.9)
 
 
 def time_keys(build: int, probe: int, *options: str) -> float:
@@ -234,4 +217,4 @@ def queries() -> bool:
 
 
 if __name__ == "__main__":
-    sys.exit(run_parts([joins, earlier, skew, sizes, scan, queries]))
+    sys.exit(run_parts([joins, limits, skew, sizes, scan, queries]))

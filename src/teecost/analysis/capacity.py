@@ -87,7 +87,7 @@ class Capacity:
         if not (self.baseline and self.target):
             return "So nothing is said about capacity."
         if not (self.baseline.is_most and self.target.is_most):
-            return "No load saturated both sides, so nothing is said about capacity: try clients: auto."
+            return "No load saturated both, so nothing is said about capacity. Try clients: auto."
         if not self.machines:
             return "More CPUs or disks would not help, so nothing is said about capacity."
         more, low, high = (100 * (count - 1) for count in self.machines)

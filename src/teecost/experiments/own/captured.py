@@ -87,7 +87,7 @@ class Query:
 
 
 def _mark(before: str, text: str) -> str:
-    """Give what stands for a piece in its query's form. `before` is the text that leads up to it."""
+    """Give what stands for a piece in its query's form. `before` is the text before it."""
     if text[0] == "'":
         return text if before[-1:].isalpha() else STRING
     if text[:2] in ("--", "/*"):

@@ -103,7 +103,8 @@ def as_boxes(ax: Axes, part: pd.DataFrame) -> Placed:
     placed = in_groups(ax, part)
     if len(placed.points) and placed.points["centre"].isna().all():
         raise _mismatch(ax)
-    ends = [end for line in ax.lines for end in line.get_xydata()[:, int(not placed.horizontal)]]
+    ends = np.vstack([np.empty((0, 2)), *(line.get_xydata() for line in ax.lines)])
+    ends = ends[:, int(not placed.horizontal)]
     medians = placed.points.dropna(subset=["centre", "value"])["value"]
     if not all(np.isclose(ends, median).any() for median in medians):
         raise _mismatch(ax)

@@ -192,6 +192,14 @@ def network():
         yield made
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def new_checkout(tmp_path_factory):
-    return lambda: Checkout(tmp_path_factory.mktemp("a checkout"))
+    made = []
+
+    def make():
+        made.append(Checkout(tmp_path_factory.mktemp("a checkout")))
+        return made[-1]
+
+    yield make
+    for checkout in made:
+        shutil.rmtree(checkout.root, ignore_errors=True)

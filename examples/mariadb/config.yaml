@@ -14,4 +14,4 @@ experiments:
           sysbench oltp_read_only --mysql-host="$HOST" --mysql-port="$PORT" --mysql-db=sys
           --threads=4 --time=2 --percentile=99 run
         format: sysbench
-        version: mariadbd --version
+        version: mariadbd --version 2>/dev/null

@@ -101,6 +101,7 @@ items:
     experiment: bandwidth
   fig08:
     title: VSOCK throughput of several enclaves
+    only_tee: true
     section: "4.2"
     caption: >-
       The summed throughput of one to four enclaves on one host instance, each with two vCPUs and
@@ -120,6 +121,7 @@ items:
     mechanisms: [proxied]
   fig10:
     title: VSOCK throughput by processor
+    only_tee: true
     section: "4.2"
     caption: >-
       iperf3 with four streams into an enclave with four vCPUs, on processors of three makers and

@@ -1,6 +1,7 @@
 """Every statement has one time, every parameter is used, and a warm-up leaves no trace."""
 
 import json
+import re
 import time
 
 import pytest
@@ -79,3 +80,36 @@ def test_a_budget_counts_all_of_the_time(study):
     spent = [run.manifest["spent_seconds"] for run in scan(study)[0]]
     assert sum(spent) > 6 and sum(spent) > 0.6 * ends[-1]
     assert len(spent) == 12 or sum(spent[:-2]) < 6.01, "no pair began after the budget had ended"
+
+
+def short_queries(study, **more):
+    queries = {f"q{n}": f"select name from item where id = {n}" for n in range(1, 4)}
+    queries["bound"] = "select id from item where id = $1; select 2"
+    sql = write_shop(study.root, **queries | more)
+    return planned(TWINS, sql=sql | {"parameters": {"bound": {"$1": [7, 8]}}})
+
+
+def test_short_queries_share_a_server_and_each_has_its_own_run(study):
+    others = {"long": "select pg_sleep(0.02)", "write": "delete from item"}
+    series = short_queries(study, **others)
+    runs = dict(zip((one.case["query"] for one in series), measured(study, series), strict=True))
+    assert [name for name, run in runs.items() if "shared" not in run.manifest] == list(others)
+    for name, run in runs.items():
+        assert re.findall(r"plain text (\d)", run.stdout) == [name[1:]] * 2 * (name[0] == "q")
+    header = json.loads(runs["bound"].stdout.partition("\n")[0])
+    assert runs["bound"].stdout.count("Time: ") == 3 * 2 * header["executions"]
+    table = results(study)
+    assert table["plan"].notna().all() and len(table) == 2 * len(runs)
+
+
+def test_a_query_that_fails_or_varies_in_a_shared_run_costs_no_other(study):
+    # Its trial passes, since that takes only the first value.
+    short_queries(study, dice="select random()")
+    (study.root / "queries/bound.sql").write_text("select 1 / (8 - $1::int)")
+    sql = {"schema": "schema.sql", "queries": "queries", "parameters": {"bound": {"$1": [7, 8]}}}
+    bound, dice = sorted(reasons(study, planned(TWINS, sql=sql)), key=lambda text: "dice" in text)
+    assert (
+        re.search("'bound'.*division by zero", bound)
+        and "'dice' differs between repetitions" in dice
+    )
+    assert set(results(study)["query"]) == {"q1", "q2", "q3"}

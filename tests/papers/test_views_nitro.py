@@ -14,6 +14,7 @@ from teecost.claims.claim import Data, evaluate
 from teecost.claims.ledger import claims
 from teecost.papers import catalog
 from teecost.published import shipped
+from teecost.report.drawing.output import facts_of
 
 PAPER = catalog.paper("nitro")
 FIGURES = [item.id for item in (*PAPER.items, *PAPER.extras) if item.experiment]
@@ -276,4 +277,5 @@ def test_any_campaign_of_duckdb_draws(study, monkeypatch, kept, grid, blocks):
     results = keep_rows(duckdb_campaign(grids={"tpch": grid}), kept)
     kernel = run_notebooks(monkeypatch, results, ["duckdb-sgx/tpch"])
     assert kernel.names["configurations"]["source"].nunique() == 1 + blocks
-    assert ("no runs of DuckDB" in kernel.names["LACKING"]) == (blocks == 0)
+    facts = facts_of(catalog.item("duckdb-sgx/configurations"), kernel.names["configurations"])
+    assert ("papers=duckdb-sgx only=tpch" in facts.command) == (blocks == 0)

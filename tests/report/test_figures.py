@@ -52,7 +52,9 @@ def test_v5_every_item_without_a_measurement_gives_its_reason_and_a_command(figu
     index = pd.read_csv(figures / "index.csv", keep_default_na=False)
     lacking = dict(zip(index["paper"] + "/" + index["item"], index["missing"], strict=True))
     for item in (item for item in catalog.items().values() if item.experiment):
-        assert re.search(r"(no runs for it|did not run).* To measure it: \w", lacking[item.id])
+        assert re.search(
+            r"(no runs for it|did not run|needs a target).* To measure it: \w", lacking[item.id]
+        )
 
 
 def test_v7_the_readme_counts_the_items_and_the_claims_right(figures):

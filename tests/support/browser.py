@@ -66,7 +66,9 @@ def read_offline(figures, papers=None):
                 )
                 assert alive, f"{path}: {link}"
         drawn = [one for own in catalog.notebooks().values() for one in own]
-        assert page.locator("figure").count() == sum(not papers or i.paper in papers for i in drawn)
+        assert page.locator("figure[id]").count() == sum(
+            not papers or i.paper in papers for i in drawn
+        )
         assert page.locator("header").bounding_box()["height"] < 768, "it is one screen"
         text = page.inner_text("body")
     assert [url for url in requested if not url.startswith("data:")] == [p.as_uri() for p in pages]

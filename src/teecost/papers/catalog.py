@@ -48,6 +48,8 @@ class Item:
     by_hand: str = ""
     # The mechanisms, such as ssbd, that cause what it is about. It shows no others.
     mechanisms: list[str] = field(default_factory=list, hash=False)
+    # Whether it has no place for a baseline, so that only the paper's TEE can fill it.
+    only_tee: bool = False
     diagram: bool = False
     # Whether it is drawn as box plots, so its points are medians and quartiles.
     boxes: bool = False

@@ -25,6 +25,8 @@ QUERIES = ("select", "with", "values", "table")
 # These leave something behind in the session.
 LASTING = re.compile(r"set_config|setseed|advisory|cursor", re.IGNORECASE)
 RESET = "reset role \\; reset all;\n"
+# Stands for the failed query in an error, until it is known which one that was.
+A_QUERY = "(a query)"
 NEXT = "teecost: the next query"
 
 
@@ -117,7 +119,7 @@ def run_script(client: Client, pieces: list[str]) -> str:
     folder = dirname(client.file(""))
     session = "".join(f"\\i pieces/{name}\n" for name in pieces)
     return f"""ln -s {quote(folder)} pieces; printf %s {quote(session)} >session.sql
-{naming(client, "session.sql", "a query")}"""
+{naming(client, "session.sql", A_QUERY)}"""
 
 
 def split(stdout: str) -> list[str]:

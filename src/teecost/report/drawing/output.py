@@ -89,7 +89,7 @@ def _explain_absence(item: Item, results: Results) -> tuple[str, str]:
     if any((view["side"] == "target").any() for view in views):
         return f"It shows ratios, and those need {MIN_PAIRS} pairs of runs.", command
     has_more = item.needs or paper.settings or _has_further_cases(item, results)
-    if (has_more and not views) or not (file := paper.setup.get("config")):
+    if (has_more and not views and not item.only_tee) or not (file := paper.setup.get("config")):
         return f"This campaign has no runs for it. {item.needs}".strip(), command
     return (
         f"It needs a target of kind {' or '.join([*paper.kinds, *item.mechanisms])}.",

@@ -137,8 +137,9 @@ class Sorted {
 Sorted Sort(Table table, size_t run_rows, const JoinContext& context) {
   std::optional<Blocks> blocks;
   std::optional<Sorted> sorted;
-  context.phases.Time("partition",
-                      [&] { blocks.emplace(table, kBits, context.team, context.memory); });
+  context.phases.Time("partition", [&] {
+    blocks.emplace(table, kBits, kHashFactor, context.team, context.memory);
+  });
   context.phases.Time("sort",
                       [&] { sorted.emplace(*blocks, run_rows, context.team, context.memory); });
   return std::move(*sorted);

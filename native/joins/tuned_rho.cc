@@ -166,7 +166,7 @@ void TunedRho(Table build, Table probe, const JoinContext& context) {
       });
       std::erase_if(tasks, [](const Task& task) { return task.done; });
     }
-    context.result.path = tasks.empty() && dense ? "direct"
+    context.result.path = tasks.empty() && dense   ? "direct"
                           : tasks.size() < planned ? "direct and hashed"
                                                    : "hashed";
     if (tasks.empty()) return;

@@ -1,47 +1,69 @@
+// Highway compiles this file once for each instruction set.
 #include "joins/direct_table.h"
 
 #ifdef TEECOST_HIGHWAY
 
 #include <bitset>
 
+#include "common/isa.h"
 #include "joins/pipeline.h"
 
-namespace teecost {
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "joins/direct_table.cc"
+#include <hwy/foreach_target.h>
+// After foreach_target.h.
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace teecost::HWY_NAMESPACE {
 namespace {
+namespace hn = hwy::HWY_NAMESPACE;
+
+// A lane holds a whole row. XOR with its slot leaves zero in the key's half if they match, and the
+// pair's part of the checksum in the other.
+Answer CountMatches(DirectSlots table, const Blocks& probe, Blocks::Part part) {
+  const hn::CappedTag<uint64_t, 8> d;
+  const hn::RebindToSigned<decltype(d)> indices;
+  const hn::Repartition<uint32_t, decltype(d)> words;
+  const size_t lanes = hn::Lanes(d);
+  const auto* const slots = reinterpret_cast<const uint64_t*>(table.slots);
+  const auto first = hn::Set(words, table.first);
+  const auto keys = hn::Set(d, UINT32_MAX);
+  // The payload's half of the limit is zero, which clears that half of the index.
+  const auto last = hn::BitCast(words, hn::Set(d, table.last));
+  auto matches = hn::Zero(d), checksums = hn::Zero(d);
+  Output tail(nullptr);
+  probe.Visit(part, [&](Table run, const Tuple* later) HWY_ATTR {
+    size_t i = 0;
+    for (; i + lanes <= run.size(); i += lanes) {
+      __builtin_prefetch(later + i);
+      const auto rows = hn::LoadU(words, &run[i].key);
+      const auto places = hn::ShiftRightSame(hn::Sub(rows, first), static_cast<int>(table.bits));
+      const auto found = hn::GatherIndex(d, slots, hn::BitCast(indices, hn::Min(places, last)));
+      const auto both = hn::Xor(found, hn::BitCast(d, rows));
+      const auto equal = hn::VecFromMask(d, hn::Eq(hn::And(both, keys), hn::Zero(d)));
+      matches = hn::Sub(matches, equal);
+      checksums = hn::Add(checksums, hn::And(both, equal));
+    }
+    for (Counter emit(tail); i < run.size(); ++i) emit.Offer(*table.For(run[i].key), run[i], true);
+  });
+  const auto sum = [&](auto parts) HWY_ATTR { return hn::GetLane(hn::SumOfLanes(d, parts)); };
+  tail.counted += {sum(matches), static_cast<uint32_t>(sum(checksums) >> 32)};
+  return tail.counted;
+}
+
+}  // namespace
+}  // namespace teecost::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace teecost {
+
+HWY_EXPORT(CountMatches);
 
 constexpr size_t kSampleRows = 1024;
 // Keys count as dense if their range has at most so many for each row.
 constexpr uint64_t kMostKeysPerRow = 2;
-constexpr size_t kLineRows = 64 / sizeof(Tuple);
-
-// A view, to be copied into the loop that uses it.
-struct Slots {
-  Tuple* slots;
-  uint32_t first, last;
-  unsigned bits;
-
-  Tuple* For(uint32_t key) const { return slots + std::min((key - first) >> bits, last); }
-};
-
-void Prefetch(const Tuple* rows, size_t count) {
-  for (size_t i = 0; i < count; i += kLineRows) __builtin_prefetch(rows + i);
-}
-
-template <class Emit>
-[[gnu::noinline]] void Probe(Slots table, const Blocks& probe, Blocks::Part part, Output& output) {
-  Emit emit(output);
-  probe.Visit(part, [&](Table run, const Tuple* later) {
-    size_t i = 0;
-    for (; i + kLineRows <= run.size(); i += kLineRows) {
-      __builtin_prefetch(later + i);
-#pragma GCC unroll 8
-      for (size_t k = i; k < i + kLineRows; ++k) emit.Offer(*table.For(run[k].key), run[k], true);
-    }
-    for (; i < run.size(); ++i) emit.Offer(*table.For(run[i].key), run[i], true);
-  });
-}
-
-}  // namespace
 
 std::optional<KeyRange> FindDenseRange(Table build) {
   if (build.size() < kSampleRows) return {};
@@ -67,13 +89,13 @@ DirectTable::DirectTable(KeyRange range, unsigned bits, Memory& memory)
 
 bool DirectTable::Join(const Blocks& build, Blocks::Part built, const Blocks& probe,
                        Blocks::Part probed, Result& result, size_t thread) {
-  const Slots table{slots_.data(), first_, static_cast<uint32_t>(slots_.size() - 1), bits_};
+  const DirectSlots table{slots_.data(), first_, static_cast<uint32_t>(slots_.size() - 1), bits_};
   // An empty slot holds a key of another partition, so it matches nothing.
   const uint32_t foreign = static_cast<uint32_t>(built.partition) ^ 1;
   std::ranges::fill(slots_.span(), Tuple{foreign, 0});
   size_t rows = 0;
   build.Visit(built, [&](Table run, const Tuple* later) {
-    Prefetch(later, run.size());
+    for (size_t i = 0; i < run.size(); i += 8) __builtin_prefetch(later + i);
     Pipeline<8>(
         run.size(), [&](size_t i) { return table.For(run[i].key); },
         [&](size_t i, Tuple* slot) { *slot = run[i]; });
@@ -83,10 +105,17 @@ bool DirectTable::Join(const Blocks& build, Blocks::Part built, const Blocks& pr
   uint32_t filled = 0;
   for (const Tuple slot : slots_.span().first(table.last)) filled += slot.key != foreign;
   if (filled != rows) return false;
-  (result.Stores() ? Probe<Writer> : Probe<Counter>)(table, probe, probed, result.Of(thread));
+  if (result.Stores()) {
+    Writer emit(result.Of(thread));
+    probe.Visit(probed, [&](Table run, const Tuple*) {
+      for (const Tuple row : run) emit.Offer(*table.For(row.key), row, true);
+    });
+  } else {
+    result.Of(thread).counted += HWY_DYNAMIC_DISPATCH(CountMatches)(table, probe, probed);
+  }
   return true;
 }
 
 }  // namespace teecost
-
+#endif  // HWY_ONCE
 #endif  // TEECOST_HIGHWAY

@@ -17,6 +17,15 @@ struct KeyRange {
 // which `DirectTable::Join` checks for each partition.
 std::optional<KeyRange> FindDenseRange(Table build);
 
+// A view, to be copied into the loop that uses it.
+struct DirectSlots {
+  Tuple* slots;
+  uint32_t first, last;
+  unsigned bits;
+
+  Tuple* For(uint32_t key) const { return slots + std::min((key - first) >> bits, last); }
+};
+
 // For one thread.
 class DirectTable {
  public:

@@ -62,7 +62,7 @@ def _find_gap(series: Series, stored: dict[str, Pairs], notice: Problem | None) 
     if len(pairs) >= series.pairs and series.precision:
         reason = f"not yet within ±{series.precision.percent:g} %."
         return Problem("imprecise", reason, fix="That takes more of a budget.")
-    if alone := stored.get(series.baseline_alone.key):
+    if not series.alone and (alone := stored.get(series.baseline_alone.key)):
         return Problem("unavailable", alone[-1][0].manifest["pair"]["alone"])
     reason = f"{'unfinished' if pairs else 'not measured'} at {series.scale} scale."
     return Problem("not-measured", reason, fix="The target `all` measures it.")

@@ -41,7 +41,7 @@ CONFIG = {
 
 def fill(study: Study, config: Path) -> None:
     rng = random.Random(1)
-    for source in sorted(min(FIXTURES.glob("default/histogram/*")).iterdir()):
+    for source in sorted(min(FIXTURES.glob("default/histogram/*")).iterdir())[:2]:
         template = json.loads((source / runs.MANIFEST).read_bytes())
         del template["manifest_checksum"]
         text = (source / "stdout").read_text()

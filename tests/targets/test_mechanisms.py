@@ -227,7 +227,7 @@ def test_without_the_mitigation_an_ordinary_user_finds_two_mechanisms(new_checko
     else:
         pytest.fail(f"only these are resolved: {found}")
     last = done.stdout.rpartition("\n\n")[2].splitlines()
-    assert last[0].startswith("proxied-vs-plain: ") and "the network" in last[0] and len(last) <= 12
+    assert last[0].startswith("Behind two proxies") and "the network" in last[0] and len(last) <= 12
     assert sum("small-pages, proxied" in line and "not ssbd" in line for line in last) == 1
-    assert "On proxied, the workloads take" in (checkout.root / "figures/summary.html").read_text()
+    assert "Behind two proxies" in (checkout.root / "figures/summary.html").read_text()
     assert not (checkout.root / "figures/report.html").exists()

@@ -27,8 +27,8 @@ from teecost.study import Study
 
 FIXTURES = Path(__file__).parents[1] / "tests/fixtures/format-1"
 GRID = {
-    "variant": "unrolled",
-    "unroll": [2, 9],
+    "variant": ["plain", "unrolled"],
+    "unroll": [1, 9],
     "bins": [2**power for power in range(10)],
     "rows": list(range(100_000, 100_100)),
 }

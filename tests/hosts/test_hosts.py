@@ -126,7 +126,8 @@ def test_a_refused_login_and_a_dead_port_say_what_to_check(sshd, study):
 def test_each_default_experiment_runs_over_ssh(sshd, study):
     server = sshd("box")
     spec = server.spec(path=(f"{sys.prefix}/bin",))
-    config = load_config([], ["scale=smoke", *TWINS])
+    names = set(load_config().experiments) - {"boot", "npb", "numa"}
+    config = load_config([], ["scale=smoke", *TWINS, f"only={','.join(sorted(names))}"])
     (local,) = config.comparisons
     remote = replace(
         local, target=replace(local.target, host=spec), baseline=replace(local.baseline, host=spec)

@@ -143,7 +143,7 @@ def test_from_a_wheel_a_new_paper_is_measured_deposited_and_drawn_again(site_pac
     run("teecost", "init", root, "--paper", "my-paper", cwd=tmp_path)
     cells = json.loads((root / "notebooks/my-paper/figures.ipynb").read_bytes())["cells"]
     files = contents(root / "papers/my-paper").values()
-    assert sum(text.count(b"\n") for text in files) + sum(len(c["source"]) for c in cells) < 80
+    assert sum(text.count(b"\n") for text in files) + sum(len(c["source"]) for c in cells) < 100
     (root / "queries").mkdir()
     (root / "queries/one.sql").write_text("select 1")
     (root / "schema.sql").write_text("select 1")

@@ -61,7 +61,7 @@ def test_a_mix_begins_with_the_rows_as_they_were_loaded(study):
     (study.root / "schema.sql").write_text("create table seen (c int, n int, primary key (c, n));")
     (study.root / "add.sql").write_text("\\set n :n + 1\ninsert into seen values (:client_id, :n);")
     (study.root / "look.sql").write_text("select count(*) from seen;")
-    mix = {"schema": "schema.sql", "scripts": {"add.sql": 1, "look.sql": 1}, "duration": "1s"}
+    mix = {"schema": "schema.sql", "scripts": {"add.sql": 1, "look.sql": 1}, "duration": "10s"}
     assert "no script has the variable :m" in refusal(
         study, TWINS, transactions=mix | {"variables": {"n": 0, "m": 1}}
     )

@@ -96,7 +96,7 @@ def test_the_sql_example_runs_and_each_bad_query_is_named(study):
     written = outputs(study, config, query="discount")
     assert [text.count(f"total\n{total}\n") for text in written] == [1, 1]
     (case,) = (one.case for one in plan(config) if one.case["query"] == "discount")
-    with pytest.raises(BadRun, match=f"the two sides.*'7' against '{total}'"):
+    with pytest.raises(BadRun, match="the two sides: in column 1; the runs' output has both"):
         EXPERIMENTS["sql"].compare(case, written[0].replace(f"\n{total}\n", "\n7\n"), written[1])
     with pytest.raises(BadRun):
         EXPERIMENTS["sql"].parse(written[0][:-10])

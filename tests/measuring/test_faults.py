@@ -293,15 +293,17 @@ def test_a_failed_write_names_its_file(tmp_path):
 @slow
 @pytest.mark.parametrize("name", ["redis", "relayed", "colocated", "netperf"])
 def test_no_password_is_in_a_command_line_or_a_manifest(study, name, monkeypatch):
-    seen, perform = [], pair.Side.perform
+    seen, perform, network = [], pair.Side.perform, Path("/proc/thread-self/ns/net").readlink()
 
     def watched(side, entry):
         with ThreadPoolExecutor() as pool:
             running = pool.submit(perform, side, entry)
             while not running.done():
                 for file in Path("/proc").glob("[0-9]*/cmdline"):
+                    # Other workers run their own tests meanwhile, each in its own network.
                     with suppress(OSError):
-                        seen.append(file.read_bytes())
+                        if (file.parent / "ns/net").readlink() == network:
+                            seen.append(file.read_bytes())
         return running.result()
 
     monkeypatch.setattr(pair.Side, "perform", watched)

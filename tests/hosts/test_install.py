@@ -154,11 +154,12 @@ def test_from_a_wheel_a_new_paper_is_measured_deposited_and_drawn_again(site_pac
     figures = root / "figures"
     # Other tests run meanwhile, which may get a caution in the last column.
     (row,) = (figures / "index.csv").read_text().splitlines()[1:]
-    assert row.startswith("my-paper,fig01,Copying by block size,measured,")
+    assert row.startswith("my-paper,fig01,Copying by block size,authors derived measured,")
     (claim,) = csv.DictReader((figures / "claims.csv").read_text().splitlines())
-    assert claim["measured"] != "not measured" and "twin-vs-plain" in claim["measurement"]
+    # The claim is about Gramine, which a plain twin cannot judge.
+    assert (claim["verdict"], claim["measured"]) == ("agrees", "not measured")
     for name in ("report.html", "macros.tex", "appendix.md"):
-        assert "my-paper-cheap" in (figures / name).read_text(), name
+        assert "my-paper-costly" in (figures / name).read_text(), name
 
     run("snakemake", "--cores=2", "deposit", "--configfile", "own.yaml")
     (elsewhere := tmp_path / "elsewhere").mkdir()
@@ -170,7 +171,7 @@ def test_from_a_wheel_a_new_paper_is_measured_deposited_and_drawn_again(site_pac
     }
     shutil.rmtree(root)
     assert json.loads((top / "teecost.json").read_bytes())["version"] == version("teecost")
-    assert (top / "study/queries/one.sql").exists() and (top / "pyproject.toml").exists()
+    assert not (top / "study/queries/one.sql").exists() and (top / "pyproject.toml").exists()
     run("./redraw", cwd=top)
     assert {name: (top / "study/figures" / name).read_bytes() for name in drawn} == drawn
 

@@ -22,7 +22,7 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from teecost.analysis.points import Results
-from teecost.analysis.stats import MIN_PAIRS
+from teecost.analysis.stats import MIN_PAIRS, by_replicate
 from teecost.engines.drivers.queries import HASH, MERGE, PLANNER
 from teecost.papers.notebook_views import View
 
@@ -62,13 +62,13 @@ def sweep(runs: pd.DataFrame) -> pd.DataFrame:
     rows = []
     looks = runs["bound"].nunique()
     for (side, bound), own in runs.groupby(["side", "bound"]):
-        logs = pd.DataFrame(np.log(own.pivot(index="pair", columns="join", values="value")))
-        if len(logs) < MIN_PAIRS:
+        if len(times := own.pivot(index="pair", columns="join", values="value")) < MIN_PAIRS:
             continue
+        logs = pd.DataFrame(np.log(by_replicate(times, own)))
         against = logs[[PLANNER]].to_numpy() - logs[[HASH, MERGE]].to_numpy()
         lead = (logs[HASH] - logs[MERGE]).to_numpy()
         for panel, found in ((LEAD, _mean(lead, looks)), (LOSS, _loss(against, looks))):
-            rows.append([side, panel, bound, len(logs), *(100 * np.expm1(found))])
+            rows.append([side, panel, bound, len(times), *(100 * np.expm1(found))])
     return pd.DataFrame(rows, columns=["side", "panel", "x", "n", "value", "low", "high"])
 
 

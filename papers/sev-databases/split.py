@@ -23,7 +23,7 @@ from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
 from teecost.analysis.points import Results, by_pair
-from teecost.analysis.stats import MIN_PAIRS, geometric_interval
+from teecost.analysis.stats import MIN_PAIRS, by_replicate, geometric_interval
 from teecost.papers.catalog import OVERHEAD
 from teecost.papers.notebook_views import View
 from teecost.targets.confidential import KINDS
@@ -56,6 +56,10 @@ def added_loss(local: ArrayLike, distributed: ArrayLike) -> tuple[float, float, 
     return value, low, high
 
 
+def _samples(ratios: pd.DataFrame) -> pd.Series:
+    return by_replicate(ratios.set_index("pair")[["value"]], ratios)["value"]
+
+
 def _parts(ratios: pd.DataFrame) -> Iterator[dict[str, Any]]:
     """Of one workload on one engine."""
     local, apart = (ratios.query(f"cluster == '{one}'") for one in ("local", "distributed"))
@@ -65,13 +69,13 @@ def _parts(ratios: pd.DataFrame) -> Iterator[dict[str, Any]]:
     if len(local) < MIN_PAIRS:
         yield {"x": f"{name} {first}"} | absent
     else:
-        ratio, low, high = geometric_interval(local["value"])
+        ratio, low, high = geometric_interval(_samples(local))
         lost = dict(zip(ends, (100 * (1 - one) for one in (ratio, high, low)), strict=True))
         yield {"x": f"{name} {first}", "n": len(local)} | lost
     if (pairs := min(len(local), len(apart))) < MIN_PAIRS:
         yield {"x": f"{name} {NETWORK}"} | absent
     else:
-        added = dict(zip(ends, added_loss(local["value"], apart["value"]), strict=True))
+        added = dict(zip(ends, added_loss(_samples(local), _samples(apart)), strict=True))
         yield {"x": f"{name} {NETWORK}", "origin": "derived", "n": pairs} | added
 
 

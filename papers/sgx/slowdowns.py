@@ -17,7 +17,7 @@ from scipy.special import stdtrit
 
 from teecost.analysis.evidence import TRACE, trace
 from teecost.analysis.points import COLUMNS, Results, by_pair
-from teecost.analysis.stats import MIN_PAIRS
+from teecost.analysis.stats import MIN_PAIRS, by_replicate
 from teecost.claims.claim import Data, NoData
 from teecost.papers import catalog, notebook_views
 from teecost.published import shipped
@@ -96,14 +96,15 @@ def _ratios(cell: Cell, view: pd.DataFrame) -> pd.DataFrame:
     # The formulas know the target by the name of the paper's.
     names = rows["side"].map({"baseline": PLAIN, "target": INSIDE})
     rows = rows.assign(item=cell.item, series=names, mean=rows["value"])
-    found = []
-    for _, pair in rows.groupby("pair"):
+    found = {}
+    for number, pair in rows.groupby("pair"):
         try:
-            found.append(cell.ratios(Data(pair)).dropna().to_numpy())
+            found[number] = cell.ratios(Data(pair)).dropna().to_numpy()
         except (NoData, KeyError):
             continue
-    most = max(map(len, found), default=0)
-    return pd.DataFrame([one for one in found if len(one) == most])
+    most = max(map(len, found.values()), default=0)
+    whole = {number: ratios for number, ratios in found.items() if len(ratios) == most}
+    return pd.DataFrame.from_dict(whole, orient="index")
 
 
 def summarised(ratios: pd.DataFrame, function: str) -> tuple[float, float, float]:
@@ -138,8 +139,9 @@ def _rows(results: Results, views: dict[str, pd.DataFrame]) -> Iterator[dict[str
         ratios = _ratios(cell, views[cell.item])
         if len(ratios) < MIN_PAIRS or ratios.empty:
             continue
+        samples = by_replicate(ratios, views[cell.item])
         for panel, function in STATISTICS.items():
-            percents = (100 * (one - 1) for one in summarised(ratios, function))
+            percents = (100 * (one - 1) for one in summarised(samples, function))
             place = {
                 "panel": catalog.paper("sgx").panel(panel),
                 "series": cell.row,

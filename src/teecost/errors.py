@@ -57,11 +57,11 @@ FAILED, MISSING, LEFT_OUT, CAUTION = "Failed", "Did not run", "Left out", "Cauti
 KINDS = {
     FAILED: ("failed", "not-drawn"),
     MISSING: ("unavailable", "refused", "not-measured", "imprecise", "omitted", "no-case"),
-    LEFT_OUT: ("damaged", "unreadable", "emulated", "unused-file"),
+    LEFT_OUT: ("damaged", "unreadable", "unlike-replicate", "emulated", "unused-file"),
     CAUTION: (
         *("override", "unverified", "unlike", "two-machines", "outside-work", "forced"),
         *("weak-evidence", "load-generator", "shared-cpus", "plans", "noise", "values", "setup"),
-        *("grid", "shortened", "cold", "archived"),
+        *("grid", "shortened", "cold", "archived", "speed"),
     ),
 }
 

@@ -29,7 +29,7 @@ from teecost.analysis.settings import (
     with_fio_sizes,
     with_total,
 )
-from teecost.analysis.stats import Overhead, percent
+from teecost.analysis.stats import Overhead, by_replicate, percent
 from teecost.claims.claim import gain, loss, share
 from teecost.claims.ledger import ledger, printed_data
 from teecost.papers import overview

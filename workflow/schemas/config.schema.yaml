@@ -114,8 +114,8 @@ properties:
       required: [host, kind]
       properties:
         host:
-          title: "Its host."
-          type: string
+          title: "Its host, or a list of [replicates](method.md#replicates)."
+          $ref: "#/$defs/hosts"
           description: the name of a host
         kind:
           title: "`plain`, a mechanism, `sev`, `sev-es`, `sev-snp`, `tdx`, `sgx` or `nitro`."
@@ -127,8 +127,11 @@ properties:
           type: string
           pattern: '^(?!(?i:true|false|yes|no)$)[^\x00-\x1f]{3,200}$(?!\n)'
         roles:
-          title: "Further hosts by role."
-          $ref: "#/$defs/roles"
+          title: "Further hosts by role. With replicates, a role has one host for all, or a list."
+          description: "hosts by role, as in `{client: c}`"
+          type: object
+          propertyNames: {$ref: "#/$defs/role"}
+          additionalProperties: {$ref: "#/$defs/hosts"}
         enclave:
           title: "Changing a key measures the target afresh."
           description: "settings such as `{vcpus: 4, memory: 4GiB}`"
@@ -304,10 +307,17 @@ $defs:
   roles:
     description: "hosts by role, as in `{client: c}`"
     type: object
-    propertyNames:
-      description: client, node and a number, or peer_ and a label as in peer_same_zone
-      pattern: '^(client|node[0-9]{1,3}|peer(?!_loopback$)(_[a-z0-9]{1,20}){1,4})$(?!\n)'
+    propertyNames: {$ref: "#/$defs/role"}
     additionalProperties: {type: string, description: the name of a host}
+  role:
+    description: client, node and a number, or peer_ and a label as in peer_same_zone
+    pattern: '^(client|node[0-9]{1,3}|peer(?!_loopback$)(_[a-z0-9]{1,20}){1,4})$(?!\n)'
+  hosts:
+    description: the name of a host, or a list of up to 100
+    type: [string, array]
+    minItems: 1
+    maxItems: 100
+    items: {type: string, description: the name of a host}
   size:
     description: up to 32 letters, digits and dashes, starting with a letter
     type: string

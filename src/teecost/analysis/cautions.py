@@ -6,11 +6,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from teecost.config.model import MIN_REPLICATES
 from teecost.errors import Problem
 from teecost.hosts import load_generator
 from teecost.hosts.job import CLIENT, SERVER, SETTINGS, UNVERIFIED
 from teecost.hosts.setup import Setup, host_setup
 from teecost.measure.twins import Difference, compare, name_all
+from teecost.store.pairs import replicate_of
 from teecost.store.rows import parse
 from teecost.store.runs import Run
 from teecost.targets import TARGETS
@@ -93,13 +95,27 @@ def _unlike(runs: list[Run]) -> Iterator[Problem]:
 
 
 def _two_machines(runs: list[Run]) -> Iterator[Problem]:
-    sides = {run.manifest["side"]: run.manifest["target"] for run in runs}
-    if len(sides) == 2 and sides["baseline"].get("ssh") != sides["target"].get("ssh"):
+    cases: dict[str, set[int]] = defaultdict(set)
+    hosts: dict[str, dict[str, str | None]] = defaultdict(dict)
+    for manifest in (run.manifest for run in runs):
+        cases[str(manifest.get("parameters"))].add(replicate_of(manifest))
+        hosts[manifest["side"]][manifest["target"].get("host")] = manifest["target"].get("ssh")
+    if len(hosts) < 2 or set(hosts["baseline"].values()) == set(hosts["target"].values()):
+        return
+    if len(set.intersection(*cases.values())) < MIN_REPLICATES:
+        *others, last = (*hosts["target"], *hosts["baseline"])
         clause = (
-            f"compares the machines {sides['target']['host']} and {sides['baseline']['host']}, "
+            f"compares the machines {', '.join(others)} and {last}, "
             "and cannot tell the TEE from the machine"
         )
         yield Problem("two-machines", f"This {clause}.", proviso=f"this {clause}")
+
+
+def _speeds(runs: list[Run]) -> Iterator[Problem]:
+    for manifest in (run.manifest for run in runs if "unlike" in run.manifest):
+        for found in manifest["unlike"].get("averaged", ()):
+            where = f"The machines of replicate {replicate_of(manifest) + 1}"
+            yield Problem("speed", f"{where} differ in {Difference(**found)}.")
 
 
 def _of_kinds(runs: list[Run]) -> Iterator[Problem]:
@@ -263,5 +279,5 @@ def _plans(runs: list[Run]) -> Iterator[Problem]:
 
 FINDERS = (
     *(_overrides, _unverified, _unlike, _two_machines, _of_kinds, _work_elsewhere, _of_manifests),
-    *(_guests, _weak_evidence, _noise, _load_generator, _plans),
+    *(_guests, _weak_evidence, _noise, _load_generator, _plans, _speeds),
 )

@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 
 from teecost.analysis import shapes
-from teecost.analysis.stats import MIN_PAIRS, SIDES, Estimate, is_rate, mean_interval
+from teecost.analysis.stats import MIN_PAIRS, SIDES, Estimate, is_rate, mean_interval, replicates_of
+from teecost.config.model import MIN_REPLICATES
 from teecost.experiments.kernels.kernel import MISSES, TOTAL
 from teecost.experiments.own.transactions import TOTAL as ALL_SCRIPTS
 
@@ -34,18 +35,23 @@ def estimate_of(row: Any) -> Estimate:
     return Estimate(np.log(row["ratio"]), row["variance"], row["freedom"], row["rounding"])
 
 
-def _by_pair(columns: dict[str, Any]) -> dict[str, shapes.Values]:
-    """Give each side's values in the pairs that have both. Without any, give the first side's."""
+def _by_pair(columns: dict[str, Any]) -> tuple[dict[str, shapes.Values], list[float]]:
+    """Give each side's values in the pairs that have both, and the replicate of each pair.
+
+    Without any such pair, give the first side's values.
+    """
     values = {}
     for side in (side for side in SIDES if side in columns["side"]):
         own = (columns["side"] == side) & ~np.isnan(columns["value"])
         values[side] = dict(zip(columns["pair"][own], columns["value"][own], strict=True))
         if len(values[side]) < own.sum():
             raise ValueError("a pair has several values for one side. Add a column to `by`.")
-    if not (pairs := set.intersection(*map(set, values.values()))):
+    if not (pairs := sorted(set.intersection(*map(set, values.values())))):
         first = next(iter(values))
-        values, pairs = {first: values[first]}, set(values[first])
-    return {side: np.array([own[pair] for pair in sorted(pairs)]) for side, own in values.items()}
+        values, pairs = {first: values[first]}, sorted(values[first])
+    replicates = dict(zip(columns["pair"], columns["replicate"], strict=True))
+    sides = {side: np.array([own[pair] for pair in pairs]) for side, own in values.items()}
+    return sides, [replicates[pair] for pair in pairs]
 
 
 def _estimate(columns: dict[str, Any]) -> Row:
@@ -54,16 +60,17 @@ def _estimate(columns: dict[str, Any]) -> Row:
     if is_imported:
         present = (side for side in SIDES if side in columns["side"])
         sides = {side: columns["value"][columns["side"] == side] for side in present}
+        replicates: list[float] = []
     else:
-        sides = _by_pair(columns)
+        sides, replicates = _by_pair(columns)
     n = min(map(len, sides.values()))
-    row: Row = {"n": n, "is_fact": is_fact}
+    row: Row = {"n": n, "replicates": len(set(replicates)) or 1, "is_fact": is_fact}
     if columns["is_partial"].any():
         return row | {"no_ratio": "some runs had too few transactions for this percentile"}
     for side, values in sides.items():
-        row[side] = values.mean() if is_fact else np.exp(np.log(values).mean())
-        if len(values) > 1 and not is_fact:
-            mean, _, high = mean_interval(np.log(values))
+        mean, _, high = mean_interval(values if is_fact else np.log(values), replicates)
+        row[side] = mean if is_fact else np.exp(mean)
+        if not is_fact:
             row[f"{side}_margin"] = np.exp(high - mean)
         row[f"{side}_cpus"] = columns["cpus_busy"][columns["side"] == side].mean()
     if is_fact:
@@ -76,7 +83,8 @@ def _estimate(columns: dict[str, Any]) -> Row:
     row["caution"] = shapes.caution(*both) if is_imported or n >= MIN_PAIRS else ""
     if n < MIN_PAIRS:
         return row | {"no_ratio": f"under {MIN_PAIRS} {'runs a side' if is_imported else 'pairs'}"}
-    return row | _with_ratio(Estimate.unpaired(*both) if is_imported else Estimate.paired(*both))
+    estimate = Estimate.unpaired(*both) if is_imported else Estimate.paired(*both, replicates)
+    return row | _with_ratio(estimate)
 
 
 def estimate_groups(runs: pd.DataFrame, by: Sequence[str], shared: Sequence[str] = ()) -> list[Row]:
@@ -86,6 +94,7 @@ def estimate_groups(runs: pd.DataFrame, by: Sequence[str], shared: Sequence[str]
     columns = {name: padded[name].eq(True).to_numpy() for name in flags}
     columns |= {name: padded[name].to_numpy(float) for name in ("pair", "value", "cpus_busy")}
     columns["side"] = padded["side"].to_numpy(object)
+    columns["replicate"] = replicates_of(runs).to_numpy()
     numbers = runs.groupby(list(by), sort=False, dropna=False).ngroup().to_numpy()
     groups: Any = list(pd.Series(numbers).groupby(numbers).indices.values())
     last = runs.iloc[[places[-1] for places in groups]]
@@ -122,6 +131,7 @@ def with_roles(runs: pd.DataFrame) -> pd.DataFrame:
 def _total(runs: pd.DataFrame) -> Row:
     """Add up the time of a workload's cases round by round, since a round's are not independent.
 
+    With enough replicates, add up each of those.
     Unless all are times, each counts as the time for the same work, and all weigh the same.
     """
     units = runs["unit"].unique()
@@ -130,21 +140,30 @@ def _total(runs: pd.DataFrame) -> Row:
     times = runs["value"] ** powers * (runs["unit"].map(SECONDS) if are_times else 1)
     if is_weighted := "weight" in runs:  # this gives the time of a mean call
         times *= runs["weight"] / runs.drop_duplicates("case")["weight"].sum()
-    wide = runs.assign(time=times).pivot(index=["case", "pair"], columns="side", values="time")
-    wide = wide.dropna()
+    runs = runs.assign(time=times, replicate=replicates_of(runs))
+    wide = runs.pivot(index=["case", "replicate", "pair"], columns="side", values="time").dropna()
     if not are_times:
         logs = pd.Series(np.log(wide["baseline"]))
         wide = wide.div(pd.Series(np.exp(logs.groupby("case").transform("mean"))), axis=0)
-    # Where some cases have more pairs than others, a round has the mean of several.
+    # A replicate that lacks a case has no total.
+    by_machines = wide.groupby(["case", "replicate"]).mean().unstack("case").dropna()
     cases = wide.groupby("case")
     rounds = int(cases.size().min())
-    number = cases.cumcount() * rounds // cases["baseline"].transform("size")
-    sums = wide.groupby([wide.index.get_level_values("case"), number]).mean().groupby(level=1).sum()
+    if len(by_machines) >= MIN_REPLICATES:
+        sums = pd.DataFrame({side: by_machines[side].sum(axis=1) for side in SIDES})
+    else:  # where some cases have more pairs than others, a round has the mean of several
+        number = cases.cumcount() * rounds // cases["baseline"].transform("size")
+        sums = wide.groupby([wide.index.get_level_values("case"), number]).mean()
+        sums = sums.groupby(level=1).sum()
     both = sums["baseline"].to_numpy(), sums["target"].to_numpy()
     means = np.exp(np.log(both).mean(axis=1)) if are_times else (np.nan, np.nan)
     row: Row = {"metric": "total time" if are_times else "mean time for the same work", "n": rounds}
     row |= {"metric": WEIGHTED} if is_weighted else {}
-    row |= {"unit": "s", **dict(zip(SIDES, means, strict=True))}
+    row |= {
+        "replicates": len(by_machines) or 1,
+        "unit": "s",
+        **dict(zip(SIDES, means, strict=True)),
+    }
     return row | _with_ratio(Estimate.paired(*both))
 
 

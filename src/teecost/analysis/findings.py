@@ -10,8 +10,17 @@ from teecost.analysis import usage
 from teecost.analysis.campaign import Campaign
 from teecost.analysis.capacity import Capacity, capacities
 from teecost.analysis.estimates import CASE, WEIGHTED, WORKLOAD
-from teecost.analysis.overheads import FASTER, INCONCLUSIVE, NARROW, SAME, SLOWER, percent
+from teecost.analysis.overheads import (
+    FASTER,
+    INCONCLUSIVE,
+    NARROW,
+    SAME,
+    SLOWER,
+    name_samples,
+    percent,
+)
 from teecost.analysis.settings import TITLES
+from teecost.config.model import MIN_REPLICATES
 from teecost.experiments import is_own
 from teecost.experiments.own.transactions import TOTAL as ALL_SCRIPTS
 from teecost.targets import TARGETS
@@ -47,8 +56,16 @@ def change(row: Any) -> str:
     numbers = f"{percent(row['extra_time'])} %; {interval}"
     if row["verdict"] == SAME:
         return f"show no difference in time ({numbers})"
-    needed = f"about {row['pairs_needed']:,.0f} pairs would narrow that to ±{NARROW} %"
+    needed = (
+        f"about {row['pairs_needed']:,.0f} {name_samples(row)} would narrow that to ±{NARROW} %"
+    )
     return f"are inconclusive ({numbers}; {needed})"
+
+
+def _on_machines(replicates: int) -> str:
+    if replicates < MIN_REPLICATES:
+        return ""
+    return f", in {replicates} replicates on separate machines"
 
 
 def _provisos(campaign: Campaign, experiments: Collection[str], comparison: str) -> str:
@@ -94,18 +111,21 @@ def _of_weights(campaign: Campaign, total: Any, rows: pd.DataFrame) -> str:
     return clauses
 
 
-def _of_own(campaign: Campaign, total: Any, sides: dict[str, Any], rows: pd.DataFrame) -> Finding:
+def _of_own(
+    campaign: Campaign, total: Any, sides: dict[str, Any], rows: pd.DataFrame, loads: list[Capacity]
+) -> Finding:
     experiment, comparison = total["experiment"], total["comparison"]
     how = HOW.get(total["metric"], "on average")
     over = f", {how} over {total['cases']:.0f} cases" if total["cases"] > 1 else ""
     return Finding(
         f"On {sides['target']['target']['name']}, {_name_workload(total)} {change(total)}",
         f", against {sides['baseline']['target']['name']}{over}, from {total['n']} pairs of runs"
+        f"{_on_machines(total['replicates'])}"
         f"{_provisos(campaign, [experiment], comparison)}{_of_weights(campaign, total, rows)}.",
         _of_the_slowest(rows[rows["experiment"] == experiment]),
         " ".join(
             describe_capacity(campaign, load)
-            for load in capacities(campaign)
+            for load in loads
             if (load.comparison, load.experiment, load.service)
             == (comparison, experiment, total["service"])
         ),
@@ -126,6 +146,7 @@ def _of_several(campaign: Campaign, totals: pd.DataFrame, sides: dict[str, Any])
         for verdict, words in ((FASTER, "took less time"), (INCONCLUSIVE, "stayed inconclusive"))
         if verdict in counts
     )
+    rest += _on_machines(totals["replicates"].min())
     rest += _provisos(campaign, set(totals["experiment"]), comparison) + "."
     if slower.empty:
         return Finding(lead, rest)
@@ -148,6 +169,7 @@ def _of_a_control(rows: pd.DataFrame) -> Finding:
 def findings(campaign: Campaign) -> list[Finding]:
     """Give one for each of the user's workloads, then one for each comparison of teecost's."""
     table, own, others, controls = campaign.overheads, [], [], []
+    loads = list(capacities(campaign))
     for name, rows in table[~table["imported"]].groupby("comparison"):
         totals = rows[rows["level"] == WORKLOAD]
         sides = {side["side"]: side for side in campaign.sides if side["comparison"] == name}
@@ -155,6 +177,8 @@ def findings(campaign: Campaign) -> list[Finding]:
         if len(totals) and name in campaign.controls:
             controls.append(_of_a_control(rows[(rows["level"] == CASE) & rows["ratio"].notna()]))
             continue
-        own += [_of_own(campaign, total, sides, rows) for _, total in totals[are_own].iterrows()]
+        own += [
+            _of_own(campaign, total, sides, rows, loads) for _, total in totals[are_own].iterrows()
+        ]
         others += [] if are_own.all() else [_of_several(campaign, totals[~are_own], sides)]
     return [*(own + others or [Finding(NOTHING)]), *controls]

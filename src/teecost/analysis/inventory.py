@@ -10,6 +10,7 @@ from teecost.experiments import is_own
 from teecost.measure import choice, gaps, notices
 from teecost.measure.plan import identity
 from teecost.store import archive, runs
+from teecost.store.pairs import replicate_of
 from teecost.store.runs import Run
 from teecost.store.selection import SortedRuns, sort_runs
 from teecost.study import Study
@@ -33,7 +34,7 @@ class Inventory:
     unused: int = 0
     # Each failed run's `folder`, `target` and `error`.
     failed: list[dict[str, str]] = field(default_factory=list)
-    # For each side of each comparison, those parts of its latest manifest.
+    # For each side of each comparison's replicates, those parts of its latest manifest.
     sides: list[dict[str, Any]] = field(default_factory=list)
     # What the servers of the user's services gave as their versions.
     versions: list[str] = field(default_factory=list)
@@ -60,7 +61,7 @@ class Inventory:
 def sort_stored(study: Study, config: Config, name: str) -> SortedRuns:
     """Sort an experiment's runs. Of the user's own workloads, only what the config names counts."""
     defined = {
-        (comparison.name, side): identity(getattr(comparison, side))
+        (comparison.name, side, comparison.target.replicate): identity(getattr(comparison, side))
         for comparison in config.comparisons
         for side in ("baseline", "target")
     }
@@ -95,7 +96,7 @@ def _of_one_grid(counted: list[Run], config: Config, name: str) -> list[Run]:
 def describe_runs(name: str, shown: list[Run]) -> Inventory:
     """Give the cautions and the sides of the runs that results come from."""
     latest = {
-        (run.manifest["comparison"], run.manifest["side"]): run.manifest
+        (run.manifest["comparison"], run.manifest["side"], replicate_of(run.manifest)): run.manifest
         for run in sorted(shown, key=lambda run: run.manifest.get("started", ""))
     }
     sides = [{key: manifest.get(key) for key in OF_A_SIDE} for manifest in latest.values()]
@@ -120,7 +121,7 @@ def take(study: Study, config: Config, name: str) -> tuple[Inventory, list[Run]]
     real = [run for run in stored.counted if run.manifest["series"] not in emulated]
     shown = _of_one_grid(_at_one_scale(real, config.scale), config, name)
     folders, described = {run.folder for run in shown}, describe_runs(name, shown)
-    everything = [*stored.counted, *stored.unused, *stored.unreadable]
+    everything = [*stored.counted, *stored.unused, *stored.unreadable, *stored.unlike]
     problems = [*find_gaps(study, config, name, everything), *stored.problems(study)]
     if count := len(stored.counted) - len(real):
         reason = f"{count} runs were on emulated guests, so their times are the emulator's."

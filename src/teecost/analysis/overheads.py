@@ -20,6 +20,7 @@ from teecost.analysis.estimates import (
     with_roles,
 )
 from teecost.analysis.stats import discoveries, is_rate
+from teecost.config.model import MIN_REPLICATES
 from teecost.errors import Problem
 from teecost.experiments.kernels.kernel import TOTAL
 
@@ -29,7 +30,7 @@ COLUMNS = [
     *("verdict", "pairs_needed", "reading", "problems", "level", "label", "cases", "leads"),
     *("clients", "scale", "kind", "hardware", "origin", "imported", "is_fact", "baseline_cpus"),
     *("target_cpus", "caution", "p", "variance", "freedom", "rounding"),
-    *("baseline_margin", "target_margin", "service"),
+    *("baseline_margin", "target_margin", "service", "replicates"),
 ]
 NUMBERS = (
     *("baseline", "target", "ratio", "low", "high", "cases", "clients", "p"),
@@ -44,8 +45,16 @@ WIDE, NARROW = 10, 5
 LABELS = ("part", "query", "command", "script")
 
 
+def name_samples(row: Any) -> str:
+    """Say what a row's interval is over, and so what `pairs_needed` counts."""
+    if row["imported"]:
+        return "runs a side"
+    return "replicates" if row["replicates"] >= MIN_REPLICATES else "pairs"
+
+
 def _pairs_needed(row: Row) -> int:
-    spread, needed = math.sqrt(row["variance"] * row["n"]), int(row["n"]) + 1
+    samples = int(row["replicates" if row["replicates"] >= MIN_REPLICATES else "n"])
+    spread, needed = math.sqrt(row["variance"] * samples), samples + 1
     while stdtrit(needed - 1, 0.975) * spread / math.sqrt(needed) > math.log1p(NARROW / 100):
         needed += 1 + needed // 20
     return needed
@@ -68,7 +77,7 @@ def _worded(row: Row) -> Row:
             "no difference resolved" if low <= 0 <= high else "not resolved among so many results"
         )
         return {"verdict": SAME, "reading": f"{words}: {numbers}"}
-    needed, what = _pairs_needed(row), "runs a side" if row["imported"] else "pairs"
+    needed, what = _pairs_needed(row), name_samples(row)
     reading = f"inconclusive: {numbers}; it would take about {needed:,} {what}"
     return {"verdict": INCONCLUSIVE, "reading": reading, "pairs_needed": needed}
 

@@ -21,6 +21,8 @@ from teecost.analysis.stats import (
     mean_interval,
     overhead,
     percent,
+    replicates_by_pair,
+    replicates_of,
 )
 from teecost.analysis.views import bears_on, count_places, placed
 from teecost.config import resolved
@@ -239,7 +241,8 @@ def _spread(rows: pd.DataFrame, boxes: bool) -> dict[str, Any]:
         found = dict(zip(names, values.quantile([0, 0.25, 0.5, 0.75, 1]), strict=True))
         return found | {"interval": shipped.BOX}
     interval = mean_interval if are_facts(rows) else geometric_interval
-    found = dict(zip(("value", "low", "high"), interval(values.to_numpy(float)), strict=True))
+    ends = interval(values.to_numpy(float), replicates_of(rows))
+    found = dict(zip(("value", "low", "high"), ends, strict=True))
     if values.min() >= 0:  # a count or a share cannot be negative, whatever its spread
         found["low"] = max(found["low"], 0)
     return found | {"min": values.min(), "max": values.max()}
@@ -294,7 +297,7 @@ def _ratio(rows: pd.DataFrame, table: pd.DataFrame) -> dict[str, Any] | None:
         return None
     if "at_cap" in rows and rows["at_cap"].eq(True).all():
         return None
-    found = overhead(sides["baseline"], sides["target"])
+    found = overhead(sides["baseline"], sides["target"], replicates_by_pair(rows)[sides.index])
     unit, numbers = "×", (found.ratio, found.low, found.high)
     if rows["panel"].iloc[0] == OVERHEAD:
         unit, numbers = "%", percent(found, rows["unit"].iloc[0])

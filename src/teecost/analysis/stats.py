@@ -9,6 +9,7 @@ from scipy.special import stdtr, stdtrit
 
 from teecost.analysis import shapes
 from teecost.config.model import MIN_PAIRS as MIN_PAIRS
+from teecost.config.model import MIN_REPLICATES
 from teecost.experiments.sample import is_rate as is_rate
 
 SIDES = ("baseline", "target")
@@ -26,6 +27,42 @@ class Overhead:
     n: int
 
 
+def count_replicates(labels: ArrayLike) -> int:
+    return len(pd.unique(np.asarray(labels)))
+
+
+def independent_means(values: shapes.Values, replicates: ArrayLike = ()) -> shapes.Values:
+    """Give the mean of each replicate's values, or the values themselves if there are too few.
+
+    `replicates` has a label for each value. The runs on one pair of machines share whatever sets
+    those machines apart, so together they are one sample.
+    """
+    if count_replicates(replicates) < MIN_REPLICATES:
+        return values
+    numbers = pd.factorize(np.asarray(replicates))[0]
+    return np.bincount(numbers, values) / np.bincount(numbers)
+
+
+def by_replicate(table: pd.DataFrame, runs: pd.DataFrame) -> pd.DataFrame:
+    """Turn a table with a row for each pair into independent samples, as geometric means.
+
+    `runs` are its tidy rows. The table stays as it is if they have fewer than three replicates.
+    """
+    labels = replicates_by_pair(runs)[table.index]
+    if count_replicates(labels) < MIN_REPLICATES:
+        return table
+    return pd.DataFrame(np.exp(pd.DataFrame(np.log(table)).groupby(labels).mean()))
+
+
+def replicates_of(runs: pd.DataFrame) -> pd.Series:
+    """Give each tidy row's replicate. Published and imported rows have only one."""
+    return runs.reindex(columns=["replicate"])["replicate"].astype(float).fillna(1)
+
+
+def replicates_by_pair(runs: pd.DataFrame) -> pd.Series:
+    return replicates_of(runs).groupby(runs["pair"].to_numpy()).first()
+
+
 @dataclass(frozen=True)
 class Estimate:
     """A mean of logarithms, with its variance and the degrees of freedom of that."""
@@ -37,13 +74,15 @@ class Estimate:
     rounding: float = 0
 
     @classmethod
-    def of(cls, values: ArrayLike) -> "Estimate":
-        logs = np.log(np.asarray(values, dtype=float))
+    def of(cls, values: ArrayLike, replicates: ArrayLike = ()) -> "Estimate":
+        logs = independent_means(np.log(np.asarray(values, dtype=float)), replicates)
         return cls(float(logs.mean()), float(logs.var(ddof=1)) / len(logs), len(logs) - 1)
 
     @classmethod
-    def paired(cls, baseline: shapes.Values, target: shapes.Values) -> "Estimate":
-        found, moved = cls.of(target / baseline), sum(shapes.rounding(baseline, target))
+    def paired(
+        cls, baseline: shapes.Values, target: shapes.Values, replicates: ArrayLike = ()
+    ) -> "Estimate":
+        found, moved = cls.of(target / baseline, replicates), sum(shapes.rounding(baseline, target))
         if not moved and found.variance < 1e-24:
             moved = shapes.last_digits(baseline, target)
         return replace(found, rounding=moved)
@@ -83,18 +122,23 @@ def discoveries(p_values: pd.Series) -> pd.Series:
     return p_values.astype(float) <= passing.max(initial=-1)
 
 
-def mean_interval(values: NDArray[np.float64]) -> tuple[float, float, float]:
+def mean_interval(
+    values: NDArray[np.float64], replicates: ArrayLike = ()
+) -> tuple[float, float, float]:
     """The mean and Student's 95 % interval, which is NaN for a single value."""
+    values = independent_means(values, replicates)
     mean, n = float(values.mean()), len(values)
     half = float(stdtrit(n - 1, 0.975) * values.std(ddof=1) / np.sqrt(n)) if n > 1 else np.nan
     return mean, mean - half, mean + half
 
 
-def geometric_interval(values: ArrayLike) -> tuple[float, float, float]:
+def geometric_interval(values: ArrayLike, replicates: ArrayLike = ()) -> tuple[float, float, float]:
     """The geometric mean and its 95 % interval. Two such means divide to give the paired ratio."""
     array = np.asarray(values, dtype=float)
     moved = shapes.rounding(array)[0] if (array > 0).all() and array.size else 0
-    mean, low, high = np.exp(mean_interval(np.log(array)) + np.array([0, -moved, moved]))
+    mean, low, high = np.exp(
+        mean_interval(np.log(array), replicates) + np.array([0, -moved, moved])
+    )
     return float(mean), float(low), float(high)
 
 
@@ -113,11 +157,14 @@ def _samples(name: str, values: ArrayLike) -> NDArray[np.float64]:
     return array
 
 
-def overhead(baseline: ArrayLike, target: ArrayLike) -> Overhead:
+def overhead(baseline: ArrayLike, target: ArrayLike, machines: ArrayLike | None = None) -> Overhead:
     """The geometric mean of target[i] / baseline[i], with Student's interval on the logarithms.
 
     Position i on both sides is one pair. Drift that slows both of its runs cancels in the ratio,
     and skew that both sides share becomes symmetric in the logarithm of it.
+
+    `machines` has a label for each pair of runs, which names its pair of machines. From three
+    different labels on, the interval is over those, and each weighs the same.
     """
     before, after = _samples("baseline", baseline), _samples("target", target)
     if len(before) != len(after):
@@ -126,7 +173,10 @@ def overhead(baseline: ArrayLike, target: ArrayLike) -> Overhead:
         )
     if len(before) < 2:
         raise ValueError(f"an interval needs at least 2 pairs, and should have {MIN_PAIRS}")
-    return Overhead(*Estimate.paired(before, after).ratio(), n=len(before))
+    labels = pd.Series([] if machines is None else machines)
+    if machines is not None and (len(labels) != len(before) or labels.isna().any()):
+        raise ValueError(f"machines must have a label for each of the {len(before)} pairs of runs")
+    return Overhead(*Estimate.paired(before, after, labels).ratio(), n=len(before))
 
 
 def percent(found: Overhead, unit: str) -> tuple[float, float, float]:

@@ -46,6 +46,8 @@ def placed(
     if (view := place(runs)).empty:
         return
     view = completed(view)
+    if "replicate" in runs and "run" in view:  # a view that adds up rows may have dropped it
+        view["replicate"] = view["run"].map(runs.groupby("run")["replicate"].first())
     spot = ["drawn", "panel", "series", "x", "side"]
     for key in (key for key in changed_by_grid(runs) if key in runs and runs[key].nunique() > 1):
         # A view either puts several values at one spot, or keeps just one of them.

@@ -10,9 +10,10 @@ from scipy.special import stdtrit
 from teecost.analysis import side_by_side
 from teecost.analysis.marking import changed_by_grid
 from teecost.analysis.points import OVERRIDDEN, Results, by_pair
-from teecost.analysis.stats import MIN_PAIRS, is_rate
+from teecost.analysis.stats import MIN_PAIRS, is_rate, replicates_of
 from teecost.claims.claim import Claim, Data, evaluate
 from teecost.claims.stated import ROUGH
+from teecost.config.model import MIN_REPLICATES
 from teecost.papers import catalog
 from teecost.papers.catalog import OVERHEAD
 from teecost.published import shipped
@@ -21,6 +22,7 @@ from teecost.published.shipped import KEY
 # Only a ratio can be expected to carry over to another machine.
 RELATIVE = ("%", "×")
 JOINED = "\0"
+COLUMNS = [*KEY, "replicate", "pair", "value", "unit", "side", "comparison"]
 
 
 @dataclass(frozen=True)
@@ -33,13 +35,15 @@ def _rows(item: catalog.Item, view: pd.DataFrame) -> pd.DataFrame:
     """A value per pair and point, of the series that the paper has too, under its names."""
     rows = by_pair(view)
     undrawn = "claims" if len(shipped.statistics(item.paper)) else "text"
-    rows = rows.assign(item=np.where(rows["drawn"], item.name, undrawn))
+    rows = rows.assign(
+        item=np.where(rows["drawn"], item.name, undrawn), replicate=replicates_of(rows)
+    )
     columns = ["item", "key", "series", "style"]
     known = pd.concat([shipped.statistics(item.paper), shipped.printed(item.paper)])[columns]
     if known.empty:  # the paper has published no points, so a series is named for its side
         sides = (rows["side"] + " " + rows["suffix"]).str.strip()
         rows = rows.assign(series=rows["own_name"].where(rows["own_name"] != "", sides))
-        return rows[[*KEY, "pair", "value", "unit", "side", "comparison"]]
+        return rows[COLUMNS]
     if names := catalog.paper(item.paper).series:
         own = (rows["kind"] + " " + rows["suffix"]).str.strip()
         rows, on = rows.assign(series=own.map(names).astype(object)), ["item", "key", "series"]
@@ -48,7 +52,7 @@ def _rows(item: catalog.Item, view: pd.DataFrame) -> pd.DataFrame:
     else:
         rows, on = rows.drop(columns="series"), ["item", "key", "style"]
     rows = rows.merge(known.drop_duplicates(on), on=on)
-    return rows[[*KEY, "pair", "value", "unit", "side", "comparison"]]
+    return rows[COLUMNS]
 
 
 def _means(rows: pd.DataFrame) -> pd.DataFrame:
@@ -108,11 +112,15 @@ class Comparison:
             return Judgement("inconclusive", f"{name}: {shown}, on other hardware")
         # The jackknife: it gives an interval for any smooth computation, and respects the pairing.
         # Comparisons side by side each lose their pair of that number.
-        parts = (_means(used[used["pair"] != pair]) for pair in used["pair"].unique())
+        # From three replicates on, it leaves out all pairs of one of those at a time.
+        samples = used.assign(sample=replicates_of(used))
+        if (count := int(samples.groupby(KEY)["sample"].nunique().min())) < MIN_REPLICATES:
+            samples, count = used.assign(sample=used["pair"]), pairs
+        parts = (_means(used[samples["sample"] != own]) for own in samples["sample"].unique())
         left_out = np.array(
             [claim.stated.ends(evaluate(claim.compute, Data(part, self.llc))) for part in parts]
         )
-        halves = stdtrit(pairs - 1, 0.975) * np.sqrt((len(left_out) - 1) * left_out.var(axis=0))
+        halves = stdtrit(count - 1, 0.975) * np.sqrt((len(left_out) - 1) * left_out.var(axis=0))
         # Another machine is not expected to repeat the last digit.
         checks = list(zip(ends, halves, claim.stated.windows(at_least=ROUGH), strict=True))
         if any(end + half < low or end - half > high for end, half, (low, high) in checks):

@@ -272,6 +272,9 @@ class _Doctor:
             found.append(
                 (WARN, "twins", f"accepted, and marked: {twins.name_all(judged['allowed'])}")
             )
+        if judged["averaged"]:
+            named = twins.name_all(judged["averaged"])
+            found.append((OK, "twins", f"the interval over the replicates includes {named}"))
         if forced := dict.fromkeys(TARGETS[comparison.target.kind].forced.values()):
             self.say(OK, "twins", f"forced by {comparison.target.kind}: {'; '.join(forced)}")
         if comparison.baseline.name in self.launching:
@@ -298,16 +301,27 @@ def _choose_mechanisms(fleet: Fleet, config: Config) -> Config:
     return replace(config, comparisons=kept)
 
 
+def _check(fleet: Fleet, config: Config) -> Counter[str]:
+    """Check one replicate, and count the lines of each level."""
+    targets = {s.name: s for one in config.comparisons for s in (one.baseline, one.target)}
+    checks = _Doctor(fleet, config)
+    for target in targets.values():
+        checks.target(_impatient(target))
+    for comparison in (one for one in config.comparisons if not one.is_alone):
+        checks.twins(comparison)
+    checks.figures()
+    return checks.counts
+
+
 def doctor(study: Study, config: Config) -> int:
+    counts: Counter[str] = Counter()
     with Fleet(study, config.campaign, "teecost doctor", needs_kernels(config)) as fleet:
         if config.pairings is not None:
             config = _choose_mechanisms(fleet, config)
-        targets = {s.name: s for one in config.comparisons for s in (one.baseline, one.target)}
-        checks = _Doctor(fleet, config)
-        for target in targets.values():
-            checks.target(_impatient(target))
-        for comparison in (one for one in config.comparisons if not one.is_alone):
-            checks.twins(comparison)
-        checks.figures()
-    print(f"To fix: {checks.counts[FAIL]}. Warnings: {checks.counts[WARN]}.")
-    return int(checks.counts[FAIL] > 0)
+        for number in range(most := max(one.replicates for one in config.comparisons)):
+            if most > 1:
+                print(f"replicate {number + 1} of {most}", flush=True)
+            own = tuple(one for one in config.comparisons if one.target.replicate == number)
+            counts += _check(fleet, replace(config, comparisons=own))
+    print(f"To fix: {counts[FAIL]}. Warnings: {counts[WARN]}.")
+    return int(counts[FAIL] > 0)

@@ -34,7 +34,8 @@ def write(study: Study, config: Config, path: Path, attestation: bool = False) -
         and run.folder not in paired
     ]
     chosen = sorted(
-        [*held.counted, *held.failed, *halves, *held.unreadable], key=lambda run: run.folder.parts
+        [*held.counted, *held.failed, *halves, *held.unreadable, *held.unlike],
+        key=lambda run: run.folder.parts,
     )
     anonymiser = Anonymiser(study, chosen, config)
     reports = batches.files_of(study.raw / campaign)

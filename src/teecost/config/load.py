@@ -10,16 +10,13 @@ from typing import Any
 import jsonschema
 import yaml
 
-from teecost.config import automatic, guests, plugins, syntax
+from teecost.config import automatic, guests, plugins, syntax, targets
 from teecost.config.layers import Layers
 from teecost.config.model import (
     DEFAULT_PAIRS,
-    Comparison,
     Config,
-    EnclaveSpec,
     HostSpec,
     Precision,
-    TargetSpec,
     sizes_of,
 )
 from teecost.config.syntax import Document, KeyPath
@@ -29,7 +26,6 @@ from teecost.experiments.base import with_settings
 from teecost.papers import catalog
 from teecost.store import archive
 from teecost.study import PROJECT, Study
-from teecost.targets import TARGETS
 
 
 def _spell(path: KeyPath) -> str:
@@ -94,53 +90,6 @@ def _host(name: str, settings: dict[str, Any]) -> HostSpec:
     return HostSpec(name, **fields)
 
 
-def _enclave(layers: Layers, name: str, target: dict[str, Any]) -> EnclaveSpec | None:
-    if not (given := target.get("enclave")):
-        return None
-    kind = target["kind"]
-    for key in (key for key in given if key not in TARGETS[kind].enclave_keys):
-        kinds = " or ".join(name for name, other in TARGETS.items() if key in other.enclave_keys)
-        layers.fail(
-            ("targets", name, "enclave", key),
-            f"only the kind {kinds} takes `{key}:`, and {name} is {kind}. Remove it.",
-        )
-    return EnclaveSpec(
-        given.get("vcpus"),
-        syntax.byte_count(given["memory"]) if "memory" in given else None,
-        given.get("debug") == "true",
-        given.get("blobs"),
-        given.get("files") == "encrypted",
-        given.get("inner_hop") == "library",
-    )
-
-
-def _targets(
-    layers: Layers, machines: dict[str, HostSpec], launched: list[Comparison]
-) -> dict[str, TargetSpec]:
-    made = {side.name: side for pair in launched for side in (pair.baseline, pair.target)}
-    hosts = machines | {name: target.host for name, target in made.items()}
-
-    def host(name: str, *path: str) -> HostSpec:
-        if name in made and "roles" in path:
-            layers.fail(("targets", *path), f"the guest {name} cannot have a role. Name a host.")
-        return hosts[layers.refer(("targets", *path), "host", name, hosts)]
-
-    return made | {
-        name: TargetSpec(
-            name,
-            layers.refer(("targets", name, "kind"), "target kind", target["kind"], TARGETS),
-            host(target["host"], name, "host"),
-            tuple(
-                (role, host(on, name, "roles", role))
-                for role, on in sorted(target.get("roles", {}).items())
-            ),
-            target.get("override"),
-            _enclave(layers, name, target),
-        )
-        for name, target in layers.values.get("targets", {}).items()
-    }
-
-
 def _precision(layers: Layers, experiments: Collection[str]) -> dict[str, Precision]:
     listed, precisions = layers.values.get("experiments"), {}
     for name in experiments:
@@ -160,45 +109,9 @@ def _precision(layers: Layers, experiments: Collection[str]) -> dict[str, Precis
     return precisions
 
 
-def _comparisons(layers: Layers, hosts: dict[str, HostSpec]) -> tuple[Comparison, ...]:
-    launched = guests.comparisons(layers, hosts)
-    targets = _targets(layers, hosts, launched)
-    plain = [name for name, target in targets.items() if target.kind == "plain"]
-    comparisons = {comparison.name: comparison for comparison in launched}
-    listed = layers.values.get("comparisons", [])
-    if listed == automatic.AUTO:
-        return (*launched, *automatic.comparisons(layers, targets))
-    for index, entry in enumerate(listed):
-        path: KeyPath = ("comparisons", index)
-        target = layers.refer((*path, "target"), "target", entry["target"], targets)
-        baseline = entry["baseline"]
-        if baseline not in plain:
-            fault = "is not of kind plain" if baseline in targets else "is not among the targets"
-            fix = suggest(baseline, plain) if plain else "Add a target with `kind: plain`."
-            layers.fail((*path, "baseline"), f"the baseline '{baseline}' {fault}. {fix}")
-        if target == baseline:
-            layers.fail(
-                path,
-                f"'{target}' is its own baseline. To compare a machine with itself, "
-                "add a second target of kind plain.",
-            )
-        allowed = tuple(_names(entry.get("allow_unlike", [])))
-        comparison = Comparison(targets[target], targets[baseline], allow_unlike=allowed)
-        if comparison.name in comparisons:
-            layers.fail(path, f"{comparison.name} is listed twice. Remove one.")
-        if len({host.guest.size for host in comparison.guests if host.guest}) > 1:
-            layers.fail(path, f"the guests of {comparison.name} differ in size. Take one size.")
-        comparisons[comparison.name] = comparison
-    return tuple(comparisons.values())
-
-
-def _names(given: str | list[str]) -> list[str]:
-    return given.replace(",", " ").split() if isinstance(given, str) else given
-
-
 def _papers(layers: Layers) -> list[catalog.Paper]:
     known = catalog.papers()
-    names = _names(layers.values.get("papers", "all"))
+    names = syntax.names(layers.values.get("papers", "all"))
     if not names:
         layers.fail(("papers",), f"papers names no paper. {suggest('', [*known, 'none'])}")
     for name in names if names not in (["all"], ["none"]) else ():
@@ -216,7 +129,7 @@ def _is_wanted(layers: Layers, experiment: str) -> bool:
 
     It narrows teecost's own list, and papers narrow that of an earlier file. Any other is kept.
     """
-    names = _names(layers.values.get("papers", "all"))
+    names = syntax.names(layers.values.get("papers", "all"))
     listing, choosing = (layers.rank(key) for key in ("experiments", "papers"))
     is_shipped = listing < 0 or layers.values["experiments"] == _shipped_experiments()
     is_listed = not is_shipped and experiment in layers.values["experiments"]
@@ -248,7 +161,7 @@ def _experiments(
         wanted = [*(experiments if "comparisons" in values else ()), *named]
         wanted = [name for name in wanted if _is_wanted(layers, name)]
         return {name: experiments.get(name, pairs) for name in wanted}, guests.frozen(by_size)
-    names = _names(values["only"])
+    names = syntax.names(values["only"])
     if not names:
         layers.fail(("only",), f"only names no experiment. {suggest('', EXPERIMENTS)}")
     return {
@@ -260,7 +173,7 @@ def _experiments(
 def _settings(layers: Layers, wanted: Collection[str]) -> dict[str, dict[str, Any]]:
     listed = layers.values.get("experiments")
     listed = listed if isinstance(listed, dict) else {}
-    named = _papers(layers) if _names(layers.values.get("papers", "all")) != ["all"] else []
+    named = _papers(layers) if syntax.names(layers.values.get("papers", "all")) != ["all"] else []
     for name, usual in (entry for paper in named for entry in paper.settings.items()):
         listed = listed | {name: usual | (listed.get(name) or {})} if name in wanted else listed
     settings = {}
@@ -359,7 +272,7 @@ def resolve(documents: list[Document]) -> Config:
         )
     values = layers.values
     hosts = {name: _host(name, host or {}) for name, host in values.get("hosts", {}).items()}
-    comparisons = _comparisons(layers, hosts)
+    comparisons = targets.comparisons(layers, hosts)
     experiments, by_size = _experiments(layers, of_papers)
     own_settings = _settings(layers, experiments)
     config = Config(
@@ -380,11 +293,17 @@ def resolve(documents: list[Document]) -> Config:
         tuple(path for path, key in layers.found.items() if key == "experiments"),
         tuple(documents),
     )
+    if config.precision and any(comparison.replicates > 1 for comparison in comparisons):
+        layers.fail(
+            ("precision" if "precision" in values else "experiments",),
+            "`precision` adds pairs of runs, and an interval over several machines narrows only "
+            "with more machines. Remove it, and add replicates.",
+        )
     if "latency_limit" in values:
         config = replace(config, latency_limit=1000 * syntax.amount(values["latency_limit"]))
     if values.get("comparisons") != automatic.AUTO:
         return config
-    narrowed = "only" in values or _names(values.get("papers", "all")) != ["all"]
+    narrowed = "only" in values or syntax.names(values.get("papers", "all")) != ["all"]
     return automatic.paired(
         config, narrowed or values.get("experiments") != documents[0].values.get("experiments")
     )

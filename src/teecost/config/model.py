@@ -16,6 +16,8 @@ LONG_SCALES = ("night", "paper")
 DEFAULT_PAIRS = {"smoke": 6, "quick": 6, "night": 6, "paper": 10}
 # With fewer, no table or figure shows a ratio.
 MIN_PAIRS = 6
+# From so many replicates on, an interval is over those, and so tells the TEE from the machine.
+MIN_REPLICATES = 3
 # Ends the name of a comparison that has no target.
 ALONE = "-alone"
 
@@ -93,6 +95,8 @@ class TargetSpec:
     # The user's reason to measure a host that does not show what its kind claims.
     override: str | None = None
     enclave: EnclaveSpec | None = None
+    # Its place in the config's list of hosts, from 0.
+    replicate: int = 0
 
     @property
     def hosts(self) -> dict[str, HostSpec]:
@@ -108,6 +112,8 @@ class Comparison:
     control: bool = False
     # The differences between its sides that the user accepts.
     allow_unlike: tuple[str, ...] = ()
+    # How many comparisons of this name there are, each on machines of its own.
+    replicates: int = 1
 
     @property
     def is_alone(self) -> bool:

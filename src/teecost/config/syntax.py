@@ -44,6 +44,11 @@ def byte_count(text: str) -> int:
     return int(text[:-3]) << {"M": 20, "G": 30, "T": 40}[text[-3]]
 
 
+def names(given: str | list[str]) -> list[str]:
+    """From a list, or from text with commas or spaces."""
+    return given.replace(",", " ").split() if isinstance(given, str) else given
+
+
 class _Reader:
     def __init__(self, document: Document) -> None:
         self.document = document

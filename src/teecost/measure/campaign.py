@@ -38,7 +38,7 @@ from teecost.hosts.setup import Setup
 from teecost.hosts.site import Site
 from teecost.measure import journal, pair, precision, rising, twins
 from teecost.measure.fleet import Fleet
-from teecost.measure.plan import Series, identity
+from teecost.measure.plan import Series
 from teecost.measure.progress import Progress
 from teecost.measure.project import source_digest
 from teecost.measure.side import Side
@@ -95,9 +95,9 @@ class _Work:
 def _in_random_order(work: list[_Work]) -> list[list[_Work]]:
     """Give one round: each case by itself, or together with others that share its runs."""
     groups: list[list[_Work]] = []
-    filling: dict[tuple[str, str | None], list[_Work]] = {}
+    filling: dict[tuple[Comparison, str | None], list[_Work]] = {}
     for item in random.SystemRandom().sample(work, len(work)):
-        key = item.series.comparison.name, item.series.alone
+        key = item.series.comparison, item.series.alone
         if item.shares and 0 < len(filling.get(key, ())) < MOST_SHARING:
             filling[key].append(item)
         else:
@@ -183,14 +183,7 @@ class _Campaign:
 
     def take_over(self) -> None:
         """Lock the hosts, and collect the runs that an earlier invocation left on them."""
-        comparisons = {series.comparison.name: series.comparison for series in self.plan}
-        left = [
-            (entry, target)
-            for entry in journal.entries(self.study, self.name)
-            if (comparison := comparisons.get(entry.draft["comparison"]))
-            and identity(target := getattr(comparison, entry.draft["side"]))
-            == entry.draft["target"]
-        ]
+        left = journal.entries_of(self.study, self.plan)
         # A guest ends with its controller, and so does the run in it.
         for entry, target in left:
             if target.host.guest:
@@ -429,7 +422,7 @@ class _Campaign:
 
     def attest(self, work: list[_Work]) -> None:
         sites = {
-            item.series.comparison.name: item.sides["target"].sites[SERVER]
+            item.series.comparison: item.sides["target"].sites[SERVER]
             for item in work
             if "target" in item.sides
         }

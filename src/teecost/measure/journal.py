@@ -5,7 +5,9 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+from teecost.config.model import TargetSpec
 from teecost.files import write_json
+from teecost.measure.plan import Series, identity
 from teecost.study import Study
 
 
@@ -49,3 +51,15 @@ def entries(study: Study, campaign: str) -> list[Entry]:
         except (ValueError, TypeError, FileNotFoundError):
             continue  # cut short by a power failure, or another host's job has just finished it
     return found
+
+
+def entries_of(study: Study, plan: list[Series]) -> list[tuple[Entry, TargetSpec]]:
+    """Give those on the targets of a plan, each with its target."""
+    comparisons = {series.comparison for series in plan}
+    return [
+        (entry, target)
+        for entry in entries(study, plan[0].campaign)
+        for comparison in comparisons
+        if comparison.name == entry.draft["comparison"]
+        and identity(target := getattr(comparison, entry.draft["side"])) == entry.draft["target"]
+    ]

@@ -46,6 +46,7 @@ def identity(target: TargetSpec) -> dict[str, Any]:
         "overridden": bool(target.override),
         "guest": host.guest and _guest(host.guest),
         "enclave": target.enclave and {k: v for k, v in asdict(target.enclave).items() if v},
+        "replicate": target.replicate,
     }
     return always | {key: value for key, value in more.items() if value}
 

@@ -35,7 +35,7 @@ def keep_due(plan: list[Series], stored: dict[str, Pairs]) -> list[Series]:
     before: dict[tuple[str, str], float] = defaultdict(float)
     for series in plan:
         rest = {key: value for key, value in series.case.items() if key != "clients"}
-        workload = f"{series.experiment.name} {series.comparison.name} {rest}"
+        workload = f"{series.experiment.name} {series.comparison} {rest}"
         if not series.experiment.is_rising(series.case):
             due.append(series)
         elif workload not in ended:

@@ -8,7 +8,7 @@ from itertools import count
 from shlex import quote
 from statistics import median
 
-from teecost.config.model import Comparison
+from teecost.config.model import MIN_REPLICATES, Comparison
 from teecost.errors import TeecostError
 from teecost.hosts.job import SERVER
 from teecost.hosts.setup import Setup, are_alike, host_setup
@@ -84,15 +84,24 @@ def compare_hosts(comparison: Comparison, baseline: Sites, target: Sites) -> lis
 
 
 def judge(comparison: Comparison, found: list[Difference]) -> dict[str, list[Difference]]:
-    """Sort them into those that the TEE forces, that the config allows, and that are refused."""
+    """Sort them by why they are accepted, or that they are refused.
+
+    The TEE forces some, and the config allows some. An interval over replicates averages out the
+    machines' speed.
+    """
     forced, allowed = TARGETS[comparison.target.kind].forced, set(comparison.allow_unlike)
-    judged: dict[str, list[Difference]] = {"forced": [], "allowed": [], "refused": []}
-    for one in dict.fromkeys(found):
-        is_allowed = not allowed.isdisjoint({one.aspect, one.part})
-        judged["forced" if one.aspect in forced else "allowed" if is_allowed else "refused"] += [
-            one
-        ]
-    return judged
+
+    def classify(difference: Difference) -> str:
+        if difference.aspect in forced:
+            return "forced"
+        if difference.aspect == SPEED and comparison.replicates >= MIN_REPLICATES:
+            return "averaged"
+        return "allowed" if allowed & {difference.aspect, difference.part} else "refused"
+
+    return {
+        why: [difference for difference in dict.fromkeys(found) if classify(difference) == why]
+        for why in ("forced", "averaged", "allowed", "refused")
+    }
 
 
 def name_all(found: list[Difference]) -> str:

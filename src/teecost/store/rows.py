@@ -8,6 +8,7 @@ from teecost.experiments import EXPERIMENTS
 from teecost.experiments.sample import Sample
 from teecost.hosts.job import UNVERIFIED
 from teecost.hosts.record import hardware
+from teecost.store.pairs import replicate_of
 from teecost.store.runs import Run
 from teecost.study import Study
 
@@ -44,6 +45,7 @@ def rows_of(study: Study, run: Run, pair: int) -> list[dict[str, Any]]:
         "override": manifest.get("override") or "",
         "guest_size": target.get("guest", {}).get("size", ""),
         "emulated": target.get("guest", {}).get("emulated", False),
+        "replicate": replicate_of(manifest) + 1,
         "pair": pair,
         "order": manifest["pair"]["sides"].index(manifest["side"]) + 1,
         "cpus_busy": usage["cpu_seconds"] / usage["wall_seconds"],

@@ -2,11 +2,11 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from teecost.errors import BadRun, Problem
 from teecost.experiments import EXPERIMENTS
-from teecost.store.pairs import select_valid_runs
+from teecost.store.pairs import Slot, replicate_of, select_valid_runs
 from teecost.store.rows import parse
 from teecost.store.runs import Damage, Run
 from teecost.study import Study
@@ -26,6 +26,8 @@ class SortedRuns:
     damaged: list[Damage]
     # Those that no experiment here can read, as for a missing plugin.
     unreadable: list[Run]
+    # Those of replicates that other programs or machines produced than the rest.
+    unlike: list[Run] = field(default_factory=list)
 
     def problems(self, study: Study) -> list[Problem]:
         found = [damage.problem(study) for damage in self.damaged]
@@ -33,7 +35,13 @@ class SortedRuns:
             cause, fix = REFUSED if name in EXPERIMENTS else UNKNOWN
             reason = f"{n} run{'s' * (n > 1)} cannot be read, and count in no result: {cause}."
             found.append(Problem("unreadable", reason, name, fix=fix))
-        return found
+        for manifest in (run.manifest for run in self.unlike):
+            reason = f"Replicate {replicate_of(manifest) + 1} ran other programs, or on another "
+            reason += "kind of machine, than the rest, so its runs count in no result."
+            where = manifest["experiment"], manifest["comparison"]
+            fix = "Make the machines the same, and measure under a new campaign name."
+            found.append(Problem("unlike-replicate", reason, *where, fix))
+        return list(dict.fromkeys(found))
 
 
 def _is_readable(run: Run) -> bool:
@@ -46,7 +54,7 @@ def _is_readable(run: Run) -> bool:
 def sort_runs(
     runs: Iterable[Run],
     damaged: list[Damage],
-    defined: Mapping[tuple[str, str], object] = {},
+    defined: Mapping[Slot, object] = {},
     is_named: Callable[[Run], bool] = lambda run: True,
 ) -> SortedRuns:
     """`defined` is as for `select_valid_runs`. Only runs that the config still names can count."""
@@ -54,7 +62,7 @@ def sort_runs(
     for run in runs:
         is_ok = run.manifest["status"] == "ok"
         (failed if not is_ok else readable if _is_readable(run) else unreadable).append(run)
-    counted = select_valid_runs(filter(is_named, readable), defined)
-    folders = {run.folder for run in counted}
+    counted, unlike = select_valid_runs(filter(is_named, readable), defined)
+    folders = {run.folder for run in counted + unlike}
     unused = [run for run in readable if run.folder not in folders]
-    return SortedRuns(counted, failed, unused, damaged, unreadable)
+    return SortedRuns(counted, failed, unused, damaged, unreadable, unlike)

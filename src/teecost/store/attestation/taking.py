@@ -5,9 +5,11 @@ from base64 import b64decode
 from functools import partial
 from shlex import join
 
+from teecost.config.model import Comparison
 from teecost.errors import HostError, last_lines, say
 from teecost.hosts.site import Site
 from teecost.store import batches, runs
+from teecost.store.pairs import replicate_of
 from teecost.study import Study
 
 TSM = "/sys/kernel/config/tsm/report"
@@ -45,7 +47,7 @@ def take(site: Site, data: bytes) -> tuple[bytes, bytes]:
     return b64decode(report), b64decode(table)
 
 
-def attest(study: Study, campaign: str, comparison: str, site: Site) -> None:
+def attest(study: Study, campaign: str, comparison: Comparison, site: Site) -> None:
     """Bind the comparison's runs that no report covers yet. A host that cannot is no failure."""
     if site.tee["kind"] != "sev-snp":
         return
@@ -55,7 +57,9 @@ def attest(study: Study, campaign: str, comparison: str, site: Site) -> None:
     new = [
         run
         for run in runs.scan(study, campaign)[0]
-        if run.manifest["comparison"] == comparison and batches.name_of(run) not in covered
+        if run.manifest["comparison"] == comparison.name
+        and replicate_of(run.manifest) == comparison.target.replicate
+        and batches.name_of(run) not in covered
     ]
     try:
         if obstacle := site.once(TSM, partial(find_obstacle, site)):

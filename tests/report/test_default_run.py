@@ -29,6 +29,13 @@ def test_v1_the_default_config_names_every_experiment_and_reaches_no_enclave():
     assert {(tuple(series.sides), series.pairs) for series in alone} == {(("baseline",), 3)}
 
 
+def test_an_engine_that_no_mechanism_here_can_run_is_measured_alone():
+    config = load_config([], ["papers=duckdb-sgx", "only=tpch"])
+    lacking = dict.fromkeys(["ssbd-vs-plain", "gramine-vs-plain"], "it cannot")
+    (series,) = plan(replace(config, unavailable=lacking))
+    assert (series.comparison.name, series.case["engine"]) == ("plain-alone", "duckdb")
+
+
 def measure_once(study, settings, item=None):
     """One pair of each case, or of those that an item draws. Give the results and the notices."""
     config = load_config([], settings)

@@ -7,6 +7,7 @@ from teecost.config.layers import Layers
 from teecost.config.model import Comparison, Config, TargetSpec
 from teecost.experiments import EXPERIMENTS, is_own
 from teecost.experiments.base import Case
+from teecost.experiments.databases.database import DatabaseExperiment
 from teecost.targets import TARGETS
 
 AUTO = "auto"
@@ -35,17 +36,23 @@ USUAL: dict[str, Callable[[Case], bool]] = {
     ),
     "random": lambda case: case["access"] != "chase",
 }
-# Of those, a mechanism with little effect takes only the few that would show one best.
-FEW: dict[tuple[str, str], Callable[[list[Case]], list[Case]]] = {
-    ("join", "small-pages"): lambda cases: [case for case in cases if case["variant"] == "tuned"],
-    ("query", "small-pages"): lambda cases: [case for case in cases if case["variant"] == "tuned"],
-    ("random", "ssbd"): lambda cases: _largest(cases),
-    ("scan", "ssbd"): lambda cases: _largest(cases),
-}
+
+
+def _tuned(cases: list[Case]) -> list[Case]:
+    return [case for case in cases if case["variant"] == "tuned"]
 
 
 def _largest(cases: list[Case]) -> list[Case]:
     return [case for case in cases if case["bytes"] == max(other["bytes"] for other in cases)]
+
+
+# Of the usual cases, a mechanism with little effect takes only the few that would show one best.
+FEW: dict[tuple[str, str], Callable[[list[Case]], list[Case]]] = {
+    ("join", "small-pages"): _tuned,
+    ("query", "small-pages"): _tuned,
+    ("random", "ssbd"): _largest,
+    ("scan", "ssbd"): _largest,
+}
 
 
 def _is_mechanism(kind: str) -> bool:
@@ -72,6 +79,14 @@ def comparisons(layers: Layers, targets: dict[str, TargetSpec]) -> list[Comparis
     return [*compared, Comparison(plain[BASELINE], plain[BASELINE])]
 
 
+def _has_engine(config: Config, name: str, kind: str) -> bool:
+    """Whether a kind can run any of the engines that the config names, if it names some."""
+    experiment, named = EXPERIMENTS[name], config.settings.get(name, {}).get("engines")
+    if not named or not isinstance(experiment, DatabaseExperiment):
+        return True
+    return not set(named).isdisjoint(experiment.able(kind))
+
+
 def paired(config: Config, all_asked: bool) -> Config:
     """Add the pairings. The mitigation slows any code, so it also takes whatever was asked for."""
     asked = frozenset(name for name in config.experiments if all_asked or is_own(name))
@@ -80,7 +95,11 @@ def paired(config: Config, all_asked: bool) -> Config:
         kinds = [kind for kind, names in AFFECTED.items() if name in names]
         if name in asked:
             kinds += ["ssbd", *(kind for kind, names in ON_REQUEST.items() if name in names)]
-        pairings[name] = {kind: name in asked or (name, kind) not in FEW for kind in kinds}
+        pairings[name] = {
+            kind: name in asked or (name, kind) not in FEW
+            for kind in kinds
+            if _has_engine(config, name, kind)
+        }
     return replace(config, pairings=pairings, asked=asked)
 
 

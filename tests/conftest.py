@@ -1,4 +1,5 @@
 import compileall
+import gc
 import os
 import platform
 import pwd
@@ -29,6 +30,7 @@ from teecost.targets import nitro_cli, nitro_pool
 
 LONGEST = (
     "workflow",
+    "rented_campaigns",
     "snakemake",
     "notebooks",
     "native",
@@ -41,6 +43,7 @@ LONGEST += ("own_database", "figures", "tpcc", "mechanisms", "faults", "one_tabl
 LONGEST += ("cockroach", "sgx_target", "hosts", "nitro_target", "clusters", "nitro_databases")
 LONGEST += ("install", "footprints", "views_sev", "failing_servers", "tpch")
 
+gc.set_threshold(100_000)  # each figure makes thousands of objects, and few of them are garbage
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

@@ -1,8 +1,9 @@
-// teecost-trial [--huge-pages | --speed]
+// teecost-trial [--huge-pages | --speed | --touch KIB]
 //
 // Does nothing, so that a target can show what its launch leaves. With --huge-pages, it asks for
 // some and holds them for long enough that the supervisor sees them. With --speed, it prints the
-// nanoseconds of one step of a loop that stays in registers.
+// nanoseconds of one step of a loop that stays in registers. With --touch, it writes to so much
+// memory once.
 #include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
@@ -10,6 +11,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 
 namespace {
@@ -22,6 +24,14 @@ int HoldHugePages() {
   madvise(pages, kBytes, MADV_HUGEPAGE);
   std::memset(pages, 1, kBytes);
   return usleep(200'000);
+}
+
+int Touch(size_t bytes) {
+  void* const pages =
+      mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (pages == MAP_FAILED) return 1;
+  for (size_t at = 0; at < bytes; at += 4096) static_cast<volatile char*>(pages)[at] = 1;
+  return 0;
 }
 
 double Nanoseconds() {
@@ -53,5 +63,8 @@ int main(int argc, char** argv) {
   if (argc == 1) return 0;
   if (argc == 2 && std::strcmp(argv[1], "--huge-pages") == 0) return HoldHugePages();
   if (argc == 2 && std::strcmp(argv[1], "--speed") == 0) return PrintSpeed();
+  if (argc == 3 && std::strcmp(argv[1], "--touch") == 0) {
+    return Touch(std::strtoull(argv[2], nullptr, 10) << 10);
+  }
   return 2;
 }

@@ -103,6 +103,13 @@ def run_verify(arguments: argparse.Namespace) -> int:
     return verify(Study.find(), arguments.what, arguments.certificates)
 
 
+def run_rented(arguments: argparse.Namespace) -> int:
+    from teecost.commands.rent import rented
+    from teecost.study import Study
+
+    return rented(Study.find(), arguments.delete)
+
+
 def add_import_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("file", metavar="FILE", nargs="?", help="a CSV with both sides, or an exported .tar.gz")
@@ -168,6 +175,10 @@ def build_parser(
     )
     for command in (doctor, provision, status, export):
         add_config_options(command)
+
+    rented = commands.add_parser("rented", help="list the machines that this study has rented")
+    rented.add_argument("--delete", action="store_true", help="delete them")
+    rented.set_defaults(run=run_rented)
 
     verifying = commands.add_parser("verify", help="check checksums and attestation, offline")
     verifying.add_argument("what", metavar="CAMPAIGN|FILE", help="a campaign, or an archive")

@@ -1,6 +1,5 @@
 """Hashes, encodings, locks, and writes that are whole or absent."""
 
-import ast
 import fcntl
 import hashlib
 import json
@@ -14,7 +13,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from bs4 import UnicodeDammit
+import yaml
 
 from teecost.errors import TeecostError, duration, say
 
@@ -64,21 +63,19 @@ def files_below(path: Path) -> Iterator[Path]:
 
 
 def code_digest(folder: Path) -> str:
-    """Give the SHA-256 of the Python code below `folder`, without its comments and docstrings."""
+    """Give the SHA-256 of the Python code below `folder`."""
+    return digest([file_digest(file) for file in files_below(folder) if file.suffix == ".py"])
 
-    def dump(file: Path) -> str:
-        tree = ast.parse(file.read_bytes())
-        for node in ast.walk(tree):
-            documented = ast.Module | ast.ClassDef | ast.FunctionDef
-            if isinstance(node, documented) and ast.get_docstring(node, clean=False) is not None:
-                del node.body[0]
-        return ast.dump(tree)
 
-    return digest([dump(file) for file in files_below(folder) if file.suffix == ".py"])
+def read_yaml(path: Path) -> Any:
+    """Read one of teecost's own files. Each job reads some, and libyaml is ten times as fast."""
+    return yaml.load(path.read_bytes(), yaml.CSafeLoader)
 
 
 def decode(data: bytes) -> tuple[str, str]:
     """Give a saved file's text and encoding: that of its BOM, else UTF-8, else Windows-1252."""
+    from bs4 import UnicodeDammit  # slow to import, and most jobs read no such file
+
     found = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
     return found.unicode_markup or "", found.original_encoding or "utf-8"
 
@@ -157,13 +154,16 @@ def read_json(path: Path) -> Any:
 
 
 @contextmanager
-def locked(path: Path) -> Iterator[None]:
-    """Keep other processes out of a file or folder. The kernel releases it if this one dies."""
+def locked(path: Path) -> Iterator[int]:
+    """Keep other processes out of a file or folder. The kernel releases it if this one dies.
+
+    A child process that gets the descriptor holds the lock too.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     lock = os.open(path, os.O_RDONLY if path.is_dir() else os.O_WRONLY | os.O_CREAT, 0o666)
     try:
         take_lock(lock, LOCK_SECONDS, f"another teecost holds {path}")
-        yield
+        yield lock
     finally:
         os.close(lock)
 

@@ -100,6 +100,11 @@ class Study:
     def derived(self) -> Path:
         return self.root / "data" / "derived"
 
+    @property
+    def rented(self) -> Path:
+        """The state and keys of rented machines. They are secret, and nothing can rebuild them."""
+        return self.root / "data" / "rented"
+
     def derived_of(self, campaign: str) -> Path:
         """Give the folder of what the workflow's stages hand each other."""
         return self.derived / "campaigns" / campaign

@@ -16,7 +16,7 @@ from cryptography.hazmat.primitives.serialization import Encoding
 from support.campaigns import TWINS, twin_case
 from teecost.cli import main
 from teecost.errors import HostError
-from teecost.hosts import tee
+from teecost.hosts import memory, tee
 from teecost.measure.campaign import measure
 from teecost.store import archive, batches, runs
 from teecost.store.attestation import snp, taking
@@ -118,6 +118,7 @@ def show_snp(patch, chain):
         return {"kind": kind, "confidence": "verified", "evidence": [], "sgx_host": None}
 
     patch.setattr(tee, "probe", probe)
+    patch.setattr(memory, "touch_once", lambda site: None)
     patch.setattr(taking, "find_obstacle", lambda site: None)
     patch.setattr(taking, "take", chain.take)
 

@@ -8,7 +8,9 @@ import re
 import shlex
 import shutil
 import subprocess
+from contextlib import nullcontext
 from dataclasses import replace
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -20,7 +22,7 @@ from teecost.config.load import load_config
 from teecost.config.model import GuestSpec, HostSpec
 from teecost.errors import ConfigError, HostError
 from teecost.hosts.cpu_list import ranges
-from teecost.hosts.guests import checks, qemu, qmp
+from teecost.hosts.guests import checks, disk, qemu, qmp
 from teecost.hosts.guests.placement import place
 from teecost.hosts.guests.topology import parse
 from teecost.measure.plan import host_groups, plan
@@ -43,6 +45,7 @@ def values(words, flag):
     return [words[at + 1] for at, word in enumerate(words) if word == flag]
 
 
+FIRMWARE = re.compile(r" -bios \S+| -drive if=pflash\S+")
 RAM = "memory-backend-ram,id=ram1,size=14336M"
 MEMFD = "memory-backend-memfd,id=ram1,size=14336M,share=true,prealloc=false"
 DOCUMENTED = {
@@ -63,14 +66,16 @@ def test_the_command_has_the_documented_form(kind):
     assert ("confidential-guest-support=sev0" in machine) == (kind != "plain")
     assert {"-enable-kvm", "-no-reboot"} < set(words)
     found = [values(words, flag) for flag in ("-cpu", "-smp", "-m", "-bios")]
-    assert found == [["EPYC-v4"], ["8"], ["14336M"], ["/fw/OVMF.fd"]]
+    assert found == [["EPYC-v4"], ["8"], ["14336M"], ["/fw/OVMF.fd"] * (kind != "sev-es")]
 
 
 @pytest.mark.parametrize("more", [{}, {"cpu": "EPYC-Milan,+invtsc", "bridge": ("br0", "")}])
-def test_the_kinds_differ_only_in_encryption_and_mac_address(more):
+def test_the_kinds_differ_only_in_encryption_mac_address_and_the_form_of_firmware(more):
     def rest(kind):
         line = " ".join(qemu.command(guest(kind, **more), PLATFORM, [8]))
-        return re.sub(r" -object \S+| -machine confidential\S+|,mac=\S+", "", line)
+        return re.sub(
+            r" -object \S+| -machine confidential\S+|,mac=\S+", "", FIRMWARE.sub("", line)
+        )
 
     (line,) = set(map(rest, KINDS))
     assert f"-cpu {more.get('cpu', 'EPYC-v4')} " in line
@@ -79,6 +84,37 @@ def test_the_kinds_differ_only_in_encryption_and_mac_address(more):
     assert all("disable-legacy=on,iommu_platform=true" in device for device in virtio)
     assert re.findall(r"hostfwd=tcp:([^:]*):", line) == ["127.0.0.1"]
     assert len({qemu.mac(guest(kind), link) for kind in KINDS for link in (0, 1)}) == 8
+
+
+@pytest.mark.parametrize("is_split", [False, True])
+@pytest.mark.parametrize("kind", KINDS)
+def test_one_firmware_reaches_each_kind_in_the_form_that_boots_it(site, tmp_path, kind, is_split):
+    code, variables = (Path(f"/usr/share/OVMF/OVMF_{part}_4M.fd") for part in ("CODE", "VARS"))
+    if not code.exists():
+        pytest.skip("Debian's OVMF is not installed")
+    (whole := tmp_path / "OVMF.fd").write_bytes(variables.read_bytes() + code.read_bytes())
+    spec = guest(kind, firmware_variables=str(variables) if is_split else None)
+    firmware = str(code if is_split else whole)
+    site.host.run(f"cd {tmp_path}\n{disk.firmware_script(site, spec, firmware)}")
+    words = qemu.command(spec, replace(PLATFORM, firmware=firmware), [])
+    flash = re.findall(r"if=pflash\S*?file=([^, ]+)", " ".join(words))
+    given = [(tmp_path / name).read_bytes() for name in flash or values(words, "-bios")]
+    has_flash = kind == "sev-es" or (is_split and kind != "sev-snp")
+    assert given == [file.read_bytes() for file in ([code, variables] if has_flash else [whole])]
+    with pytest.raises(HostError, match="has no variables"):
+        site.host.run(f"cd {tmp_path}\n{disk.firmware_script(site, guest('sev-es'), str(code))}")
+
+
+@pytest.mark.parametrize(
+    ("version", "boots"),
+    [("2024.02-2ubuntu0.3", False), ("20240524", False), ("2025.02-8", True), ("", True)],
+)
+def test_an_ovmf_that_dies_under_snp_is_named(version, boots):
+    said = SimpleNamespace(stdout=version.encode())
+    metal = SimpleNamespace(host=SimpleNamespace(exists=bool, execute=lambda script: said))
+    assert checks._firmware(metal, guest("sev-es")) == checks.FIRMWARE[0]
+    with nullcontext() if boots else pytest.raises(HostError, match=rf"{version}.* 2025\.02"):
+        checks._firmware(metal, guest("sev-snp"))
 
 
 def test_only_sev_guest_is_told_to_accept_an_old_kernel():

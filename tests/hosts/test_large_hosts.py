@@ -56,7 +56,7 @@ def test_huge_pages_that_are_set_aside_are_no_free_memory(tmp_path):
 
 def test_no_firmware_is_chosen_that_cannot_boot_a_disk():
     host = SimpleNamespace(exists=lambda path: "/usr/share/ovmf/" in path)
-    spec = SimpleNamespace(firmware=None)
+    spec = SimpleNamespace(firmware=None, kind="sev")
     assert checks._firmware(SimpleNamespace(host=host), spec) == "/usr/share/ovmf/OVMF.fd"
 
 
@@ -91,9 +91,9 @@ def test_a_swiotlb_that_fills_without_a_log_line_fails_the_run(site, tmp_path, m
     assert blind["swiotlb_peak"] is None
     (tmp_path / "io_tlb_used_hiwater").write_text("32768\n")
     quiet = usage(":")
-    assert swiotlb.fault(quiet, "server") is None
+    assert swiotlb.fault(quiet, "server", {}) is None
     assert "100% of it was in use" in swiotlb.fault(
-        usage("echo 32700 >io_tlb_used_hiwater"), "server"
+        usage("echo 32700 >io_tlb_used_hiwater"), "server", {}
     )
     manifest = {"experiment": "fio", "target": {"name": "cvm"}, "host": {"disk_interface": "nvme"}}
     for used, expected in ((blind, 1), (quiet, 0)):

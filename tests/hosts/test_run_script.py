@@ -8,12 +8,14 @@ import pytest
 
 from teecost.study import PROJECT
 
-# Takes `env create` with the documented options only, and makes a Python that does nothing.
+# Takes `create` with the documented options only, and makes a Python that does nothing.
 INSTALLER = """#!/bin/sh
-[ "$1 $2 $3 $5" = "env create --prefix --file" ] && grep -q python= "$6" || exit 9
+[ "$1 $2 $3" = "create --yes --prefix" ] || exit 9
+[ "$5 $6 $7" = "--override-channels --channel conda-forge" ] || exit 9
 [ -z "$BROKEN" ] || { echo "nothing provides python"; exit 1; }
 mkdir -p "$4/bin" "$HOME/.conda"; echo "$4" >>"$HOME/.conda/environments.txt"
 ln -s /bin/true "$4/bin/python"
+{ echo "$@"; cat "$HOME"/.conda/tos/*; } >"$4/asked" 2>/dev/null || true
 """
 
 
@@ -58,3 +60,29 @@ def test_it_deletes_no_folder_that_it_did_not_make(run, tmp_path):
     (tmp_path / "mine/prefix").mkdir(parents=True)
     assert "was not made by this script" in run("true", TEECOST_ENV=str(tmp_path / "mine")).stderr
     assert (tmp_path / "mine/prefix").is_dir()
+
+
+def pretend(tmp_path, system, machine):
+    uname = tmp_path / "bin/uname"
+    uname.write_text(f'#!/bin/sh\n[ "$1" = -s ] && echo {system} || echo {machine}\n')
+    uname.chmod(0o755)
+
+
+@pytest.mark.parametrize(("machine", "root"), [("x86_64", "64"), ("aarch64", "aarch64")])
+def test_it_asks_for_what_the_machine_can_have_and_shows_accepted_terms(
+    run, tmp_path, machine, root
+):
+    pretend(tmp_path, "Linux", machine)
+    (tmp_path / "home/.conda/tos").mkdir(parents=True)
+    (tmp_path / "home/.conda/tos/terms").write_text("accepted")
+    assert run("true").returncode == 0
+    asked = (tmp_path / "a clone/.environment/prefix/asked").read_text().split()
+    names = {word.partition("=")[0] for word in asked}
+    assert {"python", "shellcheck", f"sysroot_linux-{root}", "accepted"} <= names
+    assert ("fio" in names) == (machine == "x86_64") and "numpy" not in names
+
+
+def test_another_system_is_refused_in_one_sentence(run, tmp_path):
+    pretend(tmp_path, "Darwin", "arm64")
+    done = run("true")
+    assert (done.returncode, done.stderr.count("\n")) == (1, 1) and "needs Linux" in done.stderr

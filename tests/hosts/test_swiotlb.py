@@ -72,9 +72,15 @@ def watch(log="read", message=""):
 
 def test_any_host_of_a_run_counts_and_the_size_offered_is_larger():
     usage = watch() | {"services": {"node2": watch(message=MESSAGE.replace("32768", "524288"))}}
-    found = swiotlb.fault(usage, "client")
+    found = swiotlb.fault(usage, "client", {})
     assert "of the node2's host" in found and "`swiotlb=1048576` (2048 MiB)" in found
-    assert swiotlb.fault(watch("unreadable"), "server") is None
+    assert swiotlb.fault(watch("unreadable"), "server", {}) is None
+
+
+@pytest.mark.parametrize(("kib", "offered"), [(1 << 20, 2048), (2 << 20, 4096), (0, 2048)])
+def test_a_buffer_that_fills_in_silence_gets_an_offer_of_twice_its_size(kib, offered):
+    manifest = {"host": {"swiotlb_kib": str(kib)} if kib else {}}
+    assert f"({offered} MiB)" in swiotlb.fault(watch() | {"swiotlb_peak": 1}, "server", manifest)
 
 
 def test_an_unread_log_is_a_caution_on_confidential_hosts_alone():

@@ -33,7 +33,7 @@ def test_an_engine_that_no_mechanism_here_can_run_is_measured_alone():
     config = load_config([], ["papers=duckdb-sgx", "only=tpch"])
     lacking = dict.fromkeys(["ssbd-vs-plain", "gramine-vs-plain"], "it cannot")
     (series,) = plan(replace(config, unavailable=lacking))
-    assert (series.comparison.name, series.case["engine"]) == ("plain-alone", "duckdb")
+    assert series.case["engine"] == "duckdb" and not series.refusal
 
 
 def measure_once(study, settings, item=None):

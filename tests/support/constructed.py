@@ -20,11 +20,20 @@ RADIX_PHASES = ("histogram_1", "copy_1", "histogram_2", "copy_2", "build", "prob
 
 
 def constructed(
-    samples, experiments, kinds=("sgx",), scale="paper", pairs=6, noise=0, l3_kib=24576, grids=None
+    samples,
+    experiments,
+    kinds=("sgx",),
+    scale="paper",
+    pairs=6,
+    noise=0,
+    l3_kib=24576,
+    grids=None,
+    machines=(1,),
 ):
     """Results with a comparison for each kind. `samples(experiment, case, kind)` makes a run.
 
-    `grids` has an experiment's `grid`, as in a config.
+    `grids` has an experiment's `grid`, as in a config. `machines` has, for each replicate, a
+    factor on its target's values.
     """
     rng, results = np.random.default_rng(1), Results(scale=scale)
     for name in EXPERIMENTS:
@@ -49,14 +58,20 @@ def constructed(
                 rows += [
                     shared
                     | {"pair": pair, "run": f"{case}{side}{pair}", "metric": sample.metric}
-                    | {"value": sample.values[0] * rng.lognormal(0, noise), "unit": sample.unit}
+                    | {
+                        "value": sample.values[0]
+                        * rng.lognormal(0, noise)
+                        * factor ** (side == "target")
+                    }
+                    | {"unit": sample.unit, "replicate": replicate + 1}
                     | {"case": case_name(case | sample.labels), "fact": sample.fact}
                     | case
                     | sample.labels
                     | sample.notes
                     for case in cases
                     for sample in samples(name, case, kind)
-                    for pair in range(1, pairs + 1)
+                    for replicate, factor in enumerate(machines)
+                    for pair in range(replicate * pairs + 1, (replicate + 1) * pairs + 1)
                 ]
         fill(results, name, frame(rows), shown)
     return results

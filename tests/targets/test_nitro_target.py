@@ -194,6 +194,7 @@ def test_another_kernel_makes_another_image(host, tmp_path):
     [
         ([0], "(E00 status 0): It said: [ E00 ] An error of the stand-in."),
         ([36, 39, 11], "(E36 E39 E11 status 11): the enclave did not boot. Raise its memory"),
+        ([31, 39], "in too many pieces. Restart the instance"),
         ([27, 39], "too little free memory. End other enclaves, or run teecost provision."),
     ],
 )
@@ -336,6 +337,15 @@ def test_every_enclave_of_a_pool_that_was_sized_for_them_gets_its_pages():
         taken.append(standin.grant(4 * each, taken, each))
     assert all(taken)
     assert standin.grant(4 * 1344, [2048, 2048], 1344) == 0
+
+
+@pytest.mark.parametrize("pages", [0, 3072])
+def test_a_pool_of_small_pages_is_named_with_a_restart(host, tmp_path, monkeypatch, pages):
+    (tmp_path / "hugepages-2048kB").mkdir()
+    (tmp_path / "hugepages-2048kB/nr_hugepages").write_text(f"{pages}\n")
+    monkeypatch.setattr(nitro_pool, "HUGE_PAGES", str(tmp_path))
+    found = [one.text for one in NITRO.findings(host) if "Restart the instance" in one.fix]
+    assert found == ["6,144 MiB of the pool are pages of 2 MiB"] * bool(pages)
 
 
 def test_a_stopped_docker_and_missing_blobs_are_named(host, parent, tmp_path):

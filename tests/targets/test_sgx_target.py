@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import subprocess
 import tomllib
 from contextlib import closing
 from dataclasses import replace
@@ -20,7 +21,7 @@ from teecost.cli import main
 from teecost.config.load import load_config
 from teecost.config.model import HostSpec
 from teecost.errors import HostError, Unavailable
-from teecost.hosts import tee
+from teecost.hosts import record, tee
 from teecost.hosts.job import Footprint, Job
 from teecost.hosts.site import Memo, Site
 from teecost.measure import pair
@@ -137,6 +138,20 @@ def edit_template(tmp_path, monkeypatch):
         monkeypatch.setattr(gramine, "TEMPLATE", tmp_path / "template")
 
     return edit
+
+
+@pytest.mark.usefixtures("needs_no_mitigation", "shows")
+@pytest.mark.parametrize(("experiment", "is_confined"), [("tpch", True), ("histogram", False)])
+def test_on_two_sockets_both_sides_of_a_database_stay_on_one(
+    study, path, monkeypatch, experiment, is_confined
+):
+    if subprocess.run("numactl --membind=0 true", shell=True).returncode:
+        pytest.skip("numactl is not installed, or may not bind here")
+    collect = record.collect
+    monkeypatch.setattr(record, "collect", lambda host: collect(host) | {"numa_nodes": "2"})
+    assert measure(study, rehearsal(path, experiment)[:1]) == []
+    commands = [run.manifest["command"] for run in stored_runs(study).counted]
+    assert ["numactl --cpunodebind=0 --membind=0" in text for text in commands] == [is_confined] * 2
 
 
 @pytest.mark.usefixtures("needs_no_mitigation", "shows")

@@ -1,6 +1,6 @@
 def measuring(wildcards):
     """The input of a target that measures. It also makes the tables wait for the new runs."""
-    teecost.is_measuring = True
+    teecost.begin_measuring()
     return expand(rules.finish_measuring.output, campaign=CAMPAIGN)
 
 

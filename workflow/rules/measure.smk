@@ -5,6 +5,21 @@ from datetime import datetime
 STARTED = f"{datetime.now():%Y%m%dT%H%M%S.%f}"
 
 
+rule delete_rented:
+    """Deletes any machines that an earlier command has left in a cloud."""
+    input:
+        CONFIG,
+    output:
+        touch(f"{DERIVED}/rented.deleted"),
+    log:
+        "logs/{campaign}/delete_rented.log",
+    priority: 2
+    params:
+        always=STARTED,
+    shell:
+        "{STEPS} {wildcards.campaign} delete_rented 2>&1 | tee {log}"
+
+
 rule build_native:
     """Compiles before any host is measured. It returns at once if nothing has changed."""
     input:
@@ -25,6 +40,7 @@ rule measure_hosts:
     """Measures one group of hosts that comparisons tie together. This machine gets all cores."""
     input:
         rules.build_native.output,
+        rules.delete_rented.output if teecost.study.rented.exists() else [],
         rules.check_papers.output,
     output:
         touch(f"{DERIVED}/measured/{{group}}"),

@@ -89,10 +89,7 @@ properties:
           $ref: "#/$defs/time"
         price:
           title: "The cost of an hour, for the bill of `status` and the prices in the summary."
-          description: "what an hour costs, as a number with a point and no currency, such as `0.68`"
-          type: [string, integer]
-          pattern: '^\d{1,9}(\.\d{1,9})?$(?!\n)'
-          minimum: 0
+          $ref: "#/$defs/price"
         attest_with_sudo:
           title: "Allows sudo for attestation reports."
           description: true or false
@@ -257,6 +254,66 @@ properties:
         title: "Whether the host may back guests with huge pages."
         description: true or false
         enum: ["true", "false"]
+  rent:
+    title: "[Machines that teecost rents](renting.md) for the campaign, in place of `hosts`, `targets` and `comparisons`."
+    description: "settings such as those in config/rent-sev-snp.yaml"
+    type: object
+    additionalProperties: false
+    required: [cloud, kind, type, location]
+    properties:
+      cloud:
+        title: "`google`, `aws` or `azure`."
+        description: google, aws or azure
+        type: string
+      kind:
+        title: "`sev`, `sev-snp` or `tdx` on Google, `nitro` on AWS, and `sgx` on Azure."
+        description: a kind of TEE, such as sev-snp
+        type: string
+      type:
+        title: "The type of every machine."
+        description: the cloud's name for a type of machine
+        type: string
+      location:
+        title: "A zone, or on Azure a region."
+        description: the cloud's name for a zone, or on Azure for a region
+        type: string
+      account:
+        title: "Your project, account or subscription."
+        description: the id of your project, account or subscription
+        type: string
+      ssh_from:
+        title: "Your public IPv4 address or range. Nothing else may connect."
+        description: your public IPv4 address, or ADDRESS/BITS
+        type: string
+      hours:
+        title: "The longest that a machine may exist."
+        description: a number without a unit, such as 2 or 1.5
+        type: string
+        pattern: '^[0-9]{1,4}(\.[0-9]{1,3})?$(?!\n)'
+      price:
+        title: "What an hour of one machine costs you, with its TEE and its disk."
+        $ref: "#/$defs/price"
+      replicates:
+        title: "How many sets of machines, by default 3."
+        description: a whole number from 1 to 20
+        type: integer
+        minimum: 1
+        maximum: 20
+      disk:
+        title: "The size of each machine's disk, by default 100GiB."
+        description: a whole number of GiB from 30 to 3999, such as 200GiB
+        type: string
+        pattern: '^([3-9][0-9]|[1-9][0-9]{2}|[1-3][0-9]{3}) ?GiB$(?!\n)'
+      client:
+        title: "Adds a machine for the load generator to each replicate."
+        description: true or false
+        enum: ["true", "false"]
+      enclave:
+        title: "The same settings as a target's."
+        $ref: "#/properties/targets/additionalProperties/properties/enclave"
+      allow_unlike:
+        title: "The same as a comparison's."
+        $ref: "#/properties/comparisons/items/properties/allow_unlike"
   comparisons:
     title: "A list of `{target, baseline}`, or `auto` for the mechanisms that this machine can show."
     description: "`auto`, or a list of entries such as `- {target: ssbd, baseline: plain}`"
@@ -318,6 +375,10 @@ $defs:
     minItems: 1
     maxItems: 100
     items: {type: string, description: the name of a host}
+  price:
+    description: "what an hour costs, as a number with a point and no currency, such as `0.68`"
+    type: string
+    pattern: '^\d{1,9}(\.\d{1,9})?$(?!\n)'
   size:
     description: up to 32 letters, digits and dashes, starting with a letter
     type: string

@@ -3,6 +3,7 @@
 from teecost.config.model import Config
 from teecost.errors import CAUTION, MISSING, Problem, TeecostError, describe, describe_age
 from teecost.files import read_json
+from teecost.hosts.rented import rental
 from teecost.measure import choice, notices
 from teecost.measure.plan import plan
 from teecost.papers import catalog
@@ -38,6 +39,16 @@ def check_drawn_last(study: Study, config: Config) -> None:
             )
 
 
+def _export(study: Study, config: Config) -> list[str]:
+    """Write the campaign's archive anew, if it has a pair."""
+    from teecost.commands import export  # slow to import
+
+    if not read_json(study.derived_of(config.campaign) / "period.json"):
+        return []
+    path = study.derived / f"{config.campaign}.tar.gz"
+    return [*export.write(study, config, path), f"Archive to share: {path}"]
+
+
 def conclude(study: Study, config: Config, target: str) -> int:
     """Give the exit status: 1 if a figure failed, or a run or a host that was to be measured."""
     chosen, lines = choice.recall(study, config), []
@@ -58,6 +69,10 @@ def conclude(study: Study, config: Config, target: str) -> int:
             ["", "The papers:", *(f"  - {text}" for text in outcomes), ""] if config.papers else []
         )
         last += [f"{title}: {study.root / 'figures' / name}" for title, name in pages.items()]
+    if target == "all" and config.rent:
+        last += _export(study, config)
+    if left := [own.name for own in rental.list_own(study).values()]:
+        last.append(f"STILL RENTED, and billed: {', '.join(left)}. Run: teecost rented --delete")
     lines += [choice.describe(chosen)] if chosen.unavailable else []
     for heading, texts in describe(problems).items():
         if heading == CAUTION:
@@ -73,4 +88,5 @@ def conclude(study: Study, config: Config, target: str) -> int:
         lines.append(f"Nothing was left out of campaign '{config.campaign}'.")
     print("\n".join(["", *lines, *last]))
     tried = ["", *(config.experiments if target != "figures" else ())]
-    return int(any(problem.failed and problem.experiment in tried for problem in problems + met))
+    has_failed = any(problem.failed and problem.experiment in tried for problem in problems + met)
+    return int(has_failed or bool(left))

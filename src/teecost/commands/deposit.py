@@ -18,6 +18,7 @@ from nbconvert.preprocessors import ClearOutputPreprocessor
 from teecost.commands import export
 from teecost.config import resolved
 from teecost.config.model import Config
+from teecost.config.rent import PRIVATE
 from teecost.errors import TeecostError
 from teecost.experiments import FROM_CONFIG
 from teecost.files import code_digest, digest, files_below
@@ -40,6 +41,7 @@ SOURCES = (
     *("CHANGELOG.md", "CONTRIBUTING.md"),
     *("benchmarks", "docs", "envs", "examples", "native", "scripts", "tests", "figures/README.md"),
     *(f"config/{name}.yaml" for name in ("gramine", "nitro", "sev", "sev-guests", "sgx")),
+    *(f"config/rent-{name}.yaml" for name in ("nitro", "sev-snp", "sgx")),
 )
 REDRAW = """#!/bin/sh
 # Draws the figures again from the deposited runs. teecost.json names the teecost that made them.
@@ -75,11 +77,17 @@ def _without_workloads(values: dict[str, Any]) -> dict[str, Any]:
     return values | {"experiments": listed | {name: {} for name in FROM_CONFIG if name in listed}}
 
 
+def _without_account(values: dict[str, Any]) -> dict[str, Any]:
+    if not isinstance(given := values.get("rent"), dict):
+        return values
+    return values | {"rent": {key: value for key, value in given.items() if key not in PRIVATE}}
+
+
 def _public(study: Study, config: Config, prefix: str) -> tuple[Config, dict[str, bytes]]:
-    """Give the config without the user's own workloads, and each of its files that changes."""
-    if config.export_commands:
-        return config, {}
-    documents = [replace(own, values=_without_workloads(own.values)) for own in config.documents]
+    """Give the config without the user's account and workloads, and each file that changes."""
+    documents = [replace(own, values=_without_account(own.values)) for own in config.documents]
+    if not config.export_commands:
+        documents = [replace(own, values=_without_workloads(own.values)) for own in documents]
     files = {
         name: yaml.safe_dump(public.values, sort_keys=False, allow_unicode=True).encode()
         for public, own in zip(documents, config.documents, strict=True)
@@ -168,7 +176,8 @@ def write(study: Study, config: Config, path: Path) -> list[str]:
     roots = study.root.resolve(), PROJECT
     for file in (one for one in named if not any(map(one.resolve().is_relative_to, roots))):
         notes.append(f"Left out: {file} is outside the study. Move it there, and name that path.")
-    if private or public.documents != config.documents:
+    emptied_any = any(_without_workloads(own.values) != own.values for own in config.documents)
+    if private or (emptied_any and not config.export_commands):
         notes.append(
             "Left out: the files and settings of your own workloads, which may hold your data. "
             "`export: {commands: true}` keeps them."

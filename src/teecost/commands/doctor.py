@@ -6,7 +6,7 @@ It takes no lock, but for that of a host on which it has to boot guests.
 from collections import Counter, defaultdict
 from dataclasses import replace
 
-from teecost.commands import allocator
+from teecost.commands import allocator, rent
 from teecost.commands.provision import lacking, needed, service_warning, upgrade_warning
 from teecost.config.model import Comparison, Config, HostSpec, TargetSpec
 from teecost.engines import ENGINES
@@ -314,6 +314,9 @@ def _check(fleet: Fleet, config: Config) -> Counter[str]:
 
 
 def doctor(study: Study, config: Config) -> int:
+    if config.rent:
+        print(rent.describe(config, config.rent), "Nothing was created.", sep="\n")
+        return 0
     counts: Counter[str] = Counter()
     with Fleet(study, config.campaign, "teecost doctor", needs_kernels(config)) as fleet:
         if config.pairings is not None:

@@ -3,6 +3,7 @@
 This is no public interface. Each step imports what it needs, since every job pays for every import.
 """
 
+import gc
 import json
 import os
 import sys
@@ -30,6 +31,12 @@ def build_native(study: Study, config: Config) -> None:
             go.build()
 
 
+def delete_rented(study: Study, config: Config) -> None:
+    from teecost.commands import rent
+
+    rent.delete_all(study)
+
+
 def check_papers(study: Study, config: Config) -> None:
     from teecost.papers.checking import check_paper
 
@@ -49,7 +56,12 @@ def measure(study: Study, config: Config, group: str) -> None:
             choice.make(study, config, comparisons, group)
             say(choice.describe(config := choice.recall(study, config)))
     # Its experiments may suit none of the comparisons of this group.
-    if own := [series for series in plan(config) if series.comparison in comparisons]:
+    own = [series for series in plan(config) if series.comparison in comparisons]
+    if own and config.rent:
+        from teecost.commands import rent
+
+        rent.measure(study, config, config.rent, own, group)
+    elif own:
         notices.update(study, own, campaign.measure(study, own, group))
 
 
@@ -165,6 +177,7 @@ def pack_deposit(study: Study, config: Config, file: str) -> None:
 
 def main(campaign: str, step: str, *words: str) -> int:
     os.environ["TEECOST_CAMPAIGN"] = campaign
+    gc.set_threshold(100_000)  # by default it goes through all manifests again and again
     study = Study.find()
     try:
         lifeline.follow()

@@ -8,7 +8,7 @@ import time
 from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import yaml
 from snakemake.utils import update_config
@@ -49,6 +49,11 @@ def _settings(config: dict[str, Any], files: list[str]) -> list[str]:
     ]
 
 
+def _stop(error: TeecostError) -> NoReturn:
+    print(f"teecost: {error}", file=sys.stderr, flush=True)
+    os._exit(1)  # Snakemake would add a traceback to any exception
+
+
 class Workflow:
     """Its methods that take `wildcards` are for the directives of rules."""
 
@@ -72,10 +77,20 @@ class Workflow:
                     f"an item's notebook is not there: notebooks/{name}.ipynb. Add it."
                 )
         except TeecostError as error:
-            print(f"teecost: {error}", file=sys.stderr, flush=True)
-            os._exit(1)  # Snakemake would add a traceback to any exception
+            _stop(error)
         self.groups, self.is_measuring = host_groups(self.config), False
         atexit.register(self._print_conclusions, time.time())
+
+    def begin_measuring(self) -> None:
+        """Note that a target measures. Say what that rents, also in a dry run."""
+        if self.config.rent and not self.is_measuring:
+            from teecost.commands import rent
+
+            try:
+                print(rent.describe(self.config, self.config.rent), file=sys.stderr, flush=True)
+            except TeecostError as error:
+                _stop(error)
+        self.is_measuring = True
 
     def _print_conclusions(self, started: float) -> None:
         """The findings are the terminal's last lines, after Snakemake's own."""

@@ -9,7 +9,8 @@ from teecost.config.syntax import Document, KeyPath
 from teecost.errors import ConfigError, suggest
 from teecost.study import Study
 
-MADE_BY_GUESTS = ("targets", "comparisons")
+# Each of these keys stands for some others. A later document with either replaces the earlier.
+MAKES = {"guests": ("targets", "comparisons"), "rent": ("hosts", "targets", "comparisons")}
 
 
 class Layers:
@@ -21,10 +22,13 @@ class Layers:
         # What `find` has found, each with its key.
         self.found: dict[Path, str] = {}
         for document in documents:
-            if "guests" in document.values:  # they bring targets and comparisons of their own
-                self.source = {k: v for k, v in self.source.items() if k not in MADE_BY_GUESTS}
-            elif document.values.keys() >= {"hosts", *MADE_BY_GUESTS}:
-                self.source.pop("guests", None)
+            replaced = set()
+            for key, made in MAKES.items():
+                if key in document.values:
+                    replaced |= {*made, *MAKES}
+                elif document.values.keys() >= {*MAKES["rent"]}:
+                    replaced.add(key)
+            self.source = {key: own for key, own in self.source.items() if key not in replaced}
             self.source |= dict.fromkeys(document.values, document)
         self.values: dict[str, Any] = {
             key: document.values[key] for key, document in self.source.items()

@@ -10,7 +10,7 @@ from typing import Any
 import jsonschema
 import yaml
 
-from teecost.config import automatic, guests, plugins, syntax, targets
+from teecost.config import automatic, guests, plugins, rent, syntax, targets
 from teecost.config.layers import Layers
 from teecost.config.model import (
     DEFAULT_PAIRS,
@@ -23,6 +23,7 @@ from teecost.config.syntax import Document, KeyPath
 from teecost.errors import ConfigError, suggest
 from teecost.experiments import EXPERIMENTS, FROM_CONFIG, grid
 from teecost.experiments.base import with_settings
+from teecost.files import read_yaml
 from teecost.papers import catalog
 from teecost.store import archive
 from teecost.study import PROJECT, Study
@@ -34,7 +35,7 @@ def _spell(path: KeyPath) -> str:
 
 @cache
 def _read_schema() -> Any:
-    return yaml.safe_load((PROJECT / "workflow/schemas/config.schema.yaml").read_bytes())
+    return read_yaml(PROJECT / "workflow/schemas/config.schema.yaml")
 
 
 def _schema() -> Any:
@@ -158,7 +159,7 @@ def _experiments(
     by_size = guests.experiments(layers, experiments)
     named = [name for names in by_size.values() for name in names]
     if "only" not in values:
-        wanted = [*(experiments if "comparisons" in values else ()), *named]
+        wanted = [*(experiments if values.keys() & {"comparisons", "rent"} else ()), *named]
         wanted = [name for name in wanted if _is_wanted(layers, name)]
         return {name: experiments.get(name, pairs) for name in wanted}, guests.frozen(by_size)
     names = syntax.names(values["only"])
@@ -265,14 +266,18 @@ def resolve(documents: list[Document]) -> Config:
     of_papers = plugins.add_papers()
     _add_plugins(layers)
     _check_schema(layers)
-    if not layers.values.keys() & {"comparisons", "guests"}:
+    if not layers.values.keys() & {"comparisons", "guests", "rent"}:
         raise ConfigError(
             f"{documents[-2].name}: there is nothing to compare. "
             "Add `comparisons: [{target: NAME, baseline: NAME}]`."
         )
     values = layers.values
-    hosts = {name: _host(name, host or {}) for name, host in values.get("hosts", {}).items()}
-    comparisons = targets.comparisons(layers, hosts)
+    if rented := rent.read(layers):
+        comparisons = rent.comparisons(layers, rented)
+        hosts = dict(sorted((host.name, host) for own in comparisons for host in own.hosts))
+    else:
+        hosts = {name: _host(name, host or {}) for name, host in values.get("hosts", {}).items()}
+        comparisons = targets.comparisons(layers, hosts)
     experiments, by_size = _experiments(layers, of_papers)
     own_settings = _settings(layers, experiments)
     config = Config(

@@ -43,6 +43,23 @@ class HostSpec:
     price: float = 0
     # Whether teecost may use sudo there to take attestation reports.
     attest_with_sudo: bool = False
+    # Set if teecost rents this host. Its name then ends in its replicate's number, from 1.
+    rented: "RentSpec | None" = None
+
+
+@dataclass(frozen=True)
+class RentSpec:
+    cloud: str
+    kind: str
+    type: str
+    location: str
+    # The user has to give these four. Until then each is empty or zero.
+    account: str
+    ssh_from: str
+    hours: float
+    price: float
+    replicates: int
+    disk_gib: int
 
 
 @dataclass(frozen=True)
@@ -181,6 +198,10 @@ class Config:
     asked: frozenset[str] = frozenset()
     # By the name of a comparison of `auto`, why its host cannot show its mechanism.
     unavailable: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def rent(self) -> RentSpec | None:
+        return next((host.rented for host in self.hosts if host.rented), None)
 
     def comparisons_of(self, experiment: str) -> list[Comparison]:
         if self.pairings is not None:

@@ -79,6 +79,7 @@ def options(
 
 def measuring_command(study: Study, config: Config, experiment: str) -> str:
     """Give the command that adds one experiment to the config's campaign."""
-    files, settings = options(study, config, ("only", "pairs", "precision", "budget"))
+    # Figures show it, and `rent` may have the user's account.
+    files, settings = options(study, config, ("only", "pairs", "precision", "budget", "rent"))
     words = [*["--configfile"] * bool(files), *files, "--config", *settings, f"only={experiment}"]
     return f"{RUN}snakemake --cores 4 all {join(words)}"

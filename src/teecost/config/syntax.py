@@ -30,7 +30,8 @@ class Document:
 
 def scalar(key: object, text: str) -> str | int:
     """Values stay as typed, but for counts: YAML would read `1.10` as 1.1 and `no` as false."""
-    return int(text) if key in ("pairs", "vcpus") and re.fullmatch(r"\d{1,9}", text) else text
+    is_count = key in ("pairs", "vcpus", "replicates")
+    return int(text) if is_count and re.fullmatch(r"\d{1,9}", text) else text
 
 
 def amount(text: str) -> float:

@@ -18,7 +18,7 @@ def read_enclave(layers: Layers, path: KeyPath, target: dict[str, Any]) -> Encla
         kinds = " or ".join(name for name, other in TARGETS.items() if key in other.enclave_keys)
         layers.fail(
             (*path, "enclave", key),
-            f"only the kind {kinds} takes `{key}:`, and {path[-1]} is {kind}. Remove it.",
+            f"only the kind {kinds} takes `{key}:`, and this target is {kind}. Remove it.",
         )
     return EnclaveSpec(
         given.get("vcpus"),

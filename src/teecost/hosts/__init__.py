@@ -9,8 +9,10 @@ from teecost.study import Study
 def connect(spec: HostSpec, study: Study) -> Host:
     if spec.ssh is None:
         return LocalHost(spec, str(study.derived / "work"))
-    from teecost.hosts.ssh import SshHost  # slow to import, and most campaigns are local
+    # Slow to import, and most campaigns are local.
+    from teecost.hosts.rented.host import RentedHost
+    from teecost.hosts.ssh import SshHost
 
-    host = SshHost(spec, "~/.cache/teecost")
+    host = RentedHost(spec, study) if spec.rented else SshHost(spec, "~/.cache/teecost")
     host.log_in()
     return host

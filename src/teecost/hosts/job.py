@@ -142,6 +142,8 @@ class Job:
     shared: Shared | None = field(default=None, compare=False)
     # Called before each run, and no part of its time or CPU use: it restores a database, say.
     reset: Callable[[], None] = field(default=lambda: None, compare=False)
+    # Whether that boots the host afresh.
+    reboots: bool = False
 
 
 def unwrapped(command: list[str], evidence: str) -> list[str]:

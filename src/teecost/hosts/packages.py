@@ -5,9 +5,8 @@ from functools import cache
 from shlex import quote
 from typing import Any
 
-import yaml
-
 from teecost.errors import Unavailable
+from teecost.files import read_yaml
 from teecost.hosts.base import Host
 from teecost.hosts.site import Site
 from teecost.study import PACKAGE, PROJECT
@@ -15,9 +14,9 @@ from teecost.study import PACKAGE, PROJECT
 
 @cache
 def catalogue() -> Any:
-    found = yaml.safe_load((PROJECT / "envs/packages.yaml").read_bytes())
+    found = read_yaml(PROJECT / "envs/packages.yaml")
     for file in sorted(PACKAGE.glob("engines/*/packages.yaml")):
-        for section, entries in yaml.safe_load(file.read_bytes()).items():
+        for section, entries in read_yaml(file).items():
             found[section] |= entries
     return found
 

@@ -17,6 +17,7 @@ for cache in /sys/devices/system/cpu/cpu0/cache/index*; do
         fact "l$(cat "$cache/level")_kib" "$(tr -d K <"$cache/size")"
 done
 fact memory_kib "$(sed -n 's/^MemTotal: *\([0-9]*\).*/\1/p' /proc/meminfo)"
+fact unaccepted_kib "$(sed -n 's/^Unaccepted: *\([0-9]*\).*/\1/p' /proc/meminfo)"
 fact kernel "$(uname -r)"
 fact boot_id "$(cat /proc/sys/kernel/random/boot_id)"
 fact os "$(sed -n 's/^PRETTY_NAME="\(.*\)"/\1/p' /etc/os-release)"

@@ -5,6 +5,7 @@ guests. In a batch, every case is prepared first, and then each experiment is me
 one pair for each case. Only one run executes at a time.
 """
 
+import math
 import random
 import time
 from collections import defaultdict
@@ -48,6 +49,7 @@ from teecost.store.pairs import all_pairs, like_the_last, whole_pairs
 from teecost.store.provenance import Provenance
 from teecost.study import Study
 from teecost.targets import TARGETS
+from teecost.targets.confidential import KINDS
 
 # A night should survive a server that crashes once. More tries would keep the lucky runs only.
 FAILURES = 3
@@ -125,8 +127,10 @@ def _summarise(setup: Setup) -> dict[str, Any]:
 
 
 class _Campaign:
-    def __init__(self, study: Study, plan: list[Series], fleet: Fleet) -> None:
-        self.study, self.plan, self.fleet = study, plan, fleet
+    def __init__(
+        self, study: Study, plan: list[Series], fleet: Fleet, until: float = math.inf
+    ) -> None:
+        self.study, self.plan, self.fleet, self.until = study, plan, fleet, until
         self.name = plan[0].campaign
         self.notices: dict[str, Problem] = {}
         # By the key of a series, why it cannot be measured again.
@@ -151,6 +155,13 @@ class _Campaign:
         """Give the seconds since the last call."""
         before, self._lap = self._lap, time.monotonic()
         return self._lap - before
+
+    def require_time(self) -> None:
+        if time.time() > self.until:
+            raise ConnectionLost(
+                "the rented machines have reached their `hours`. The same command goes on with "
+                "new ones."
+            )
 
     def find_lacking(self, plan: list[Series]) -> Lacking:
         """Find the series that need more pairs, or whose code is not that of their last pair."""
@@ -249,6 +260,7 @@ class _Campaign:
                 venue.require_room(hosts[side](SERVER), demands.footprint)
         # Counting takes time, so either both sides do it or neither.
         counting = all(hosts[side](SERVER).has_counters for side in series.sides)
+        are_vms = any(hosts[side](SERVER).tee["kind"] in KINDS for side in series.sides)
         sides: dict[str, Side] = {}
         for side, target in series.sides.items():
             sites, kind = self.fleet.sites(target), hosts[side].target
@@ -260,17 +272,23 @@ class _Campaign:
             else:
                 job = series.experiment.prepare_roles(hosts[side], series.case)
             ready = kind.prepare(sites[SERVER if job.role in CLIENTS else job.role], job)
-            sides[side] = Side(sites, ready, awake(sites[SERVER], job), counting)
+            sides[side] = Side(sites, ready, awake(sites[SERVER], job, are_vms), counting)
+        confined = []
         if not series.alone:
+            own = sides["target"]
+            confined = own.target.confine(own.sites[SERVER], own.job)
             tools: list[Setup] = [{twins.PROGRAMS: dict(side.job.tools)} for side in sides.values()]
             differences += twins.compare(tools[0], tools[1])
         shared_keys: dict[str, Any] = {"source": source_digest(series.experiment)}
+        shared_keys |= {"confined": " ".join(confined)} if confined else {}
         shared_keys |= _require_alike(series, differences)
         target = series.comparison.target
         if accepts := [*TARGETS[target.kind].forced, *series.comparison.allow_unlike]:
             shared_keys["accepts"] = accepts
         return {
-            side: replace(prepared, recorded=shared_keys | _summarise(setups[side]))
+            side: replace(
+                prepared, confined=confined, recorded=shared_keys | _summarise(setups[side])
+            )
             for side, prepared in sides.items()
         }
 
@@ -332,6 +350,7 @@ class _Campaign:
         work = []
         for planned in (series for series in plan if series.key in lacking):
             try:
+                self.require_time()
                 work += self.begin(planned, self.make_feasible(planned), lacking)
             except TeecostError as error:
                 self.notice(planned, str(error), failed=not isinstance(error, Unavailable))
@@ -349,6 +368,7 @@ class _Campaign:
 
         results: dict[str, Provenance | TeecostError] = {}
         try:
+            self.require_time()
             for item in items:
                 expired = any(side.job.expires < time.time() for side in item.sides.values())
                 if (renewals := item.count_renewals()) != item.renewals or expired:
@@ -446,19 +466,24 @@ class _Campaign:
         return any(item.unrecorded == 0 for item in work)
 
 
-def measure(study: Study, plan: list[Series], group: str = "") -> list[Problem]:
+def list_unfinished(study: Study, plan: list[Series]) -> set[str]:
+    """Give the keys of the series that need pairs. No host is contacted."""
+    campaign = _Campaign(study, plan, Fleet(study, plan[0].campaign, ""))
+    return set(campaign.find_lacking(campaign.keep_due(plan)))
+
+
+def measure(
+    study: Study, plan: list[Series], group: str = "", until: float = math.inf
+) -> list[Problem]:
     """Measure a plan, and return a notice for each case that is incomplete.
 
     No host is contacted if the store holds the whole plan. `group` names the hosts of the plan.
+    No pair begins after the time `until`.
     """
-    if archive.holds(study, plan[0].campaign):
-        raise TeecostError(
-            f"campaign '{plan[0].campaign}' came from an archive, and runs from here would hide "
-            "its own. Draw it with the target `figures`, or measure under another name."
-        )
+    archive.refuse_new_runs(study, plan[0].campaign)
     kernels = any(runs_kernels(series.experiment) for series in plan)
     with Fleet(study, plan[0].campaign, group, kernels) as fleet:
-        campaign = _Campaign(study, plan, fleet)
+        campaign = _Campaign(study, plan, fleet, until)
         campaign.take_over()
         measured = []
         for stage in (stages := campaign.plan_stages()):

@@ -79,7 +79,7 @@ def _judge(study: Study, experiment: Experiment, entry: Entry, done: Execution) 
     if done.usage["ended"] == OUTPUT_LIMIT:
         return WrongAnswer(done.error)
     # A full SWIOTLB comes first, since it is often why the command failed.
-    draft, faults = entry.draft, [swiotlb.fault(done.usage, entry.role), done.error]
+    draft, faults = entry.draft, [swiotlb.fault(done.usage, entry.role, entry.draft), done.error]
     for role in {entry.role, *entry.services} - set(CLIENTS):
         prefix = f"{role}/" if role != SERVER and role in entry.services else ""
         shown = {

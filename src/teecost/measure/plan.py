@@ -21,6 +21,8 @@ from teecost.experiments.databases.database import DatabaseExperiment
 from teecost.files import digest
 
 NO_MECHANISM = "only the baseline is measured, because no mechanism here affects it."
+# The settings of rented machines whose change means that they have to be measured again.
+OF_A_RENTAL = ("cloud", "location", "type", "disk_gib")
 
 
 def _guest(guest: GuestSpec) -> dict[str, Any]:
@@ -47,6 +49,7 @@ def identity(target: TargetSpec) -> dict[str, Any]:
         "guest": host.guest and _guest(host.guest),
         "enclave": target.enclave and {k: v for k, v in asdict(target.enclave).items() if v},
         "replicate": target.replicate,
+        "rented": host.rented and {key: getattr(host.rented, key) for key in OF_A_RENTAL},
     }
     return always | {key: value for key, value in more.items() if value}
 

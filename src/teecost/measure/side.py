@@ -122,9 +122,14 @@ class Side:
     counting: bool = False
     # Further keys of its runs' manifests.
     recorded: dict[str, Any] = field(default_factory=dict)
+    # The words before each launch, as `Target.confine` gives them.
+    confined: list[str] = field(default_factory=list)
 
     def _wrap(self, role: str) -> jobs.Wrap:
-        return jobs.unwrapped if role in CLIENTS else self.sites[role].wrap(self.target)
+        if role in CLIENTS:
+            return jobs.unwrapped
+        launch = self.sites[role].wrap(self.target)
+        return lambda command, evidence: [*self.confined, *launch(command, evidence)]
 
     def scripts(self, entry: Entry) -> tuple[str, dict[str, str]]:
         """That of the main command, and those of the services."""

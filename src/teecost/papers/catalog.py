@@ -208,7 +208,7 @@ def _read(root: Path, name: str) -> Paper:
     if not NAME.fullmatch(name):
         raise TeecostError(f"{path.parent}: name a paper in small letters, digits and dashes.")
     try:
-        given = yaml.load(path.read_bytes(), yaml.BaseLoader)
+        given = yaml.load(path.read_bytes(), yaml.CBaseLoader)
     except yaml.YAMLError as error:
         raise TeecostError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
     listed = _checked(Paper, given, str(path), ("name", "root"))

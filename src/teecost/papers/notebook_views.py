@@ -8,15 +8,16 @@ import json
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any
-
-import pandas as pd
+from typing import TYPE_CHECKING, Any
 
 from teecost.errors import TeecostError
 from teecost.papers import catalog
 from teecost.study import PROJECT, Study
 
-View = Callable[[pd.DataFrame], pd.DataFrame]
+if TYPE_CHECKING:  # the Snakefile hashes the views, and should not wait for pandas
+    import pandas as pd
+
+View = Callable[["pd.DataFrame"], "pd.DataFrame"]
 TAG = "view"
 
 

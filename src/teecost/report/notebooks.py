@@ -11,7 +11,7 @@ import nbformat
 from nbconvert import HTMLExporter
 
 from teecost.files import write_json
-from teecost.report.drawing import output
+from teecost.report.cell_outputs import MARK, NOTES
 from teecost.study import Study
 
 # Tags a cell that shows its data to the reader of the notebook. The report leaves it out.
@@ -59,10 +59,10 @@ def render(study: Study, name: str) -> None:
             cell.outputs = [
                 one
                 for one in cell.outputs
-                if output.NOTES not in one.get("metadata", ()) and one.output_type != "error"
+                if NOTES not in one.get("metadata", ()) and one.output_type != "error"
             ]
         for shown in cell.get("outputs", ()):
-            if item := shown.get("metadata", {}).get(output.MARK):
+            if item := shown.get("metadata", {}).get(MARK):
                 tables[item] = shown.data.get("text/html", "")
                 widths[item] = shown.metadata.get("image/png", {}).get("width", 0)
                 shown.data = {"text/html": f"<!--item {item}-->"}

@@ -56,6 +56,9 @@ def _know_config(scrubber: Scrubber, config: Config) -> None:
         _know_login(scrubber, host.ssh, host.address)
         for path in (host.workdir, host.ssh_config, *host.path):
             scrubber.know("folder", path and path.removeprefix("~").rstrip("/"))
+    if config.rent:
+        scrubber.know("user", config.rent.account)
+        scrubber.know("host", config.rent.ssh_from.partition("/")[0])
     for settings in config.settings.values():
         for connection in settings.get("connections", {}).values():
             for key, name in re.findall(r"\b(host|user)(?:addr)? *= *'?([^\s',&]+)", connection):

@@ -56,6 +56,14 @@ def holds(study: Study, campaign: str) -> bool:
     return next(("anonymised" in run.manifest for run in found if isinstance(run, runs.Run)), False)
 
 
+def refuse_new_runs(study: Study, campaign: str) -> None:
+    if holds(study, campaign):
+        raise TeecostError(
+            f"campaign '{campaign}' came from an archive, and runs from here would hide "
+            "its own. Draw it with the target `figures`, or measure under another name."
+        )
+
+
 def _sealed(manifest: dict[str, Any]) -> dict[str, Any]:
     rest = {key: value for key, value in manifest.items() if key != "manifest_checksum"}
     return rest | {"manifest_checksum": digest(rest)}

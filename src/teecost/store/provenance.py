@@ -30,6 +30,7 @@ def of_run(manifest: dict[str, Any]) -> Provenance:
         found["memory"] = str(round(2 * math.log2(int(host["memory_kib"])) + 0.1))
     found |= {f"setup {aspect}": value for aspect, value in manifest.get("setup", {}).items()}
     found["timed"] = manifest.get("timed", "as usual")
+    found["confined"] = manifest.get("confined", "")
     if "server" in manifest:
         found["server"] = digest(manifest["server"][SETTINGS])
     # Our own experiments raise their `revision` when their commands come to measure something else.

@@ -123,6 +123,10 @@ class Target(ABC):
     def rehearse(self, site: "Site", job: Job) -> None:  # noqa: B027
         """Raise `Unavailable` if something other than its size keeps the job from running."""
 
+    def confine(self, site: "Site", job: Job) -> list[str]:
+        """Give the words that come before this job's launch on both sides, to keep them alike."""
+        return []
+
     def stored(self, site: "Site", template: str, folder: str, limit: int) -> str:
         """Return the host's copy of `template` from which `folder` is restored."""
         return template

@@ -25,7 +25,7 @@ ON_FIRST_CPU = [
 ]
 
 
-def _on_node(node: int) -> list[str]:
+def on_node(node: int) -> list[str]:
     return ["numactl", f"--cpunodebind={node}", f"--membind={node}"]
 
 
@@ -35,7 +35,7 @@ def node_fault(site: "Site", footprint: Footprint) -> str | None:
         return None
     if footprint.growing:
         return "a growing enclave cannot be kept on one NUMA node. Use a static one."
-    done = site.once(("node", node), lambda: site.host.execute(join([*_on_node(node), "true"])))
+    done = site.once(("node", node), lambda: site.host.execute(join([*on_node(node), "true"])))
     if done.status == 127:
         return f"it has no numactl. Run: teecost provision {site.name}"
     if done.status != 0:
@@ -117,7 +117,7 @@ class Gramine(Plain):
     def wrap(self, command: list[str], programs: str, evidence: str) -> list[str]:
         # The manifest gives a clean environment, and teecost-inside adds the command's settings.
         own = command[len(CLEAN) :] if command[: len(CLEAN)] == CLEAN else command
-        place = ON_FIRST_CPU if self._node is None else _on_node(self._node)
+        place = ON_FIRST_CPU if self._node is None else on_node(self._node)
         start = [*place, f"gramine-{self.mode}", f"{self._folder}/job", *own]
         launch = ["/bin/sh", f"{self._folder}/launch", evidence, *start]
         return super().wrap(launch, programs, evidence)

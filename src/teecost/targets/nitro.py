@@ -93,6 +93,10 @@ class Nitro(Target):
         if fault := _device_fault(site):
             return [*found, fault]
         found += _find_building_faults(site, self._spec.blobs)
+        if (small := nitro_pool.count_small_pages(site.host)) * 2 >= 1024:
+            fix = "A large enclave may get too many regions. Restart the instance, so that the "
+            fix += "allocator finds pages of 1 GiB."
+            found.append(Finding(f"{2 * small:,} MiB of the pool are pages of 2 MiB", fix))
         if others := [str(one.get("EnclaveID")) for one in nitro_cli.running(site.host)]:
             fix = "They take from the same pool. teecost ends only those that it started."
             found.append(Finding(f"enclaves are running: {', '.join(others)}", fix))

@@ -10,7 +10,8 @@ explain() {
         22) echo "the pool has too few free CPUs. End other enclaves, or run teecost provision" ;;
         26) echo "the enclave needs four times its image's size. Raise the enclave's memory" ;;
         25|27|34) echo "the pool has too little free memory. End other enclaves, or run teecost provision" ;;
-        2[89]|3[0-3]) echo "the driver refused. A parent has at most four enclaves, each with its own CID: see nitro-cli describe-enclaves" ;;
+        31) echo "the enclave's memory is in too many pieces. Restart the instance, so that the allocator finds pages of 1 GiB" ;;
+        2[89]|3[023]) echo "the driver refused. A parent has at most four enclaves, each with its own CID: see nitro-cli describe-enclaves" ;;
         35) echo "the image is damaged. Delete the folders eif-* in the host's workdir" ;;
         36) echo "the enclave did not boot. Raise its memory, or check its blobs" ;;
         48|49|50) echo "Docker may be stopped or closed to you, or the disk full. Run: sudo systemctl enable --now docker; sudo usermod -aG docker \$USER, then log in again" ;;

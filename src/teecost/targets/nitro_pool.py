@@ -2,8 +2,8 @@
 
 An enclave gets four times the sum of its files and 64 MiB, 256 MiB for Linux, and 5/4 of a kernel's
 data, or of a database's buffers and files, or else 768 MiB. That is rounded up to whole GiB, as is
-your own `memory`, because the pool's pages are of that size. A run's wall time includes the launch,
-and its CPU time is the parent's part alone. The times that experiments report include no launch.
+your own `memory`, because the pool's pages should be of that size. A run's wall time includes the
+launch, and its CPU time is the parent's part alone. The times that experiments report include none.
 """
 
 from dataclasses import dataclass
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 ALLOCATOR = "/etc/nitro_enclaves/allocator.yaml"
 POOL = "/sys/module/nitro_enclaves/parameters/ne_cpus"
+HUGE_PAGES = "/sys/kernel/mm/hugepages"
 MIB, GIB = 1 << 20, 1 << 30
 # What an image has beside our files: the enclave's kernel and init.
 BOOT = 64 * MIB
@@ -113,13 +114,21 @@ def room(spec: EnclaveSpec, on: Parent, job: Job, files: int) -> Room:
             f"the enclave needs {needed // MIB} MiB, and has {spec.memory // MIB}. Raise its "
             "`memory:`, or leave that out."
         )
-    # The pool is made of 1 GiB pages, and nitro-cli takes a whole one for any remainder.
+    # The pool should be made of 1 GiB pages, and nitro-cli takes a whole one for any remainder.
     return Room(cpus, _rounded(spec.memory or needed, GIB) // MIB)
 
 
 def guess_files(job: Job) -> int:
     """Estimate the bytes in the image of a job that is not prepared. Its inputs are in it too."""
     return PROGRAMS + (job.footprint.memory if job.footprint and job.footprint.inputs else 0)
+
+
+def count_small_pages(host: "Host") -> int:
+    """Give the pool's pages of 2 MiB, which the allocator takes when it finds no free GiB.
+
+    Each may become a region of an enclave's memory, and the driver allows only so many of those.
+    """
+    return int(host.execute(f"cat {quote(HUGE_PAGES)}/hugepages-2048kB/nr_hugepages").stdout or 0)
 
 
 def reserved(host: "Host") -> Room:

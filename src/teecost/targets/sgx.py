@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from teecost.hosts.job import Footprint
+from teecost.errors import Unavailable
+from teecost.hosts.job import Footprint, Job
 from teecost.targets.base import Evidence, Finding
-from teecost.targets.gramine import GIB, Gramine, node_fault
+from teecost.targets.gramine import GIB, Gramine, node_fault, on_node
 from teecost.targets.gramine_manifest import MIB, Enclave
 from teecost.targets.ssbd import Ssbd
 
@@ -100,6 +101,14 @@ class Sgx(Gramine):
         if device := _device_fault(site):
             return f"{device.text}. {device.fix}"
         return _room_fault(site, Enclave(footprint)) or super().fault(site, footprint)
+
+    def confine(self, site: "Site", job: Job) -> list[str]:
+        """Keep a server on the node that has its enclave. A kernel places its own threads."""
+        if not job.footprint or job.footprint.pinned or int(site.record.get("numa_nodes", 1)) < 2:
+            return []
+        if fault := node_fault(site, Footprint(0, memory_node=0)):
+            raise Unavailable(f"no server can be kept on one NUMA node of {site.name}: {fault}")
+        return on_node(0)
 
     def objection(self, evidence: Evidence) -> str | None:
         if not (running := evidence.get("measurement")):

@@ -6,6 +6,7 @@ from shlex import quote
 from typing import TYPE_CHECKING, cast
 
 from teecost.errors import Unavailable
+from teecost.hosts import memory
 from teecost.hosts.job import Job
 from teecost.hosts.site import Site
 
@@ -13,13 +14,19 @@ if TYPE_CHECKING:
     from teecost.hosts.guests.host import GuestHost
 
 
-def awake(site: Site, job: Job) -> Job:
-    """The job with the change of guests in its reset, where it does not part a pair."""
-    if not site.host.spec.guest:
+def awake(site: Site, job: Job, is_vm: bool) -> Job:
+    """Give the job with all that a VM needs first in its reset, where that does not part a pair.
+
+    A guest has to be woken. Any VM has to have its memory, unless the job is to boot it.
+    """
+    if not site.host.spec.guest and not is_vm:
         return job
 
     def reset() -> None:
-        site.host.run("true")
+        if job.reboots:
+            site.host.run("true")
+        else:
+            memory.touch_once(site)
         job.reset()
 
     return replace(job, reset=reset)
@@ -43,4 +50,4 @@ def boot_job(site: Site) -> Job:
         host.persist(host.wake)
         host.run(f"cat >{quote(path)}", stdin=io.BytesIO(host.guest.booted.encode()))
 
-    return Job(["cat", path], reset=reboot)
+    return Job(["cat", path], reset=reboot, reboots=True)

@@ -1,5 +1,6 @@
 """Whether a host can launch a guest. All is read from files and QEMU's help: no VM starts."""
 
+import re
 from collections.abc import Mapping
 from shlex import quote
 
@@ -22,6 +23,9 @@ echo "user=$(id -u)"; echo "memlock_kib=$(ulimit -H -l)"
 # Whole images, as -bios takes them: Debian's and Ubuntu's, then Fedora's. OVMF.amdsev.fd is none
 # of them, since it loads nothing from a disk, and no kernel whose hashes QEMU has not given it.
 FIRMWARE = ("/usr/share/ovmf/OVMF.fd", "/usr/share/edk2/ovmf/OVMF.stateless.fd")
+OVMF_VERSION = "dpkg-query -Wf '${Version}' ovmf || rpm -q --qf '%{VERSION}' edk2-ovmf"
+# From this year and month on, OVMF accepts its memory before it writes its variables there.
+SNP_OVMF = ("2025", "02")
 BRIDGE_HELPERS = ("/usr/lib/qemu/qemu-bridge-helper", "/usr/libexec/qemu-bridge-helper")
 ENABLING = {
     "sev": "Enable SMEE in the BIOS of a bare-metal AMD EPYC, and load kvm_amd with sev=1.",
@@ -78,9 +82,16 @@ def file(metal: Site, key: str, path: str) -> str:
 def _firmware(metal: Site, guest: GuestSpec) -> str:
     if guest.firmware:
         return file(metal, "firmware", guest.firmware)
-    if found := next(filter(metal.host.exists, FIRMWARE), None):
-        return found
-    raise HostError(f"it has no {FIRMWARE[0]}. Install ovmf there, or set `firmware:`.")
+    if not (found := next(filter(metal.host.exists, FIRMWARE), None)):
+        raise HostError(f"it has no {FIRMWARE[0]}. Install ovmf there, or set `firmware:`.")
+    if guest.kind == "sev-snp":
+        version = metal.host.execute(OVMF_VERSION).stdout.decode(errors="replace")
+        if (month := re.match(r"(20\d\d)\.?(\d\d)", version)) and month.groups() < SNP_OVMF:
+            raise HostError(
+                f"its OVMF is {version}, and before {'.'.join(SNP_OVMF)} a build with Secure Boot "
+                "dies under SEV-SNP. Name a later one, or one without Secure Boot, in `firmware:`."
+            )
+    return found
 
 
 def _cpu_model(metal: Site, qemu: str) -> str:

@@ -13,10 +13,16 @@ from teecost.config.model import GuestSpec
 from teecost.errors import HostError
 from teecost.files import digest
 from teecost.hosts import packages
-from teecost.hosts.guests import checks, seed
+from teecost.hosts.guests import checks, qemu, seed
 from teecost.hosts.site import Site
 
 IMAGE_SECONDS = 3600
+# A whole OVMF begins with the volume of its variables, whose header has a GUID and then its length.
+SPLIT = """[ $(od -An -tx4 -j16 -N4 "$whole") = fff12b8d ] ||
+    { echo "$whole has no variables. Name their file in firmware_variables:" >&2; exit 1; }
+length=$(od -An -tu4 -j32 -N4 "$whole")
+head -c $length "$whole" >variables.fd; tail -c +$((length + 1)) "$whole" >code.fd
+"""
 # Each file is renamed into place, so that an interrupted start leaves nothing half made.
 KEYS = """for key in login host; do
     if [ ! -e $key ]; then
@@ -82,7 +88,15 @@ def adopt(metal: Site, name: str, base: Image) -> None:
     )
 
 
-def furnish(metal: Site, name: str, guest: GuestSpec, base: Image) -> seed.Keys:
+def firmware_script(metal: Site, guest: GuestSpec, firmware: str) -> str:
+    """Give the script that writes the files of firmware that QEMU's command line names."""
+    if guest.firmware_variables:
+        variables = quote(checks.file(metal, "firmware_variables", guest.firmware_variables))
+        return f"cat {variables} >variables.fd; cat variables.fd {quote(firmware)} >whole.fd\n"
+    return f"whole={quote(firmware)}\n{SPLIT}" if qemu.has_flash(guest) else ""
+
+
+def furnish(metal: Site, name: str, guest: GuestSpec, base: Image, firmware: str) -> seed.Keys:
     """Makes what the folder lacks."""
     folder, tool = quote(folder_of(metal, name, base)), quote(base.qemu_img)
     under = _provisioned(metal, base)
@@ -95,9 +109,7 @@ fi
 # It grows if the config asks for more, and this refuses to shrink it.
 {tool} resize -q disk.qcow2 {guest.disk} 2>/dev/null || true
 """
-    if guest.firmware_variables:
-        variables = quote(checks.file(metal, "firmware_variables", guest.firmware_variables))
-        script += f"cat {variables} >variables.fd\n"
+    script += firmware_script(metal, guest, firmware)
     login, login_public, host, host_public, _ = metal.host.run(script + KEYS).split("\0")
     keys = seed.Keys(login, login_public.strip(), host, host_public.strip())
     for file, text in seed.files(name, guest, keys).items():

@@ -44,6 +44,7 @@ class Guest:
             *([] if spec.huge_pages else [f"{metal.programs}/teecost-launch", *SMALL_PAGES]),
             *qemu.command(spec, platform, nodes),
         ]
+        self._firmware = platform.firmware
         self._vhost = bool(platform.vhost_helper) if spec.bridge else None
         self._version = metal.host.run(f"{quote(platform.qemu)} --version").partition("\n")[0]
         # The supervisor's folder, while QEMU is meant to be there.
@@ -137,7 +138,7 @@ class Guest:
     def boot(self) -> None:
         say(f"guest {self.name}: booting")
         try:
-            self.keys = disk.furnish(self.metal, self.name, self.spec, self.image)
+            self.keys = disk.furnish(self.metal, self.name, self.spec, self.image, self._firmware)
             self.booted = self._await_packet(self._launch())
             self._confirm()
         except HostError as error:

@@ -83,10 +83,16 @@ def _encryption(guest: GuestSpec, platform: Platform) -> list[str]:
     ]
 
 
+def has_flash(guest: GuestSpec) -> bool:
+    """Under SEV-ES, OVMF takes its variables for flash without a look. SEV-SNP cannot have any."""
+    return guest.kind == "sev-es" or (bool(guest.firmware_variables) and guest.kind != "sev-snp")
+
+
 def _firmware(guest: GuestSpec, platform: Platform) -> list[str]:
-    if not guest.firmware_variables:
-        return ["-bios", platform.firmware]
-    code = platform.firmware.replace(",", ",,")
+    """`disk.furnish` joins or splits the firmware, where a kind needs it in the other form."""
+    if not has_flash(guest):
+        return ["-bios", "whole.fd" if guest.firmware_variables else platform.firmware]
+    code = platform.firmware.replace(",", ",,") if guest.firmware_variables else "code.fd"
     return [
         *("-drive", f"if=pflash,format=raw,unit=0,file={code},readonly=on"),
         *("-drive", "if=pflash,format=raw,unit=1,file=variables.fd"),

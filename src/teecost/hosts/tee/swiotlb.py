@@ -16,7 +16,7 @@ from typing import Any
 from teecost.hosts.job import SERVER
 
 SLAB_BYTES = 2048
-# 1 GiB, which Yan and Gopalan gave their Medium guests.
+# 1 GiB, which Yan and Gopalan gave their Medium guests. Linux takes up to that by itself.
 AMPLE_SLABS = 524288
 # A request takes up to 128 slabs in a row, so some wait before the last slab is in use.
 FULL_SHARE = 0.9
@@ -39,14 +39,17 @@ def _watched(usage: dict[str, Any], role: str) -> list[tuple[str, dict[str, Any]
     ]
 
 
-def fault(usage: dict[str, Any], role: str) -> str | None:
-    """`role` is that of the run's main command."""
+def fault(usage: dict[str, Any], role: str, manifest: dict[str, Any]) -> str | None:
+    """`role` is that of the run's main command. The manifest has the records of its hosts."""
     for name, seen in _watched(usage, role):
         if seen["full"] or (seen["peak"] or 0) >= FULL_SHARE:
             sign = f"the kernel logged '{seen['message']}'"
             sign = sign if seen["full"] else f"{seen['peak']:.0%} of it was in use"
             total = re.search(r"total (\d+)", seen["message"])
-            slabs = max(AMPLE_SLABS, 2 * int(total[1]) if total else 0)
+            host = (manifest.get("roles") or {}).get(name, manifest).get("host", {})
+            recorded = 1024 * int(host.get("swiotlb_kib", 0)) // SLAB_BYTES
+            present = int(total[1]) if total else recorded
+            slabs = max(AMPLE_SLABS, 2 * (present or AMPLE_SLABS))
             return (
                 f"the SWIOTLB of the {name}'s host was full, which invalidates the run ({sign}). "
                 f"Boot both twins with a larger one, such as "

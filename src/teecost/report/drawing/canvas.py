@@ -13,6 +13,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from teecost.papers.catalog import Item
+from teecost.report.cell_outputs import MARK, NOTES
 from teecost.report.drawing import captions, output, theme
 from teecost.report.drawing.tables import latex_text, markdown_text
 from teecost.study import Study
@@ -79,9 +80,9 @@ def save(figure: Figure, item: Item, facts: output.Facts, caption: list[str]) ->
     output.write_facts(study, item, facts)
     pixels = round(SCREEN_PIXELS * inches / theme.WIDTH)
     image = Image(stem.with_suffix(".png").read_bytes(), width=pixels, alt=item.title)
-    display(image, metadata={output.MARK: item.id})
+    display(image, metadata={MARK: item.id})
     notes = Markdown(markdown_text(" ".join([*facts.notes, facts.lacking])))
-    display(notes, metadata={output.NOTES: item.id})
+    display(notes, metadata={NOTES: item.id})
 
 
 def write_failure(study: Study, item: Item, error: str) -> None:

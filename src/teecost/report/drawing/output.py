@@ -20,8 +20,6 @@ from teecost.papers.catalog import Item
 from teecost.report.drawing import intervals
 from teecost.study import RUN, Study
 
-# The keys in a cell output's metadata by which the report finds an item, and its notes.
-MARK, NOTES = "teecost_item", "teecost_notes"
 # The columns of a point that the report shows as its evidence.
 SHOWN = (
     *("origin", "source", "hardware", "panel", "series", "x", "form", "value", "unit", "n", "low"),

@@ -8,6 +8,7 @@ import pandas as pd
 from IPython.display import HTML, display
 
 from teecost.papers import catalog
+from teecost.report.cell_outputs import MARK
 from teecost.report.drawing import output
 from teecost.study import Study
 
@@ -77,4 +78,4 @@ def publish_table(name: str, table: pd.DataFrame, points: pd.DataFrame, note: st
     stem.with_suffix(".md").write_text(markdown_table(rows, notes), encoding="utf-8")
     stem.with_suffix(".tex").write_text(latex_table(rows, printed), encoding="utf-8")
     output.write_facts(study, item, replace(facts, points=output.describe_points(points)))
-    display(HTML(html_table(rows, notes)), metadata={output.MARK: item.id})
+    display(HTML(html_table(rows, notes)), metadata={MARK: item.id})

@@ -1,0 +1,1 @@
+"""Machines that teecost rents from a cloud, through OpenTofu."""

@@ -1,0 +1,2 @@
+# shellcheck shell=sh
+# machines.py does not run this, since its machines share this one's system.

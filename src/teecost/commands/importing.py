@@ -17,8 +17,7 @@ from teecost.store.importing import formats, likeness
 from teecost.store.importing.options import ROLES, Options
 from teecost.store.importing.spreadsheet import plain
 from teecost.store.imports import SIDES, Source
-from teecost.store.runs import scan
-from teecost.store.selection import sort_runs
+from teecost.store.selection import list_unreadable
 from teecost.study import Study
 
 MOST_BYTES = 256 << 20
@@ -106,8 +105,7 @@ def _unpack(study: Study, given: argparse.Namespace) -> int:
     with suppress(ConfigError):  # it only adds the plugins that the study's config names
         load_config()
     print(unpacked := archive.unpack(study, Path(given.file), given.campaign))
-    problems = sort_runs(*scan(study, unpacked.campaign)).problems(study)
-    for text in describe(problems).get(LEFT_OUT, ()):
+    for text in describe(list_unreadable(unpacked.unknown)).get(LEFT_OUT, ()):
         print(text)
     return 0
 

@@ -62,6 +62,7 @@ class Home:
         self.site.host.run(f"mkdir -p {quote(self.folder)}; chmod 700 {quote(self.folder)}")
 
     def empty(self, secret: str, limit: int) -> None:
+        self.site.once("whole templates", dict[str, str]).pop(self.folder, None)
         self.claim()
         self.site.host.run(f"cd {quote(self.folder)}; rm -rf loaded ./*", limit)
         self.keep(secret)
@@ -77,7 +78,16 @@ class Home:
         self.site.host.watched.add(self.template)
 
     def mark(self) -> str:
-        """Give the name of the template's loading, or nothing if it is absent or has changed."""
+        """Give the name of the template's loading, or nothing if it is absent or has changed.
+
+        Once it is whole it is watched, and a change makes the site forget that.
+        """
+        whole = self.site.once("whole templates", dict[str, str])
+        if self.folder not in whole and (mark := self._check()):
+            whole[self.folder] = mark
+        return whole.get(self.folder, "")
+
+    def _check(self) -> str:
         if not (mark := self.read("loaded")):
             return ""
         same = f'cd {quote(self.folder)} && [ -s secret ] && [ "$({LISTING})" = "$(cat listing)" ]'

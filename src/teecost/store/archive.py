@@ -7,7 +7,7 @@ import shutil
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
@@ -38,6 +38,8 @@ class Unpacked:
     runs: int
     # False if the study had them already.
     new: bool
+    # By experiment, the number of good runs that nothing here can read, as for a missing plugin.
+    unknown: Counter[str] = field(default_factory=Counter, compare=False)
 
     def __str__(self) -> str:
         return (
@@ -146,8 +148,10 @@ def _checked_members(path: Path) -> tuple[str, Iterator[tuple[str, dict[str, byt
     return campaign, folders()
 
 
-def _adopt(study: Study, place: str, files: dict[str, bytes], exported: str, campaign: str) -> str:
-    """Check a run of the campaign `exported`, and make it one of `campaign`. Give its new place."""
+def _adopt(
+    study: Study, place: str, files: dict[str, bytes], exported: str, campaign: str
+) -> dict[str, Any]:
+    """Check a run of the campaign `exported`, and make it one of `campaign`. Give its manifest."""
     try:
         manifest = json.loads(files[runs.MANIFEST])
         if {*manifest["checksums"], runs.MANIFEST} != files.keys():
@@ -160,7 +164,7 @@ def _adopt(study: Study, place: str, files: dict[str, bytes], exported: str, cam
         parts = (manifest["scale"], manifest["comparison"], target)
         if _place(manifest) != place or any("/" in one or one in ("", "..") for one in parts):
             raise Refused(f"the manifest of the run {place} names another folder")
-        run = runs.Run(study.raw, manifest, files["stdout"].decode(errors="replace"))
+        run = runs.Run(study.root, manifest, files["stdout"].decode(errors="replace"))
         if manifest["status"] == "ok" and manifest["experiment"] in EXPERIMENTS:
             rows_of(study, run, pair=1)
         dict(manifest["anonymised"])
@@ -172,24 +176,27 @@ def _adopt(study: Study, place: str, files: dict[str, bytes], exported: str, cam
         # Pairs are joined by series, so that of a second copy has to differ.
         manifest |= {"campaign": campaign, "series": digest([campaign, manifest["series"]])[:12]}
         files[runs.MANIFEST] = json.dumps(_sealed(manifest)).encode()
-    return _place(manifest)
+    return dict(manifest)
 
 
-def _extract(path: Path, stage: Study, campaign: str | None) -> tuple[str, int]:
-    """Write an archive's runs into `stage`. Give their campaign and their number."""
+def _extract(path: Path, stage: Study, campaign: str | None) -> Unpacked:
+    """Write an archive's runs into `stage`."""
     exported, folders = _checked_members(path)
-    campaign, count = campaign or exported, 0
+    campaign, count, unknown = campaign or exported, 0, Counter[str]()
+    top = f"{stage.raw}/{campaign}"
     for place, files in folders:
         if place != batches.FOLDER:
-            place, count = _adopt(stage, place, files, exported, campaign), count + 1
-        folder = f"{stage.raw}/{campaign}/{place}"
-        os.makedirs(folder)  # noqa: PTH103 (a Path costs more than the call)
+            manifest = _adopt(stage, place, files, exported, campaign)
+            place, count = _place(manifest), count + 1
+            if manifest["status"] == "ok" and manifest["experiment"] not in EXPERIMENTS:
+                unknown[manifest["experiment"]] += 1
+        os.makedirs(f"{top}/{place}")  # noqa: PTH103 (a Path costs more than the call)
         for name, data in files.items():
-            with open(f"{folder}/{name}", "wb") as file:  # noqa: PTH123
+            with open(f"{top}/{place}/{name}", "wb", 1 << 13) as file:  # noqa: PTH123
                 file.write(data)
     if not count:
         raise Refused("it has no run")
-    return campaign, count
+    return Unpacked(campaign, count, True, unknown)
 
 
 def unpack(study: Study, path: Path | str, campaign: str | None = None) -> Unpacked:
@@ -208,12 +215,12 @@ def unpack(study: Study, path: Path | str, campaign: str | None = None) -> Unpac
         ):
             for left in set(study.raw.glob(".unpacking-*")) - {Path(name)}:
                 shutil.rmtree(left)  # an import that was killed
-            campaign, count = _extract(Path(path), stage := Study(Path(name)), campaign)
-            if not (study.raw / campaign).exists():
+            unpacked = _extract(Path(path), stage := Study(Path(name)), campaign)
+            if not (study.raw / (campaign := unpacked.campaign)).exists():
                 (stage.raw / campaign).rename(study.raw / campaign)
-                return Unpacked(campaign, count, new=True)
+                return unpacked
             if runs.fingerprint(study, campaign) == runs.fingerprint(stage, campaign):
-                return Unpacked(campaign, count, new=False)
+                return replace(unpacked, new=False)
             raise Refused(
                 f"there is another campaign '{campaign}' here. Give it a new name with --campaign"
             )

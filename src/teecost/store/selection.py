@@ -15,6 +15,16 @@ UNKNOWN = "no such experiment is known", "Name its file under `plugins`, or add 
 REFUSED = "its parser refuses their output", "Use the version that measured them."
 
 
+def list_unreadable(counts: Counter[str]) -> list[Problem]:
+    """`counts` has the number of such runs by experiment."""
+    found = []
+    for name, n in counts.items():
+        cause, fix = REFUSED if name in EXPERIMENTS else UNKNOWN
+        reason = f"{n} run{'s' * (n > 1)} cannot be read, and count in no result: {cause}."
+        found.append(Problem("unreadable", reason, name, fix=fix))
+    return found
+
+
 @dataclass(frozen=True)
 class SortedRuns:
     """Every run folder that was looked at, in exactly one list."""
@@ -31,10 +41,7 @@ class SortedRuns:
 
     def problems(self, study: Study) -> list[Problem]:
         found = [damage.problem(study) for damage in self.damaged]
-        for name, n in Counter(run.manifest["experiment"] for run in self.unreadable).items():
-            cause, fix = REFUSED if name in EXPERIMENTS else UNKNOWN
-            reason = f"{n} run{'s' * (n > 1)} cannot be read, and count in no result: {cause}."
-            found.append(Problem("unreadable", reason, name, fix=fix))
+        found += list_unreadable(Counter(run.manifest["experiment"] for run in self.unreadable))
         for manifest in (run.manifest for run in self.unlike):
             reason = f"Replicate {replicate_of(manifest) + 1} ran other programs, or on another "
             reason += "kind of machine, than the rest, so its runs count in no result."

@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from teecost.config.rent import MODULES, clouds
+from teecost.config.clouds import MODULES, clouds
 from teecost.hosts.rented import tofu
 
 

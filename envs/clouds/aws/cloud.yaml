@@ -1,4 +1,4 @@
-# What teecost has to know of this cloud. `Cloud` in src/teecost/config/rent.py explains the keys.
+# What teecost has to know of this cloud. `Cloud` in src/teecost/config/clouds.py explains the keys.
 title: AWS
 packages: [opentofu=1.11.5, terraform-provider-aws=6.46.0]
 account: {pattern: '\d{12}', wanted: "the 12 digits of your account"}

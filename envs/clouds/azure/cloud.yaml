@@ -1,4 +1,4 @@
-# What teecost has to know of this cloud. `Cloud` in src/teecost/config/rent.py explains the keys.
+# What teecost has to know of this cloud. `Cloud` in src/teecost/config/clouds.py explains the keys.
 title: Azure
 packages: [opentofu=1.11.5, terraform-provider-azurerm=4.74.0]
 account: {pattern: '[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}', wanted: "the id of your subscription"}

@@ -1,4 +1,4 @@
-# What teecost has to know of this cloud. `Cloud` in src/teecost/config/rent.py explains the keys.
+# What teecost has to know of this cloud. `Cloud` in src/teecost/config/clouds.py explains the keys.
 title: Google Cloud
 packages: [opentofu=1.11.5, terraform-provider-google=7.33.0]
 account: {pattern: '[a-z][a-z0-9.:-]{4,60}[a-z0-9]', wanted: "the id of your project"}

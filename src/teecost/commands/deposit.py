@@ -17,8 +17,8 @@ from nbconvert.preprocessors import ClearOutputPreprocessor
 
 from teecost.commands import export
 from teecost.config import resolved
+from teecost.config.clouds import PRIVATE
 from teecost.config.model import Config
-from teecost.config.rent import PRIVATE
 from teecost.errors import TeecostError
 from teecost.experiments import FROM_CONFIG
 from teecost.files import code_digest, digest, files_below

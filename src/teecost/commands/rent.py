@@ -6,8 +6,8 @@ from datetime import datetime
 from textwrap import fill
 
 from teecost.commands.provision import provision
+from teecost.config.clouds import clouds
 from teecost.config.model import Comparison, Config, RentSpec
-from teecost.config.rent import clouds
 from teecost.errors import ConfigError, Problem, TeecostError, columns, duration, say
 from teecost.hosts.rented import rental, tofu
 from teecost.measure import campaign, estimate, journal, lifeline, notices

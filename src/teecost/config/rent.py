@@ -1,55 +1,21 @@
-"""The clouds in envs/clouds, and the hosts and comparisons that `rent:` stands for."""
+"""Checks `rent:`, and gives the hosts and comparisons that it stands for."""
 
 import re
-from dataclasses import dataclass
-from functools import cache
 from ipaddress import IPv4Network
 from typing import Any
 
 from teecost.config import syntax
+from teecost.config.clouds import clouds
 from teecost.config.layers import Layers
 from teecost.config.model import MIN_REPLICATES, Comparison, HostSpec, RentSpec, TargetSpec
 from teecost.config.targets import read_enclave
 from teecost.errors import suggest
-from teecost.files import read_yaml
-from teecost.study import PROJECT
 from teecost.targets import TARGETS
 
-MODULES = PROJECT / "envs" / "clouds"
-# The keys that identify the user. No deposit has them.
-PRIVATE = ("account", "ssh_from")
 # A wider range than this is not one person's or one office's.
 SHORTEST_PREFIX = 16
 # A machine that stays silent for so many seconds is gone, and its twin costs money meanwhile.
 PATIENCE = 180
-
-
-@dataclass(frozen=True)
-class Cloud:
-    """The content of a module's cloud.yaml."""
-
-    title: str
-    # OpenTofu and the provider, as conda-forge names them.
-    packages: list[str]
-    # Each has the `pattern` of a value, and says what is `wanted`.
-    account: dict[str, str]
-    location: dict[str, str]
-    # The same by kind of TEE, for the machines' type. The pattern's group is the type's size.
-    types: dict[str, dict[str, str]]
-    vcpus_per_size: int
-    most_hours: int
-    # What happens then, and what goes on being billed.
-    at_deadline: str
-
-    def count_vcpus(self, spec: RentSpec) -> int:
-        (size,) = re.findall(self.types[spec.kind]["pattern"], spec.type)
-        return int(size or 1) * self.vcpus_per_size
-
-
-@cache
-def clouds() -> dict[str, Cloud]:
-    files = sorted(MODULES.glob("*/cloud.yaml"))
-    return {file.parent.name: Cloud(**read_yaml(file)) for file in files}
 
 
 def _address_range(layers: Layers, text: str) -> str:
@@ -78,10 +44,10 @@ def read(layers: Layers) -> RentSpec | None:
     given: dict[str, Any] = layers.values.get("rent", {})
     if not given:
         return None
-    for key in (
-        key for key in ("hosts", "targets", "comparisons", "guests") if key in layers.values
-    ):
-        layers.fail((key,), f"`rent:` makes the hosts and the comparison. Remove it, or `{key}:`.")
+    for other in sorted(layers.values.keys() & {"hosts", "targets", "comparisons", "guests"}):
+        layers.fail(
+            (other,), f"`rent:` makes the hosts and the comparison. Remove it, or `{other}:`."
+        )
     cloud = clouds()[layers.refer(("rent", "cloud"), "cloud", given["cloud"], clouds())]
     if (kind := given["kind"]) not in cloud.types:
         others = [name for name, other in clouds().items() if kind in other.types]

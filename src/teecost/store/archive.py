@@ -192,7 +192,7 @@ def _extract(path: Path, stage: Study, campaign: str | None) -> Unpacked:
                 unknown[manifest["experiment"]] += 1
         os.makedirs(f"{top}/{place}")  # noqa: PTH103 (a Path costs more than the call)
         for name, data in files.items():
-            with open(f"{top}/{place}/{name}", "wb", 1 << 13) as file:  # noqa: PTH123
+            with open(f"{top}/{place}/{name}", "wb") as file:  # noqa: PTH123
                 file.write(data)
     if not count:
         raise Refused("it has no run")

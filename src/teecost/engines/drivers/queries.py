@@ -79,6 +79,10 @@ class Driver(ABC):
         """Give a script that readies the user's tables, as by gathering statistics."""
         return ""
 
+    def preloading(self) -> str:
+        """Give a silent script that reads all tables and indexes into the buffers, if any does."""
+        return ""
+
     @abstractmethod
     def timed(self, name: str, statement: Statement) -> str: ...
 

@@ -21,6 +21,18 @@ from teecost.experiments.tools import explain
 ANSWER = re.compile(r"(.*)^Time: (\d+\.\d+) ms[^\n]*\n", re.MULTILINE | re.DOTALL)
 # PostgreSQL has no hints. As in the paper, the merge join takes its order from the primary keys.
 DISABLED = {HASH: ("mergejoin", "nestloop"), MERGE: ("hashjoin", "nestloop", "sort"), PLANNER: ()}
+# A sequential scan of a large table goes through a small ring of buffers, and one by `ctid` does
+# not. Ordering by an index's first column reads that index.
+PRELOAD = r"""\o /dev/null
+set enable_seqscan = off; set enable_sort = off;
+select format('select count(*) from %s where ctid >= %L', relid::regclass, '(0,0)')
+from pg_stat_user_tables \gexec
+select format('select count(*) from (select %s from %s order by 1 offset 0) as keys',
+    pg_get_indexdef(indexrelid, 1, true), relid::regclass)
+from pg_stat_user_indexes \gexec
+reset enable_seqscan; reset enable_sort;
+\o
+"""
 
 
 class Psql(JoinForcing):
@@ -57,6 +69,9 @@ class Psql(JoinForcing):
             "".join(f"set enable_{name} = off;\n" for name in DISABLED[way]),
             "".join(f"reset enable_{name};\n" for name in DISABLED[way]),
         )
+
+    def preloading(self) -> str:
+        return PRELOAD
 
     def timed(self, name: str, statement: Statement) -> str:
         query = f"\\timing on\n{statement.query}\\timing off\n"

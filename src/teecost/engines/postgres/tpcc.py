@@ -1,5 +1,6 @@
 """TPC-C on PostgreSQL, by go-tpc."""
 
+from teecost.engines.base import Client
 from teecost.engines.drivers.go_tpc import MOST, GoTpc
 from teecost.experiments.sample import Case
 
@@ -32,3 +33,8 @@ class Tpcc(GoTpc):
             "jit": "off",
             "max_parallel_workers_per_gather": "0",
         }
+
+    def check(self, client: Client, case: Case) -> str:
+        # The primary keys give the large tables in order, whereas hash tables of them would spill.
+        in_order = "set enable_hashagg = off; set enable_hashjoin = off;\n"
+        return client.sql(client.file(in_order + self.conditions()))

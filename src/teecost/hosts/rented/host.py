@@ -7,8 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from teecost.config.clouds import MODULES
 from teecost.config.model import HostSpec
-from teecost.config.rent import MODULES
 from teecost.errors import HostError, duration, last_lines
 from teecost.files import read_json
 from teecost.hosts.ssh import SshHost

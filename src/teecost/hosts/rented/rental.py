@@ -15,8 +15,8 @@ from dataclasses import asdict, dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+from teecost.config.clouds import PRIVATE, clouds
 from teecost.config.model import RentSpec
-from teecost.config.rent import PRIVATE, clouds
 from teecost.errors import TeecostError, last_lines, say
 from teecost.files import atomic_write, locked, read_json, write_json
 from teecost.hosts.rented import tofu

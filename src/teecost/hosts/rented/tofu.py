@@ -5,7 +5,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from teecost.config.rent import MODULES
+from teecost.config.clouds import MODULES
 from teecost.errors import TeecostError, last_lines, say
 from teecost.files import digest, make_once
 from teecost.study import BUILDS

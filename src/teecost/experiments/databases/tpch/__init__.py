@@ -4,7 +4,8 @@ The queries are reworded with explicit joins and tie-breaking sort keys, text is
 are no refresh functions or query streams.
 
 A run starts a server on the target. A first pass under EXPLAIN ANALYZE warms it and records the
-plans; a second, plain pass is timed. The client is a plain process beside the server.
+plans; a second, plain pass is timed. The client is a plain process beside the server. Outside an
+enclave, PostgreSQL is warmed by reading its tables and indexes, and each host explains just once.
 
 On PostgreSQL, parallel query, JIT and autovacuum are off, and the data fit in the buffers.
 
@@ -35,7 +36,7 @@ class Tpch(session.OnTables):
     def prepare_roles(self, hosts: Hosts, case: Case) -> Job:
         queries = dataset.queries(case["scale_factor"])
         groups = [{name: Statement(text)} for name, text in queries.items()]
-        job = session.job(hosts, case, groups)
+        job = session.job(hosts, case, groups, preload=True)
         # Now, so DuckDB is idle while we time.
         answers.reference(hosts(SERVER).study, case["scale_factor"])
         return job

@@ -11,7 +11,7 @@ from teecost.engines import ENGINES
 from teecost.engines.base import PRIVATE, Client, Cluster, State
 from teecost.engines.drivers.queries import Driver, Statement, Table, Tables
 from teecost.engines.engine import Engine
-from teecost.errors import BadRun
+from teecost.errors import BadRun, HostError
 from teecost.experiments.base import Case, Demands, Hosts, Sample
 from teecost.experiments.databases.database import DatabaseExperiment, venue_of
 from teecost.experiments.databases.tpch import dataset
@@ -74,10 +74,23 @@ def cluster(hosts: Hosts, case: Case) -> Cluster:
     return engine.cluster(hosts, PRIVATE, loaded, driver.settings(case), venue)
 
 
-def job(hosts: Hosts, case: Case, groups: list[dict[str, Statement]]) -> Job:
+def _explain_once(nodes: Cluster, script: str, limit: int) -> str:
+    """Give what EXPLAIN ANALYZE prints on a plain server. The data and settings decide that."""
+    site, job = nodes.client.site, nodes.job(nodes.client.sql(nodes.client.file(script)), {}, False)
+
+    def execute() -> str:
+        if (done := site.execute(job, None, limit)).error:
+            raise HostError(f"host {site.name}: explaining the queries failed with {done.error}")
+        return done.files["stdout"].decode()
+
+    return site.once(("plans", *job.command, *job.tools.values()), execute)
+
+
+def job(hosts: Hosts, case: Case, groups: list[dict[str, Statement]], preload: bool = False) -> Job:
     """All statements once under EXPLAIN ANALYZE, which also fills the caches; then all, timed.
 
-    The groups keep their order. Within each, every run draws an order of its own.
+    The groups keep their order. Within each, every run draws an order of its own. With `preload`,
+    a run fills the buffers directly where it can, and prints plans that were taken beforehand.
     """
     driver, nodes = DRIVERS[case["engine"]], cluster(hosts, case)
     named = {name: sql for group in groups for name, sql in group.items()}
@@ -86,6 +99,11 @@ def job(hosts: Hosts, case: Case, groups: list[dict[str, Statement]]) -> Job:
     lines = [f"echo == engine; echo {case['engine']}"]
     if nodes.notes:
         lines.append(f"echo == notes; echo {quote(json.dumps(nodes.notes))}")
+    # An enclave and proxies take other settings, or another way to the server.
+    if preload and driver.preloading() and case.keys().isdisjoint({"storage", "connection"}):
+        plans = _explain_once(nodes, warming, round(600 + 3600 * case["scale_factor"]))
+        lines.append(f"cat {quote(nodes.client.file(plans))}")
+        warming = driver.preloading()
     if all(len(group) == 1 for group in timed):
         path = nodes.client.file(warming + "".join(text for (text,) in timed))
     else:

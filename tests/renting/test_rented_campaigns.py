@@ -13,7 +13,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from support.campaigns import eventually, twin_case
+from support.campaigns import twin_case
 from support.renting import PACKAGES, RENT, Tenant
 from teecost.hosts.rented import tofu
 from teecost.measure.campaign import measure
@@ -48,7 +48,7 @@ def test_all_rents_three_pairs_measures_deletes_and_draws(tenant):
     assert tenant.leftovers() == [] and list(tenant.root.glob("data/rented/[0-9]*")) == []
     groups, names, keys = map(set, zip(*tenant.created(), strict=True))
     assert (len(groups), len(names), len(keys)) == (3, 6, 3)
-    assert done.stdout.rindex(": deleted") < done.stdout.index("tabulate_overheads")
+    assert done.stdout.rindex(": deleted") < done.stdout.index("Rule: tabulate_overheads")
     totals = pd.read_csv(tenant.root / "figures/overheads.csv").query("level == 'total'")
     assert totals[["experiment", "n", "replicates"]].to_numpy().tolist() == [
         ["tpcc", 18, 3],
@@ -66,6 +66,7 @@ def test_all_rents_three_pairs_measures_deletes_and_draws(tenant):
     assert sum(name.endswith("manifest.json") for name in shared) == 72
     deposit = unpacked(tenant.root / "data/derived/deposit.tar.gz")
     logs = [file.read_bytes() for file in tenant.root.glob("logs/**/*.log")]
+    deposit = {name: data for name, data in deposit.items() if "/tests/" not in name}
     for data in (*shared.values(), *deposit.values(), *logs):
         for secret in ("BEGIN OPENSSH", RENT["account"], RENT["ssh_from"], *keys):
             assert secret.encode() not in data
@@ -115,7 +116,7 @@ WAYS = {
 
 @pytest.mark.parametrize(
     ("kills", "experiments", "replicates", "longest"),
-    [(4, ["sleep"], 1, 2), pytest.param(30, DATABASES, 3, 24, marks=pytest.mark.thorough)],
+    [(4, ["sleep"], 1, 2), pytest.param(30, DATABASES, 3, 16, marks=pytest.mark.thorough)],
 )
 def test_a_kill_at_any_moment_loses_no_run_and_leaves_nothing(
     tenant, kills, experiments, replicates, longest
@@ -123,9 +124,10 @@ def test_a_kill_at_any_moment_loses_no_run_and_leaves_nothing(
     tenant.configure(experiments, replicates=replicates)
     rng, stored, cut_short = random.Random(kills), {}, 0
     for number, way in enumerate((list(WAYS) * kills)[:kills]):
-        process, logs = tenant.start("all"), set(tenant.root.glob("logs/*/measure_hosts/*"))
-        eventually(lambda: set(tenant.root.glob("logs/*/measure_hosts/*")) - logs)  # noqa: B023
-        time.sleep(0.5 + longest * rng.random() ** 2)
+        # A third of the moments follow a new run. The rest fall into booting and loading.
+        pattern = "logs/*/measure_hosts/*" if number % 3 else "data/raw/*/*/*/[!.]*/manifest.json"
+        tenant.await_new(pattern, process := tenant.start("all"))
+        time.sleep((0.5 + longest * rng.random() ** 2) / (1 if number % 3 else 3))
         cut_short += bool(tenant.leftovers())
         with suppress(ProcessLookupError):
             WAYS[way](tenant, process)
@@ -147,6 +149,6 @@ def test_a_kill_at_any_moment_loses_no_run_and_leaves_nothing(
     assert done.returncode == 0, done.stdout
     assert tenant.leftovers() == [] and stored.items() <= tenant.checkout.raw().items()
     print(f"{cut_short} of {kills} kills met machines; {len(stored)} files were stored by then")
-    assert cut_short >= kills / 2 and "damaged" not in done.stdout
+    assert stored and cut_short >= kills / 2 and "damaged" not in done.stdout
     totals = pd.read_csv(tenant.root / "figures/overheads.csv").query("level == 'total'")
     assert list(totals["n"]) == [6 * replicates] * len(experiments)

@@ -27,7 +27,7 @@ class Checkout:
         ):
             if (PROJECT / name).exists():
                 shutil.copytree(PROJECT / name, root / name)
-        for name in ("Snakefile", "environment.yml"):
+        for name in ("Snakefile", "environment.yml", "README.md"):
             shutil.copy(PROJECT / name, root)
         # A working tree also keeps the programs of earlier sources.
         current = PROJECT.glob(f"build/{native.build().name}*")

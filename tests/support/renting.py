@@ -78,6 +78,10 @@ class Tenant:
                     with suppress(ProcessLookupError):
                         os.kill(pid, number)
 
+    def await_new(self, pattern, process):
+        before = set(self.root.glob(pattern))
+        eventually(lambda: set(self.root.glob(pattern)) - before or process.poll() is not None, 300)
+
     def await_quiet(self):
         eventually(lambda: not self._working_in(self.root))
 

@@ -21,7 +21,7 @@ from teecost.config.model import (
 )
 from teecost.config.syntax import Document, KeyPath
 from teecost.errors import ConfigError, suggest
-from teecost.experiments import EXPERIMENTS, FROM_CONFIG, grid
+from teecost.experiments import BUILT_IN, EXPERIMENTS, FROM_CONFIG, grid
 from teecost.experiments.base import with_settings
 from teecost.files import read_yaml
 from teecost.papers import catalog
@@ -133,6 +133,8 @@ def _is_wanted(layers: Layers, experiment: str) -> bool:
     names = syntax.names(layers.values.get("papers", "all"))
     listing, choosing = (layers.rank(key) for key in ("experiments", "papers"))
     is_shipped = listing < 0 or layers.values["experiments"] == _shipped_experiments()
+    if names == ["none"] and listing >= 0:  # a checkout's own file may have been edited
+        is_shipped &= set(layers.values["experiments"]) == BUILT_IN - set(FROM_CONFIG)
     is_listed = not is_shipped and experiment in layers.values["experiments"]
     if names == ["all"] or (is_listed and (listing >= choosing or names == ["none"])):
         return True

@@ -35,8 +35,11 @@ class Progress:
     def starting(self, series: Series) -> None:
         if time.monotonic() - self._said >= INTERVAL:
             self._said = time.monotonic()
+            name = series.comparison.name
+            if series.comparison.replicates > 1:
+                name += f", replicate {series.comparison.target.replicate + 1}"
             say(
-                f"{series.experiment.name}, {series.comparison.name}: pair {self._done + 1} of "
+                f"{series.experiment.name}, {name}: pair {self._done + 1} of "
                 f"{self._done + sum(self._left.values())}, "
                 f"about {duration(self.seconds_left())} remaining"
             )

@@ -99,7 +99,8 @@ def _setting(campaign: Campaign) -> Iterator[str]:
     for name, record in {side["target"]["host"]: side["host"] for side in campaign.sides}.items():
         memory = f", {size_text(record['memory_kib'])}" if "memory_kib" in record else ""
         hosts.setdefault(hardware(record) + memory, []).append(name)
-    yield from (f"Host {', '.join(names)}: {text}." for text, names in hosts.items())
+    for text, names in hosts.items():
+        yield f"Host{'s' * (len(names) > 1)} {', '.join(sorted(names))}: {text}."
     if days := list(dict.fromkeys(time[:10] for time in campaign.period)):
         yield f"Measured {'on' if len(days) == 1 else 'from'} {' to '.join(days)}."
 

@@ -159,7 +159,7 @@ def test_three_pairs_of_hosts_give_one_finding_about_the_target(study, sshd, mon
     assert run() == []
     campaign, row, finding = draw()
     assert [row["low"], row["high"]] == pytest.approx(interval(1.2, 1.22, 1.18), rel=1e-3)
-    assert "from 18 pairs of runs, in 3 replicates on separate machines." in finding
+    assert "from 18 pairs of runs, in 3 replicates on separate machines" in finding
     (speed,) = (problem for problem in campaign.problems if problem.kind == "speed")
     assert "replicate 2" in speed.reason and "1 ns against 1.2 ns" in speed.reason
     assert sorted(set(teecost.load("default")["pair"])) == list(range(1, 19))

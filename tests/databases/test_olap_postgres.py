@@ -88,8 +88,8 @@ def test_the_backend_that_is_timed_carries_the_mitigation(site, needs_ssbd):
 def test_a_lost_row_is_caught(site, monkeypatch, experiment, case, cause):
     view = "set default_transaction_read_only = off; create or replace temp view lineitem as "
     view += "select * from public.lineitem where (l_orderkey, l_linenumber) <> (1, 1);\n"
-    explained = DRIVER.explained
-    monkeypatch.setattr(DRIVER, "explained", lambda *both: view + explained(*both))
+    timed = DRIVER.timed
+    monkeypatch.setattr(DRIVER, "timed", lambda *both: view + timed(*both))
     with pytest.raises(BadRun, match=f"wrong answer: {cause}"):
         experiment.check(site.study, case, stdout_of(site, experiment, case))
 

@@ -27,6 +27,7 @@ def test_native_tests_pass_under_the_sanitizers_without_a_warning(tmp_path, sani
     assert done.returncode == 0 and "[  PASSED  ]" in done.stdout, done.stdout + done.stderr
 
 
+@pytest.mark.thorough
 def test_native_tests_pass_on_aarch64_with_neon(tmp_path):
     libraries = PROJECT / "build/arm-libraries"
     compiler, qemu = map(shutil.which, ("aarch64-linux-gnu-g++", "qemu-aarch64"))

@@ -124,6 +124,7 @@ def test_w2_figures_shows_one_campaign_and_each_keeps_its_own(drawn):
     assert set(pd.read_csv(drawn.root / "figures/overheads.csv")["campaign"]) == {"default"}
 
 
+@pytest.mark.thorough
 def test_an_undone_edit_of_a_workload_is_drawn_and_an_earlier_campaign_keeps_its_cases(
     new_checkout,
 ):

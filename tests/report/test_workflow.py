@@ -405,6 +405,7 @@ def test_a_ragged_campaign_is_drawn_with_no_ratio_from_too_few_pairs(built):
     )
 
 
+@pytest.mark.thorough
 def test_nothing_but_the_raw_data_is_state(new_checkout):
     checkout = new_checkout()
     root, only = checkout.root, ["scale=smoke", "papers=duckdb-sgx", *TWINS]

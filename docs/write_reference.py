@@ -104,7 +104,7 @@ def list_commands() -> Iterator[str]:
         takes_config = any(one.dest == "configfile" for one in arguments)
         yield f"- **`teecost {name}`**{' †' * takes_config}: {summaries[name]}."
         for argument in (one for one in arguments if not set(one.option_strings) & set(SHARED)):
-            yield f"  - `{spell(argument)}`: {argument.help}."
+            yield f"  - `{spell(argument)}`: {argument.help.replace('%%', '%')}."
 
 
 def spell_values(cases: list[Case], parameter: str) -> str:

@@ -8,9 +8,13 @@ import pytest
 
 from support.campaigns import TWINS
 from support.databases import alone, measured, planned, reasons, refusal, results, write_shop
+from teecost.analysis.campaign import Campaign
+from teecost.commands import export
+from teecost.commands.verify import verify
 from teecost.config.load import load_config
 from teecost.experiments.own import parameters
 from teecost.measure.plan import plan
+from teecost.store import archive
 from teecost.store.runs import scan
 
 pytestmark = pytest.mark.slow
@@ -100,6 +104,28 @@ def test_short_queries_share_a_server_and_each_has_its_own_run(study):
     assert runs["bound"].stdout.count("Time: ") == 3 * 2 * header["executions"]
     table = results(study)
     assert table["plan"].notna().all() and len(table) == 2 * len(runs)
+
+
+def test_weighted_queries_that_share_a_server_verify_and_keep_their_total_in_an_export(study):
+    shop = write_shop(study.root, often="select 1", rare="select pg_sleep(0.001)")
+
+    def config_of(campaign, **weights):
+        settings = json.dumps({"sql": shop | {"weights": weights}})
+        return load_config([], [*TWINS, f"campaign={campaign}", f"experiments={settings}"])
+
+    def total(config):
+        (row,) = Campaign(study, config).overheads.query("level == 'total'").itertuples()
+        return row.metric, row.baseline, row.ratio, row.low, row.high
+
+    config, path = config_of("default", often=999, rare=1), study.root / "shared.tar.gz"
+    assert reasons(study, plan(config)) == []
+    assert {run.manifest["shared"] for run in scan(study)[0]} == {2}
+    export.write(study, config, path)
+    assert verify(study, "default", []) == verify(study, str(path), []) == 0
+    archive.unpack(study, path, "copy")
+    assert total(config)[0] == "weighted time"
+    assert total(load_config([], ["campaign=copy"])) == pytest.approx(total(config))
+    assert total(config_of("copy", often=1, rare=1)) == pytest.approx(total(config))
 
 
 def test_a_query_that_fails_or_varies_in_a_shared_run_costs_no_other(study):

@@ -2,6 +2,7 @@
 
 import ast
 import csv
+import io
 import json
 import os
 import re
@@ -12,6 +13,7 @@ import tomllib
 import zipfile
 from importlib.metadata import packages_distributions, version
 
+import pandas as pd
 import pytest
 
 from teecost import cli
@@ -165,15 +167,19 @@ def test_from_a_wheel_a_new_paper_is_measured_deposited_and_drawn_again(site_pac
     (elsewhere := tmp_path / "elsewhere").mkdir()
     run("tar", "-xf", root / "data/derived/deposit.tar.gz", cwd=elsewhere)
     (top,) = elsewhere.iterdir()
+    points = "my-paper/fig01.csv"
     drawn = {
-        name: (figures / name).read_bytes()
-        for name in ("my-paper/fig01.csv", "my-paper/fig01.png", "claims.csv")
+        name: (figures / name).read_bytes() for name in (points, "my-paper/fig01.png", "claims.csv")
     }
     shutil.rmtree(root)
     assert json.loads((top / "teecost.json").read_bytes())["version"] == version("teecost")
     assert not (top / "study/queries/one.sql").exists() and (top / "pyproject.toml").exists()
     run("./redraw", cwd=top)
-    assert {name: (top / "study/figures" / name).read_bytes() for name in drawn} == drawn
+    again = {name: (top / "study/figures" / name).read_bytes() for name in drawn}
+    # The points are the same, and their cautions now say where the runs came from.
+    before, after = (pd.read_csv(io.BytesIO(own.pop(points))) for own in (drawn, again))
+    assert again == drawn and after.drop(columns="text").equals(before.drop(columns="text"))
+    assert after.query("origin == 'measured'")["text"].str.contains("from an archive").all()
 
 
 def test_installed_it_takes_the_package_for_no_study(installed, site_packages):

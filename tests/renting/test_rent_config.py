@@ -87,6 +87,7 @@ def test_only_another_kind_of_machine_measures_afresh():
         (example(kind="nitro"), "Use `cloud: aws`"),
         (example(cloud="gogle"), "Did you mean 'google'"),
         (example(type="n2-standard-4"), "an N2D type"),
+        (example(type="n2d-standrad-4"), "an N2D type"),
         (example("nitro", type="m6g.2xlarge"), "Intel or AMD"),
         (example(location="us-central1"), "a zone, such as"),
         (example(replicates="0"), "from 1 to 20"),

@@ -286,7 +286,7 @@ properties:
         description: your public IPv4 address, or ADDRESS/BITS
         type: string
       hours:
-        title: "The longest that a machine may exist."
+        title: "The longest that a machine may exist, from 1 to 168, and on Azure to 23."
         description: a number without a unit, such as 2 or 1.5
         type: string
         pattern: '^[0-9]{1,4}(\.[0-9]{1,3})?$(?!\n)'
@@ -294,7 +294,7 @@ properties:
         title: "What an hour of one machine costs you, with its TEE and its disk."
         $ref: "#/$defs/price"
       replicates:
-        title: "How many sets of machines, by default 3."
+        title: "How many sets of machines, by default 3 and at most 20."
         description: a whole number from 1 to 20
         type: integer
         minimum: 1

@@ -22,7 +22,7 @@ from teecost.errors import Problem
 from teecost.files import atomic_write, read_json, write_json
 from teecost.measure import notices
 from teecost.papers.strays import strays
-from teecost.store import imports, runs
+from teecost.store import archive, imports, runs
 from teecost.study import Study
 
 
@@ -91,9 +91,10 @@ class Campaign:
         """Give the tidy rows that results come from."""
         taken, rows = self._part(experiment)
         rows = rows[rows["run"].isin(taken.runs)].reset_index(drop=True)
-        # Weights change no run, so they are the config's and no part of a case.
-        if (weights := self.config.settings.get(experiment, {}).get("weights")) and "query" in rows:
-            rows = rows.assign(weight=rows["query"].map(weights).astype(float))
+        # Weights change no run, so they are the config's. An archive has brought its own.
+        weights = self.config.weights(experiment)
+        if weights and "query" in rows and not archive.holds(self.study, self.name):
+            rows = rows.assign(weight=rows["query"].map(weights))
         return rows
 
     @cached_property

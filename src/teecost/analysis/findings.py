@@ -98,14 +98,14 @@ def _name_workload(total: Any) -> str:
 
 def _of_weights(campaign: Campaign, total: Any, rows: pd.DataFrame) -> str:
     """Say if a weighted total lacks some of the calls, or is mostly one query's."""
-    if not (given := campaign.config.settings.get(total["experiment"], {}).get("weights")):
+    if "weight" not in (runs := campaign.rows(total["experiment"])):
         return ""
     own = rows[(rows["experiment"] == total["experiment"]) & (rows["engine"] == total["engine"])]
     times = own[own["leads"] & own["ratio"].notna()].set_index("label")["baseline"]
-    weights, clauses = pd.Series(given).astype(float), ""
-    if (lacking := weights.drop(times.index).sum() / weights.sum()) > 0:
+    weights, clauses = runs.groupby("query")["weight"].first()[times.index], ""
+    if (lacking := round(1 - weights.sum(), 12)) > 0:
         clauses += f"; queries with {100 * lacking:.3g} % of the calls were not measured"
-    shares = times * weights[times.index] / (times * weights[times.index]).sum()
+    shares = times * weights / (times * weights).sum()
     if len(shares) > 1 and shares.max() > 0.5:
         clauses += f"; '{shares.idxmax()}' alone is {100 * shares.max():.0f} % of that time"
     return clauses

@@ -78,7 +78,7 @@ def _worded(row: Row) -> Row:
         )
         return {"verdict": SAME, "reading": f"{words}: {numbers}"}
     needed, what = _pairs_needed(row), name_samples(row)
-    reading = f"inconclusive: {numbers}; it would take about {needed:,} {what}"
+    reading = f"inconclusive: {numbers}; ±{NARROW} % would take about {needed:,} {what}"
     return {"verdict": INCONCLUSIVE, "reading": reading, "pairs_needed": needed}
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from teecost.analysis.campaign import Campaign
 from teecost.analysis.estimates import WORKLOAD
 from teecost.config import resolved
-from teecost.errors import FAILED, MISSING, TeecostError, columns, describe, describe_age, suggest
+from teecost.errors import FAILED, MISSING, TeecostError, columns, describe, describe_age
 from teecost.store import runs
 from teecost.study import Study
 
@@ -35,20 +35,19 @@ def read_limit(text: str) -> float:
     return float(text[:-1])
 
 
+def _against(limit: float, row: Any) -> str:
+    if row["extra_low"] > limit:
+        return BEYOND
+    return WITHIN if row["extra_high"] <= limit else INCONCLUSIVE
+
+
 def judge(campaign: Campaign, limit: float) -> dict[str, Any]:
     """Hold each workload's interval against the limit. What did not run is never within it."""
     table = campaign.overheads
     table = table[(table["level"] == WORKLOAD) & ~table["comparison"].isin(campaign.controls)]
     workloads = [
         {key: row[key] for key in SHOWN}
-        | {"problems": row["problems"].split()}
-        | {
-            "result": BEYOND
-            if row["extra_low"] > limit
-            else WITHIN
-            if row["extra_high"] <= limit
-            else INCONCLUSIVE
-        }
+        | {"problems": row["problems"].split(), "result": _against(limit, row)}
         for row in table.to_dict("records")
     ]
     problems = describe(campaign.problems)
@@ -84,8 +83,7 @@ def _as_text(found: dict[str, Any]) -> list[str]:
 
 def check(study: Study, name: str, max_overhead: str, as_json: bool) -> int:
     limit = read_limit(max_overhead)
-    if name not in (known := runs.campaigns(study)):
-        raise TeecostError(f"there is no campaign '{name}'. {suggest(name, known)}")
+    runs.require_campaign(study, name)
     found = judge(Campaign(study, resolved.read(study, name)), limit)
     print(json.dumps(found, indent=2) if as_json else "\n".join(_as_text(found)))
     return STATUSES[found["result"]]

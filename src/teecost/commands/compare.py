@@ -13,7 +13,7 @@ import pandas as pd
 from teecost.analysis.campaign import Campaign
 from teecost.analysis.compare import side_by_side
 from teecost.config import plugins, resolved
-from teecost.errors import LEFT_OUT, TeecostError, columns, describe, say, suggest
+from teecost.errors import LEFT_OUT, TeecostError, columns, describe, say
 from teecost.report.drawing.output import csv_text, write_csv
 from teecost.store import runs
 from teecost.study import Study
@@ -23,8 +23,7 @@ MARKED = ("override", "unverified", "unlike", "two-machines", "values")
 
 
 def _table(study: Study, name: str) -> pd.DataFrame:
-    if name not in (known := runs.campaigns(study)):
-        raise TeecostError(f"there is no campaign '{name}'. {suggest(name, known)}")
+    runs.require_campaign(study, name)
     campaign = Campaign(study, resolved.read(study, name))
     for text in describe(campaign.problems).get(LEFT_OUT, ()):
         say(f"left out of '{name}': {text}")

@@ -76,7 +76,9 @@ def _check(study: Study, campaign: str, given: list[x509.Certificate]) -> list[C
     checks.append(Check("checksums", True, f"{len(whole) + len(imported)} runs and imports match"))
     found, covered = {batches.name_of(run): run for run in whole}, set[str]()
     if len(found) < len(whole):
-        checks.append(Check("checksums", False, "a run is stored twice"))
+        copy = next(run for run in whole if found[batches.name_of(run)] is not run)
+        text = f"a run is stored twice: {batches.name_of(copy)}. Remove the copy from data/raw"
+        checks.append(Check("checksums", False, text))
     for file in (files := batches.files_of(study.raw / campaign)):
         if not (batch := batches.read(file)):
             checks.append(Check("report", False, f"{file.name} is damaged, or of a later teecost"))

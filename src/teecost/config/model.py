@@ -203,6 +203,12 @@ class Config:
     def rent(self) -> RentSpec | None:
         return next((host.rented for host in self.hosts if host.rented), None)
 
+    def weights(self, experiment: str) -> dict[str, float]:
+        """Give each query's share of the calls, if the experiment has `weights`."""
+        given = self.settings.get(experiment, {}).get("weights", {})
+        calls = sum(map(float, given.values()))
+        return {query: float(weight) / calls for query, weight in given.items()}
+
     def comparisons_of(self, experiment: str) -> list[Comparison]:
         if self.pairings is not None:
             return self._chosen_for(experiment, self.pairings.get(experiment, {}))

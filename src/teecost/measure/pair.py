@@ -303,6 +303,11 @@ def measure_pair(
     order = random.SystemRandom().sample(list(sides), len(sides))
     pair_id = f"{datetime.now(UTC):%Y%m%dT%H%M%S.%fZ}-{secrets.token_hex(2)}"
     pair = {"id": pair_id, "number": members[0].number, "sides": order, "alone": series.alone}
+    # Cases that share a run store it apart, and a stored run is known by its pair's id.
+    own_pairs = {
+        one.series.key: pair | {"id": f"{pair_id}.{place}", "number": one.number}
+        for place, one in enumerate(members, 1)
+    }
     follows, results = None, dict[str, Provenance | BadRun]()
     manifests: dict[str, list[dict[str, Any]]] = defaultdict(list)
     for name in order:
@@ -313,7 +318,7 @@ def measure_pair(
         if side.job is not members[0].sides[name].job:
             own = [
                 {"parameters": one.series.case, "series": one.series.key}
-                | {"pair": pair | {"number": one.number}}
+                | {"pair": own_pairs[one.series.key]}
                 for one in members
             ]
             entry = replace(entry, members=own)

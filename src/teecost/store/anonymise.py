@@ -139,6 +139,7 @@ def _samples(manifest: dict[str, Any], stdout: str) -> Any:
 class Anonymiser:
     def __init__(self, study: Study, runs: list[Run], config: Config | None = None) -> None:
         self._runs, self._commands = runs, bool(config and config.export_commands)
+        self._weights = {name: config.weights(name) for name in config.settings} if config else {}
         self._scrubber = know_names(study, runs, config, labels=True)
         for manifest, files in map(self._read, runs):
             if "anonymised" not in manifest:
@@ -187,10 +188,13 @@ class Anonymiser:
             for name, text in zip(files, map(_decoded, files.values()), strict=True)
         }
         self.redacted += manifest["command"] == LEFT_OUT
-        copy = self._value({k: v for k, v in manifest.items() if k != "identifying"}) | {
-            "series": series,
-            "anonymised": {"original_checksum": manifest["manifest_checksum"]},
-        }
+        origin = {"original_checksum": manifest["manifest_checksum"]}
+        # The config stays here, and a workload's total needs its weights.
+        weights = self._weights.get(manifest["experiment"])
+        if weights and (weight := weights.get(manifest["parameters"].get("query"))):
+            origin["weight"] = weight
+        copy = self._value({k: v for k, v in manifest.items() if k != "identifying"})
+        copy |= {"series": series, "anonymised": origin}
         for place, text in {"manifest": "\n".join(_texts(copy)), **texts}.items():
             if left := sorted(self._scrubber.left_in(text)):
                 raise TeecostError(

@@ -58,6 +58,8 @@ def rows_of(study: Study, run: Run, pair: int) -> list[dict[str, Any]]:
         shared["locale"] = manifest["tools"]["locale"]
     if allowed := manifest.get("unlike", {}).get("allowed"):
         shared["unlike"] = " ".join(dict.fromkeys(one["aspect"] for one in allowed))
+    if weight := manifest.get("anonymised", {}).get("weight"):
+        shared["weight"] = float(weight)
     if changed := manifest.get("grid"):
         shared["grid"] = " ".join(changed)
     rows = []

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from teecost.errors import Problem, TeecostError
+from teecost.errors import Problem, TeecostError, suggest
 from teecost.files import atomic_write, digest, file_digest
 from teecost.store.verified import Verified
 from teecost.study import Study
@@ -167,6 +167,11 @@ def run_names(folder: Path) -> list[str]:
 
 def campaigns(study: Study) -> list[str]:
     return [folder.name for folder in below(study.raw)]
+
+
+def require_campaign(study: Study, name: str) -> None:
+    if name not in (known := campaigns(study)):
+        raise TeecostError(f"there is no campaign '{name}'. {suggest(name, known)}")
 
 
 def _recall(study: Study, folder: Path) -> Iterator[Run | Damage]:

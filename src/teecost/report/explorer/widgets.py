@@ -17,7 +17,6 @@ from teecost.analysis.campaign import Campaign
 from teecost.analysis.table import frame
 from teecost.config import plugins
 from teecost.config.load import load_config
-from teecost.errors import TeecostError, suggest
 from teecost.report.drawing import theme
 from teecost.report.explorer import raw
 from teecost.report.explorer.selection import LeftOut, Selection, Stored, open_campaign, short_names
@@ -64,9 +63,9 @@ class Explorer:
 
     def __init__(self, plots: dict[str, Plot], campaign: str | None = None) -> None:
         self._study, self._plots = Study.find(), plots
+        if campaign is not None:
+            store.require_campaign(self._study, campaign)
         known = store.campaigns(self._study)
-        if campaign is not None and campaign not in known:
-            raise TeecostError(f"there is no campaign '{campaign}'. {suggest(campaign, known)}")
         self.selection: Selection | None = None
         self._held: tuple[tuple[str, str], Stored] | None = None
         self._busy = False

@@ -91,7 +91,7 @@ def listeners(machine):
     ]
 
 
-@pytest.mark.parametrize("name", ["tpcc", "ycsb"])
+@pytest.mark.parametrize("name", [pytest.param("tpcc", marks=pytest.mark.thorough), "ycsb"])
 def test_commits_wait_for_a_standby(study, machines, name):
     def waiting():
         psql = ["psql", "-XAt", "-h/proc/self/cwd", f"-p{PORT}", "-Uteecost", "postgres"]

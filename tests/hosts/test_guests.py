@@ -104,6 +104,7 @@ def measured(image, tmp_path_factory):
     )
 
 
+@pytest.mark.thorough
 def test_a_bounce_guest_shows_buffers_in_use_and_its_baseline_none(image, study):
     boot = {"kernel": str(initramfs.KERNEL), "initrd": str(image.parent / "boot/initrd")}
     boot |= {"append": initramfs.COMMAND_LINE, "accelerator": "tcg"}

@@ -51,6 +51,7 @@ def test_a_dead_host_does_not_stop_the_others(network, study):
     assert len(stored_runs(study).unreadable) == 4
 
 
+@pytest.mark.thorough
 def test_a_short_fault_campaign_loses_nothing():
     if os.geteuid() != 0:
         pytest.skip("network namespaces need root")

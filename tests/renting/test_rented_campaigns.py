@@ -37,8 +37,11 @@ def unpacked(path):
         return {one.name: tar.extractfile(one).read() for one in tar if one.isfile()}
 
 
-def test_all_rents_three_pairs_measures_deletes_and_draws(tenant):
-    tenant.configure(DATABASES)
+@pytest.mark.parametrize(
+    "experiments", [["sleep"], pytest.param(DATABASES, marks=pytest.mark.thorough)]
+)
+def test_all_rents_three_pairs_measures_deletes_and_draws(tenant, experiments):
+    tenant.configure(experiments)
     dry = tenant.snakemake("-n", "all")
     assert dry.returncode == 0 and "up to 6 machines" in dry.stdout and "most 3.00" in dry.stdout
     assert tenant.created() == []
@@ -51,8 +54,7 @@ def test_all_rents_three_pairs_measures_deletes_and_draws(tenant):
     assert done.stdout.rindex(": deleted") < done.stdout.index("Rule: tabulate_overheads")
     totals = pd.read_csv(tenant.root / "figures/overheads.csv").query("level == 'total'")
     assert totals[["experiment", "n", "replicates"]].to_numpy().tolist() == [
-        ["tpcc", 18, 3],
-        ["tpch", 18, 3],
+        [name, 18, 3] for name in experiments
     ]
     summary = (tenant.root / "figures/summary.html").read_text()
     assert "in 3 replicates" in summary and "cannot tell the TEE" not in summary
@@ -63,7 +65,7 @@ def test_all_rents_three_pairs_measures_deletes_and_draws(tenant):
     assert again.returncode == 0 and len(tenant.created()) == 6, again.stdout
     assert tenant.snakemake("deposit").returncode == 0
     shared = unpacked(tenant.root / "data/derived/default.tar.gz")
-    assert sum(name.endswith("manifest.json") for name in shared) == 72
+    assert sum(name.endswith("manifest.json") for name in shared) == 36 * len(experiments)
     deposit = unpacked(tenant.root / "data/derived/deposit.tar.gz")
     logs = [file.read_bytes() for file in tenant.root.glob("logs/**/*.log")]
     deposit = {name: data for name, data in deposit.items() if "/tests/" not in name}

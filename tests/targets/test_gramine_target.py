@@ -59,6 +59,7 @@ def test_all_measures_kernels_both_engines_and_redis_and_draws_them(either_grami
     assert set(pd.read_csv(checkout.root / "figures/claims.csv")["measured"]) == {"not measured"}
 
 
+@pytest.mark.thorough
 def test_both_engines_work_on_an_encrypted_mount_and_the_result_says_so(study, either_gramine):
     require_mariadb()
     settings = against_plain("gramine", [either_gramine], enclave={"files": "encrypted"})

@@ -63,8 +63,8 @@ def describe(config: Config, spec: RentSpec) -> str:
         f"{spec.location}:",
         *(f"  {line}" for line in columns(rows)),
         f"Quota there: {count * cloud.count_vcpus(spec)} vCPUs of that family, "
-        f"{count * spec.disk_gib:,} GiB of SSD, {count} public addresses and "
-        f"{spec.replicates} networks.",
+        f"{count * spec.disk_gib:,} GiB of SSD, {count} public address{'es' * (count > 1)} and "
+        f"{spec.replicates} network{'s' * (spec.replicates > 1)}.",
         f"It costs at most {most:,.2f}: {count} × {spec.hours:g} h at a price of {spec.price:g}.",
         f"Each replicate takes an estimated {duration(seconds)}.",
         "teecost deletes them once it has measured. If it cannot, their deadline holds.",

@@ -178,8 +178,10 @@ def test_from_a_wheel_a_new_paper_is_measured_deposited_and_drawn_again(site_pac
     again = {name: (top / "study/figures" / name).read_bytes() for name in drawn}
     # The points are the same, and their cautions now say where the runs came from.
     before, after = (pd.read_csv(io.BytesIO(own.pop(points))) for own in (drawn, again))
-    assert again == drawn and after.drop(columns="text").equals(before.drop(columns="text"))
-    assert after.query("origin == 'measured'")["text"].str.contains("from an archive").all()
+    added = "These runs came from an archive, without hosts' names."
+    assert after.query("origin == 'measured'")["text"].str.contains(added, regex=False).all()
+    after["text"] = after["text"].str.replace(added, "").str.strip()
+    assert again == drawn and after.to_csv() == before.to_csv()
 
 
 def test_installed_it_takes_the_package_for_no_study(installed, site_packages):

@@ -18,13 +18,14 @@ from teecost.analysis.campaign import Campaign
 from teecost.config.load import load_config
 from teecost.measure.plan import plan
 from teecost.report import decision
+from teecost.store.runs import Run
 
-pytestmark = pytest.mark.slow
 COMPUTING = "select count(*) from generate_series(1, 30000);"
 HOT_ROW = "begin; update t set n = n + 1; select pg_sleep(0.005); commit;".replace("; ", ";\n")
 SLOW_CLIENT = "\\set a random_zipfian(1, 1000000, 1.001)\n" * 3000 + "select 1;"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("script", "named"),
     [(COMPUTING, "the server's CPUs"), (HOT_ROW, "locks"), (SLOW_CLIENT, "the client")],
@@ -57,6 +58,7 @@ def test_the_page_names_a_planted_limit(study, script, named):
     )
 
 
+@pytest.mark.slow
 def test_of_a_server_that_already_runs_its_own_processes_are_counted(study):
     (study.root / "work.sql").write_text(COMPUTING)
     with tempfile.TemporaryDirectory(dir="/tmp") as folder:
@@ -72,3 +74,31 @@ def test_of_a_server_that_already_runs_its_own_processes_are_counted(study):
     assert usage["cpu_seconds"] == usage["services"]["server"]["cpu_seconds"]
     assert usage["cpu_seconds"] > 3 * (usage["user_seconds"] + usage["system_seconds"])
     assert limits.find_limit(run) == limits.CPU
+
+
+def ten_seconds(waiting, server, client, other=0, stolen=0):
+    """Make a run on a host with two CPUs, from how many of them each kept busy."""
+    usage = {"wall_seconds": 10, "cpu_seconds": 10 * server, "steal_seconds": 10 * stolen}
+    usage["host_busy_seconds"] = 10 * (server + client + other)
+    stdout = (
+        f"load generator: ticks={1000 * client:.0f} from=0 to=10 cpus=2 quota=max/1 threads=2\n"
+    )
+    stdout += f"sessions waiting for: {waiting}\n" if waiting else ""
+    return Run(Path(), {"usage": usage, "host": {"cpus": "2"}}, stdout)
+
+
+@pytest.mark.parametrize(
+    ("run", "limit"),
+    [
+        (ten_seconds("cpu=38 client=42", server=1.9, client=0.02), limits.CPU),
+        (ten_seconds("cpu=38 client=42", server=1.3, client=0.02, other=0.65), limits.CPU),
+        (ten_seconds("cpu=38 client=42", server=1.3, client=0.02, stolen=0.65), limits.CPU),
+        (ten_seconds("cpu=1 client=79", server=0.05, client=0.9, other=1), limits.CLIENT),
+        (ten_seconds("cpu=10 client=70", server=0.3, client=0.02), limits.CLIENT),
+        (ten_seconds("cpu=10 locks=70", server=0.3, client=0.02, other=1.6), limits.LOCKS),
+        (ten_seconds("", server=1, client=0.1), limits.ONE_CPU),
+        (ten_seconds("", server=1, client=0.1, other=0.9), limits.UNKNOWN),
+    ],
+)
+def test_other_work_on_the_host_is_not_blamed_on_the_client_or_on_one_thread(run, limit):
+    assert limits.find_limit(run) == limit

@@ -223,8 +223,8 @@ def sweep(most, scale="paper"):
         rate = 12 * size if size <= most[kind] else 0.8 * 12 * most[kind]
         yield Sample("throughput", "New-Orders/min", [rate])
         yield Sample("p90", "ms", [9], {"transaction": "New-Order"})
-        yield Sample("efficiency", "%", [rules.efficiency(rate, size)])
-        yield Sample("passes", "count", [size <= most[kind]])
+        yield Sample("efficiency", "%", [rules.efficiency(rate, size)], fact=True)
+        yield Sample("passes", "count", [size <= most[kind]], fact=True)
 
     return constructed(samples, ["tpcc"], ("sev",), scale)
 

@@ -22,9 +22,9 @@ import duckdb
 
 from contest import judge, run_parts, run_rounds
 from teecost import overhead
-from teecost.experiments import EXPERIMENTS
 from teecost.experiments.kernels.query import columns, reference
 from teecost.experiments.kernels.scan import scan_case
+from teecost.experiments.registry import EXPERIMENTS
 from teecost.hosts import native
 from teecost.study import Study
 

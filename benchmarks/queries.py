@@ -21,9 +21,9 @@ import pandas as pd
 from contest import run_parts
 from teecost.analysis.campaign import Campaign
 from teecost.config.load import load_config
-from teecost.experiments import EXPERIMENTS
 from teecost.experiments.base import Case, Hosts
 from teecost.experiments.own.sql import Sql
+from teecost.experiments.registry import EXPERIMENTS
 from teecost.hosts.job import Job
 from teecost.measure.campaign import measure
 from teecost.measure.plan import plan

@@ -10,8 +10,8 @@ from typing import Any
 import yaml
 
 from teecost.cli import build_parser
-from teecost.experiments import BUILT_IN, EXPERIMENTS, FROM_CONFIG
 from teecost.experiments.base import Case
+from teecost.experiments.registry import BUILT_IN, EXPERIMENTS, FROM_CONFIG
 from teecost.study import PROJECT
 
 PAGE = Path(__file__).with_name("reference.md")

@@ -11,8 +11,8 @@ from teecost.analysis.campaign import Campaign
 from teecost.analysis.table import tabulate
 from teecost.config.load import load_config
 from teecost.config.model import HostSpec, Precision
-from teecost.experiments import EXPERIMENTS
 from teecost.experiments.base import Sample
+from teecost.experiments.registry import EXPERIMENTS
 from teecost.measure import precision
 from teecost.measure.campaign import measure
 from teecost.report import measurements, templates

@@ -12,7 +12,7 @@ from teecost.analysis import inventory, points
 from teecost.claims.ledger import ledger
 from teecost.config.load import load_config
 from teecost.errors import BadRun
-from teecost.experiments import EXPERIMENTS
+from teecost.experiments.registry import EXPERIMENTS
 from teecost.hosts.guests.topology import parse, pin
 from teecost.measure.plan import plan
 from teecost.report.drawing import canvas

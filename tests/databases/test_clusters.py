@@ -14,7 +14,7 @@ from support.campaigns import eventually
 from support.network import Network, processes
 from teecost.config.model import Comparison, TargetSpec
 from teecost.engines.postgres.home import PORT
-from teecost.experiments import EXPERIMENTS
+from teecost.experiments.registry import EXPERIMENTS
 from teecost.measure import campaign, side
 from teecost.measure.plan import Series
 from teecost.store import runs

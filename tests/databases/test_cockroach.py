@@ -25,9 +25,9 @@ from teecost.engines.base import DISTRIBUTED, LOCAL, SINGLE, State
 from teecost.engines.cockroach import loading, nodes
 from teecost.engines.cockroach.client import workload
 from teecost.errors import BadRun, HostError, Unavailable
-from teecost.experiments import EXPERIMENTS
 from teecost.experiments.base import Experiment, Sample, with_settings
 from teecost.experiments.databases.tpch.session import Output
+from teecost.experiments.registry import EXPERIMENTS
 from teecost.hosts.site import Site
 from teecost.measure.campaign import measure
 from teecost.measure.plan import Series

@@ -21,9 +21,9 @@ from teecost.config.model import Comparison, HostSpec, TargetSpec
 from teecost.engines import ENGINES
 from teecost.engines.base import DISTRIBUTED, LOCAL, PRIVATE, SINGLE, State, place
 from teecost.errors import ConfigError, HostError, Unavailable
-from teecost.experiments import EXPERIMENTS
 from teecost.experiments.base import Sample
 from teecost.experiments.databases.database import ClusterExperiment
+from teecost.experiments.registry import EXPERIMENTS
 from teecost.hosts import transfer
 from teecost.hosts.detached import Execution
 from teecost.hosts.job import SERVER

@@ -34,8 +34,8 @@ from teecost.analysis.campaign import Campaign
 from teecost.config.load import load_config
 from teecost.engines.postgres import running
 from teecost.errors import BadRun, ConfigError
-from teecost.experiments import EXPERIMENTS
 from teecost.experiments.own import parameters
+from teecost.experiments.registry import EXPERIMENTS
 from teecost.experiments.tools import pgbench_log
 from teecost.measure.plan import plan
 from teecost.report import decision

@@ -17,9 +17,9 @@ from teecost.claims import measured
 from teecost.claims.ledger import claims
 from teecost.config.load import load_config
 from teecost.errors import BadRun, ConfigError, TeecostError, Unavailable
-from teecost.experiments import EXPERIMENTS
 from teecost.experiments.base import Sample, with_settings
 from teecost.experiments.databases.tpcc import DRIVERS, Tpcc, consistency, rules
+from teecost.experiments.registry import EXPERIMENTS
 from teecost.experiments.tools import go_tpc
 from teecost.hosts import go
 from teecost.measure.campaign import measure

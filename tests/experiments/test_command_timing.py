@@ -12,7 +12,7 @@ from support.campaigns import TWINS, alive
 from support.databases import alone, planned, reasons, refusal, results
 from teecost.config.load import load_config
 from teecost.errors import BadRun
-from teecost.experiments import EXPERIMENTS
+from teecost.experiments.registry import EXPERIMENTS
 from teecost.measure.campaign import measure
 from teecost.measure.plan import plan
 

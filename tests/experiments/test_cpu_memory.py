@@ -9,9 +9,9 @@ import pytest
 from teecost import hosts
 from teecost.config.model import HostSpec
 from teecost.errors import BadRun, Unavailable
-from teecost.experiments import EXPERIMENTS
 from teecost.experiments.base import default_time_limit
 from teecost.experiments.machine import machine
+from teecost.experiments.registry import EXPERIMENTS
 from teecost.experiments.system import miss_rates
 from teecost.hosts import packages
 from teecost.hosts.site import Site

@@ -13,8 +13,8 @@ from support.network import ip
 from teecost.config.load import load_config
 from teecost.config.model import Comparison, HostSpec, TargetSpec
 from teecost.errors import BadRun, ConfigError, Unavailable
-from teecost.experiments import EXPERIMENTS
 from teecost.experiments.network import iperf3, links, redis
+from teecost.experiments.registry import EXPERIMENTS
 from teecost.hosts import packages
 from teecost.hosts.secret import Secret
 from teecost.measure.campaign import measure

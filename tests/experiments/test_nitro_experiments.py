@@ -19,8 +19,8 @@ from teecost.commands.provision import needed
 from teecost.config.load import load_config
 from teecost.config.model import Comparison, HostSpec, Precision, TargetSpec
 from teecost.errors import BadRun
-from teecost.experiments import EXPERIMENTS
 from teecost.experiments.network import proxies
+from teecost.experiments.registry import EXPERIMENTS
 from teecost.hosts import packages
 from teecost.measure import precision
 from teecost.measure.campaign import measure

@@ -23,8 +23,8 @@ from teecost.config import plugins
 from teecost.config.load import load_config
 from teecost.config.model import HostSpec
 from teecost.errors import BadRun, ConfigError
-from teecost.experiments import EXPERIMENTS
 from teecost.experiments.own import answers, sql_files
+from teecost.experiments.registry import EXPERIMENTS
 from teecost.files import digest
 from teecost.hosts.site import Site
 from teecost.measure.campaign import measure

@@ -14,7 +14,7 @@ from support.databases import against_plain, alone, measured, planned, reasons, 
 from teecost.cli import main
 from teecost.config import resolved
 from teecost.config.load import load_config
-from teecost.experiments import EXPERIMENTS
+from teecost.experiments.registry import EXPERIMENTS
 from teecost.measure import rising
 from teecost.measure.campaign import measure
 from teecost.measure.plan import plan

@@ -40,3 +40,8 @@ def test_the_commands_on_this_machine(study):
     assert "local" in run("provision", "local", *ONE_CASE)
     assert json.loads(run("kernel", "histogram", "--rows=4096").splitlines()[-1])["rows"] == 4096
     assert "LISTEN" in run("proxy", "--help")
+
+
+@pytest.mark.parametrize("package", ["engines.engine", "targets.base", "experiments.base"])
+def test_what_a_newcomer_extends_can_be_imported_first(package):
+    subprocess.run([sys.executable, "-c", f"import teecost.{package}"], check=True)

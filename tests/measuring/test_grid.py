@@ -10,7 +10,7 @@ from teecost.claims.ledger import ledger
 from teecost.config import resolved
 from teecost.config.load import load_config
 from teecost.errors import ConfigError
-from teecost.experiments import EXPERIMENTS
+from teecost.experiments.registry import EXPERIMENTS
 from teecost.measure.campaign import measure
 
 TWINS = against_plain("plain")

@@ -14,7 +14,7 @@ from support.experiments import Sleep
 from teecost.analysis.cautions import SHORTENED
 from teecost.cli import main
 from teecost.config.load import load_config
-from teecost.experiments import EXPERIMENTS
+from teecost.experiments.registry import EXPERIMENTS
 from teecost.hosts.site import Site
 from teecost.measure import estimate, rehearsal
 from teecost.measure.campaign import measure

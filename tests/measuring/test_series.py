@@ -11,7 +11,7 @@ from support.databases import against_plain, planned, reasons, results
 from teecost.commands import export
 from teecost.config import plugins
 from teecost.config.load import load_config
-from teecost.experiments import EXPERIMENTS
+from teecost.experiments.registry import EXPERIMENTS
 from teecost.hosts.site import Site
 from teecost.measure.plan import plan
 from teecost.store import archive

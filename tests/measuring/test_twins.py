@@ -12,8 +12,8 @@ from teecost.analysis.campaign import Campaign
 from teecost.analysis.findings import findings
 from teecost.cli import main
 from teecost.config.load import load_config
-from teecost.experiments import EXPERIMENTS
 from teecost.experiments.base import Sample
+from teecost.experiments.registry import EXPERIMENTS
 from teecost.hosts import record
 from teecost.measure.plan import plan
 from teecost.report import decision

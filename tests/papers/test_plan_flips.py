@@ -12,8 +12,8 @@ from teecost.papers.sev_databases.plan_flips import LEAD, LOSS, flips, sentences
 
 from support.constructed import constructed
 from teecost.claims import measured
-from teecost.experiments import EXPERIMENTS
 from teecost.experiments.base import Sample, with_settings
+from teecost.experiments.registry import EXPERIMENTS
 from teecost.papers import catalog
 
 BOUNDS = (2, 6, 21, 51)

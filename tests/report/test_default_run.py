@@ -8,8 +8,8 @@ import pytest
 from support import constructed
 from teecost.analysis.points import Results
 from teecost.config.load import load_config
-from teecost.experiments import BUILT_IN, FROM_CONFIG
 from teecost.experiments.base import Sample
+from teecost.experiments.registry import BUILT_IN, FROM_CONFIG
 from teecost.measure import choice, notices, rehearsal
 from teecost.measure.campaign import measure
 from teecost.measure.plan import plan

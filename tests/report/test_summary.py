@@ -9,7 +9,7 @@ from teecost.analysis.findings import Finding
 from teecost.claims.ledger import VERDICTS
 from teecost.config.load import load_config
 from teecost.errors import Problem, describe
-from teecost.experiments import EXPERIMENTS
+from teecost.experiments.registry import EXPERIMENTS
 from teecost.papers import catalog
 from teecost.report.drawing.overview import arranged
 from teecost.report.outcomes import Outcome

@@ -73,7 +73,7 @@ class Checkout:
         """As a new experiment is added: one file, and one line elsewhere."""
         package = self.root / "src/teecost/experiments"
         shutil.copy(PROJECT / "tests/support/experiments.py", package / "extra.py")
-        with (package / "__init__.py").open("a") as file:
+        with (package / "registry.py").open("a") as file:
             file.write(
                 "from teecost.experiments.extra import Sleep; EXPERIMENTS['sleep'] = Sleep()\n"
             )

@@ -10,8 +10,9 @@ from teecost.analysis.inventory import describe_runs
 from teecost.analysis.points import Results
 from teecost.analysis.table import frame
 from teecost.config.model import sizes_of
-from teecost.experiments import EXPERIMENTS, grid
+from teecost.experiments import grid
 from teecost.experiments.base import Sample
+from teecost.experiments.registry import EXPERIMENTS
 from teecost.papers import catalog
 from teecost.store.rows import case_name
 from teecost.store.runs import Run

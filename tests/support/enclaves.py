@@ -14,10 +14,11 @@ import numpy as np
 from support.constructed import constructed, fill, put
 from teecost.analysis.points import Results
 from teecost.analysis.table import frame
-from teecost.experiments import EXPERIMENTS, grid
+from teecost.experiments import grid
 from teecost.experiments.base import Hosts, Sample
 from teecost.experiments.network import colocated, relayed, routes
 from teecost.experiments.network.netbench import steps
+from teecost.experiments.registry import EXPERIMENTS
 from teecost.store.rows import rows_of
 from teecost.store.runs import Run
 

@@ -14,8 +14,8 @@ from support.constructed import constructed, fill, put
 from teecost.analysis.points import Results
 from teecost.analysis.table import frame
 from teecost.config.load import load_config
-from teecost.experiments import EXPERIMENTS
 from teecost.experiments.base import Sample, with_settings
+from teecost.experiments.registry import EXPERIMENTS
 from teecost.experiments.system.fio import JOBS
 from teecost.measure.plan import identity, plan
 from teecost.store.rows import rows_of

@@ -20,7 +20,7 @@ from teecost.analysis.campaign import Campaign
 from teecost.analysis.usage import COUNTERS, of_server
 from teecost.config.load import load_config
 from teecost.errors import ConfigError, describe
-from teecost.experiments import EXPERIMENTS
+from teecost.experiments.registry import EXPERIMENTS
 from teecost.hosts.job import Job
 from teecost.measure.campaign import measure
 from teecost.measure.plan import plan

@@ -3,8 +3,8 @@
 import re
 
 from support.databases import against_plain, planned, write_shop
-from teecost.experiments import BUILT_IN, EXPERIMENTS
 from teecost.experiments.databases.database import DatabaseExperiment
+from teecost.experiments.registry import BUILT_IN, EXPERIMENTS
 from teecost.study import PROJECT
 from teecost.targets import TARGETS
 from teecost.targets.confidential import KINDS

@@ -21,8 +21,8 @@ from teecost.analysis.overheads import (
 )
 from teecost.analysis.settings import TITLES
 from teecost.config.model import MIN_REPLICATES
-from teecost.experiments import is_own
 from teecost.experiments.own.transactions import TOTAL as ALL_SCRIPTS
+from teecost.experiments.registry import is_own
 from teecost.targets import TARGETS
 
 NOTHING = "No overhead was measured."

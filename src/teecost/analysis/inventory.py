@@ -6,7 +6,7 @@ from typing import Any, Self
 from teecost.analysis import cautions, limits, suites, usage
 from teecost.config.model import CAMPAIGN_SCALES, Config
 from teecost.errors import Problem
-from teecost.experiments import is_own
+from teecost.experiments.registry import is_own
 from teecost.measure import choice, gaps, notices
 from teecost.measure.plan import identity
 from teecost.store import archive, runs

@@ -11,7 +11,7 @@ from teecost.analysis.table import frame, tabulate
 from teecost.config import plugins
 from teecost.config.model import CAMPAIGN_SCALES
 from teecost.errors import LEFT_OUT, TeecostError, describe, suggest
-from teecost.experiments import EXPERIMENTS
+from teecost.experiments.registry import EXPERIMENTS
 from teecost.papers import catalog
 from teecost.published import authors, shipped
 from teecost.store import imports

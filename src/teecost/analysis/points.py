@@ -29,7 +29,7 @@ from teecost.config import resolved
 from teecost.config.load import load_config
 from teecost.config.model import sizes_of
 from teecost.errors import CAUTION, TeecostError, describe, suggest
-from teecost.experiments import EXPERIMENTS
+from teecost.experiments.registry import EXPERIMENTS
 from teecost.hosts import record as host_record
 from teecost.hosts.job import CLIENT
 from teecost.papers import catalog, notebook_views

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from teecost.analysis.stats import MIN_PAIRS, SIDES, Estimate, discoveries
-from teecost.experiments import EXPERIMENTS
+from teecost.experiments.registry import EXPERIMENTS
 from teecost.hosts.job import SERVER
 from teecost.store.pairs import whole_pairs
 from teecost.store.rows import case_name

@@ -20,7 +20,7 @@ from teecost.config import resolved
 from teecost.config.clouds import PRIVATE
 from teecost.config.model import Config
 from teecost.errors import TeecostError
-from teecost.experiments import FROM_CONFIG
+from teecost.experiments.registry import FROM_CONFIG
 from teecost.files import code_digest, digest, files_below
 from teecost.measure.project import project_state
 from teecost.papers import catalog

@@ -11,8 +11,8 @@ from teecost.commands.provision import lacking, needed, service_warning, upgrade
 from teecost.config.model import Comparison, Config, HostSpec, TargetSpec
 from teecost.engines import ENGINES
 from teecost.errors import NotInstalled, TeecostError, Unavailable
-from teecost.experiments import EXPERIMENTS
 from teecost.experiments.databases.database import DatabaseExperiment
+from teecost.experiments.registry import EXPERIMENTS
 from teecost.hosts import packages, record
 from teecost.hosts.job import CLIENT, SERVER
 from teecost.hosts.site import Site

@@ -14,8 +14,8 @@ from teecost.commands import allocator
 from teecost.config.model import Config, GuestSpec, HostSpec, sizes_of
 from teecost.engines.postgres.install import FIND
 from teecost.errors import ConfigError, HostError, Unavailable, last_lines, suggest
-from teecost.experiments import EXPERIMENTS
 from teecost.experiments.base import with_settings
+from teecost.experiments.registry import EXPERIMENTS
 from teecost.hosts import programs, record
 from teecost.hosts.base import Host
 from teecost.hosts.job import SERVER

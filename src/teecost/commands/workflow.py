@@ -16,7 +16,7 @@ from snakemake.utils import update_config
 from teecost.config import plugins, resolved
 from teecost.config.load import load_config
 from teecost.errors import ConfigError, TeecostError
-from teecost.experiments import EXPERIMENTS
+from teecost.experiments.registry import EXPERIMENTS
 from teecost.files import code_digest, digest, file_digest, files_below, read_json
 from teecost.measure import lifeline, notices
 from teecost.measure.plan import host_groups, plan

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from teecost.config.layers import Layers
 from teecost.config.model import Comparison, Config, TargetSpec
-from teecost.experiments import EXPERIMENTS, is_own
 from teecost.experiments.base import Case
 from teecost.experiments.databases.database import DatabaseExperiment
+from teecost.experiments.registry import EXPERIMENTS, is_own
 from teecost.targets import TARGETS
 
 AUTO = "auto"

@@ -9,7 +9,7 @@ from teecost.config.layers import Layers
 from teecost.config.model import Comparison, GuestSpec, HostSpec, TargetSpec
 from teecost.config.syntax import KeyPath, byte_count
 from teecost.errors import suggest
-from teecost.experiments import EXPERIMENTS
+from teecost.experiments.registry import EXPERIMENTS
 from teecost.targets.bounce import BOUNCE, KERNEL_OPTION
 
 # Table II of Yan and Gopalan.

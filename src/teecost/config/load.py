@@ -21,8 +21,9 @@ from teecost.config.model import (
 )
 from teecost.config.syntax import Document, KeyPath
 from teecost.errors import ConfigError, suggest
-from teecost.experiments import BUILT_IN, EXPERIMENTS, FROM_CONFIG, grid
+from teecost.experiments import grid
 from teecost.experiments.base import with_settings
+from teecost.experiments.registry import BUILT_IN, EXPERIMENTS, FROM_CONFIG
 from teecost.files import read_yaml
 from teecost.papers import catalog
 from teecost.store import archive

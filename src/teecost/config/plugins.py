@@ -10,8 +10,8 @@ from types import ModuleType
 from typing import Any
 
 from teecost.errors import ConfigError
-from teecost.experiments import EXPERIMENTS
 from teecost.experiments.base import Experiment
+from teecost.experiments.registry import EXPERIMENTS
 from teecost.files import digest, read_json, write_json
 from teecost.papers import catalog
 from teecost.study import Study

@@ -29,9 +29,9 @@ from teecost.errors import (
     duration,
     say,
 )
-from teecost.experiments import EXPERIMENTS, runs_kernels
 from teecost.experiments.base import Experiment
 from teecost.experiments.databases.database import venue_of
+from teecost.experiments.registry import EXPERIMENTS, runs_kernels
 from teecost.files import digest
 from teecost.hosts.guests.booting import awake
 from teecost.hosts.job import CLIENTS, SERVER

@@ -8,7 +8,7 @@ from collections import defaultdict
 from statistics import fmean
 
 from teecost.config.model import Config
-from teecost.experiments import EXPERIMENTS
+from teecost.experiments.registry import EXPERIMENTS
 from teecost.measure.plan import Series, host_groups
 from teecost.papers import catalog
 from teecost.store.runs import Run

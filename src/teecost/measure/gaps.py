@@ -8,8 +8,8 @@ from typing import Any
 
 from teecost.config.model import ALONE, DEFAULT_PAIRS, Config, sizes_of
 from teecost.errors import BadRun, Problem
-from teecost.experiments import EXPERIMENTS, is_own
 from teecost.experiments.base import Experiment, with_settings
+from teecost.experiments.registry import EXPERIMENTS, is_own
 from teecost.measure import precision, rising
 from teecost.measure.plan import Series, plan
 from teecost.store.pairs import whole_pairs

@@ -15,9 +15,10 @@ from teecost.config.model import (
     TargetSpec,
     sizes_of,
 )
-from teecost.experiments import EXPERIMENTS, grid, runs_kernels
+from teecost.experiments import grid
 from teecost.experiments.base import Case, Experiment, with_settings
 from teecost.experiments.databases.database import DatabaseExperiment
+from teecost.experiments.registry import EXPERIMENTS, runs_kernels
 from teecost.files import digest
 
 NO_MECHANISM = "only the baseline is measured, because no mechanism here affects it."

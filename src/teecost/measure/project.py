@@ -6,8 +6,8 @@ from functools import cache
 from importlib.metadata import distribution, version
 from typing import Any
 
-from teecost.experiments import BUILT_IN, runs_kernels
 from teecost.experiments.base import Experiment
+from teecost.experiments.registry import BUILT_IN, runs_kernels
 from teecost.files import tree_digest
 from teecost.hosts import native
 from teecost.study import INSTALLED, PROJECT

@@ -5,7 +5,7 @@ from contextlib import suppress
 from teecost.claims.claim import Data
 from teecost.claims.ledger import claims
 from teecost.errors import TeecostError
-from teecost.experiments import EXPERIMENTS
+from teecost.experiments.registry import EXPERIMENTS
 from teecost.papers import catalog, notebook_views
 from teecost.papers.kinds_of_work import benchmarks
 from teecost.published import shipped

@@ -16,8 +16,8 @@ from teecost.analysis.remedies import advise
 from teecost.analysis.settings import TITLES
 from teecost.engines import ENGINES
 from teecost.errors import describe
-from teecost.experiments import is_own
 from teecost.experiments.own.transactions import TOTAL as ALL_SCRIPTS
+from teecost.experiments.registry import is_own
 from teecost.hosts.record import hardware, size_text
 from teecost.report import latencies, templates
 from teecost.report.drawing import decision as charts

@@ -10,8 +10,8 @@ from teecost.analysis.campaign import Campaign
 from teecost.analysis.estimates import SECONDS, WORKLOAD
 from teecost.analysis.settings import TITLES
 from teecost.analysis.stats import SIDES
-from teecost.experiments import is_own
 from teecost.experiments.own.transactions import TOTAL as ALL_SCRIPTS
+from teecost.experiments.registry import is_own
 from teecost.experiments.sample import is_rate
 
 COLUMNS = {"rate": "Throughput", "mean": "Mean (ms)", "p50": "p50 (ms)", "p99": "p99 (ms)"}

@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from teecost.analysis.campaign import Campaign
-from teecost.experiments import EXPERIMENTS
+from teecost.experiments.registry import EXPERIMENTS
 from teecost.report import templates
 from teecost.store import runs as store
 from teecost.store.rows import case_name

@@ -12,8 +12,8 @@ from typing import Any
 
 from teecost.config.model import Config
 from teecost.errors import BadRun, TeecostError
-from teecost.experiments import EXPERIMENTS, is_own
 from teecost.experiments.base import LEFT_OUT
+from teecost.experiments.registry import EXPERIMENTS, is_own
 from teecost.files import digest
 from teecost.store.archive import Content
 from teecost.store.runs import Run

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from teecost.errors import TeecostError
-from teecost.experiments import EXPERIMENTS
+from teecost.experiments.registry import EXPERIMENTS
 from teecost.files import digest, file_digest, locked
 from teecost.store import batches, runs, tarball
 from teecost.store.rows import rows_of

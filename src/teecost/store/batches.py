@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from teecost.errors import BadRun
-from teecost.experiments import EXPERIMENTS
+from teecost.experiments.registry import EXPERIMENTS
 from teecost.files import atomic_write, digest
 from teecost.store.runs import Run
 

@@ -5,7 +5,7 @@ import re
 from shlex import quote
 from typing import Any
 
-from teecost.experiments import BUILT_IN
+from teecost.experiments.registry import BUILT_IN
 from teecost.files import digest
 from teecost.hosts.job import SETTINGS
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from statistics import median
 from typing import Any
 
-from teecost.experiments import EXPERIMENTS
+from teecost.experiments.registry import EXPERIMENTS
 from teecost.experiments.sample import Sample
 from teecost.hosts.job import UNVERIFIED
 from teecost.hosts.record import hardware

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from teecost.errors import BadRun, Problem
-from teecost.experiments import EXPERIMENTS
+from teecost.experiments.registry import EXPERIMENTS
 from teecost.store.pairs import Slot, replicate_of, select_valid_runs
 from teecost.store.rows import parse
 from teecost.store.runs import Damage, Run

@@ -135,7 +135,7 @@ def test_a_query_that_fails_or_varies_in_a_shared_run_costs_no_other(study):
     sql = {"schema": "schema.sql", "queries": "queries", "parameters": {"bound": {"$1": [7, 8]}}}
     bound, dice = sorted(reasons(study, planned(TWINS, sql=sql)), key=lambda text: "dice" in text)
     assert (
-        re.search("'bound'.*division by zero", bound)
+        "the query 'bound' failed: ERROR:  division by zero" in bound
         and "'dice' differs between repetitions" in dice
     )
     assert set(results(study)["query"]) == {"q1", "q2", "q3"}

@@ -190,7 +190,7 @@ class OwnDatabase(DatabaseExperiment):
             if engine == POSTGRES:
                 script = f"(\n{schema.into_postgres(client, loaded, self.settings)})\n"
             else:
-                script = schema.naming(client, client.file(recipe[0]), "the schema")
+                script = schema.naming(client, client.file(recipe[0]), quote("the schema"))
             before = driver.before_loading(client, list(data))
             return before + script + driver.after_own_schema(client)
 

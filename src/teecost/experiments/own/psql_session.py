@@ -147,7 +147,7 @@ def run_script(client: Client, query: Query, trial: Trial) -> str:
 {_copying(client, "query.sql", _timed(query))}{_writing("session.sql", session)}
 {_copying(client, "pass.sql", passing) if query.sets[0] else _writing("pass.sql", passing)}
 (trap '' XFSZ; ulimit -f {MOST_WRITTEN // 512}
-{naming(client, "session.sql", f"the query '{query.name}'")})
+{naming(client, "session.sql", quote(f"the query '{query.name}'"))})
 for answer in *.csv; do
     size=$(wc -c <"$answer")
     [ "$size" -lt {MOST_WRITTEN} ] || {{ printf '%s\\n' {quote(too_long)} >&2; exit 1; }}

@@ -146,10 +146,13 @@ def as_text(schema: Schema, engine: str, driver: Driver) -> str:
 
 
 def naming(client: Client, path: str, what: str) -> str:
-    """Run a file of SQL. A failure ends in one line with `what` and the engine's error."""
+    """Run a file of SQL. A failure ends in one line with `what` and the engine's error.
+
+    `what` is a word of the shell, so the caller quotes it.
+    """
     log = "output/sql.log"
     cause = f"{{ grep -E -m 1 -o 'ERROR:.*|^[A-Za-z ]+ Error:.*' {log} || tail -n 2 {log}; }}"
-    failed = f"{{ printf '%s failed: ' {quote(what)}; {cause}; exit 1; }} >&2"
+    failed = f"{{ printf '%s failed: ' {what}; {cause}; exit 1; }} >&2"
     return f"{client.sql(path)} 2>{log} || {failed}\n"
 
 

@@ -25,8 +25,6 @@ QUERIES = ("select", "with", "values", "table")
 # These leave something behind in the session.
 LASTING = re.compile(r"set_config|setseed|advisory|cursor", re.IGNORECASE)
 RESET = "reset role \\; reset all;\n"
-# Stands for the failed query in an error, until it is known which one that was.
-A_QUERY = "(a query)"
 NEXT = "teecost: the next query"
 
 
@@ -97,11 +95,14 @@ def piece(client: Client, query: Query, trial: Trial) -> str:
     timed = passing(_timed)
     repetition = f"\\echo {mark} times\n{timed * loops}"
     plan = _each(query, lambda part: f"\\echo {mark} plan\n{explain.PREFIX}\n{part.text};")
+    # If the session fails, the file `running` says in which query.
+    named = psql_session.assign({"teecost_running": f"the query '{query.name}'"})
+    named += "\\o running\n\\qecho :teecost_running\n\\o\n"
     # The first answer is the warm-up, whose times are left empty.
     return basename(
         client.file(
             f"""\\echo {NEXT}
-\\echo '{json.dumps(header | {"compared": query.compared})}'
+{named}\\echo '{json.dumps(header | {"compared": query.compared})}'
 \\echo {mark} times
 {answer}\\o /dev/null
 {repetition * REPETITIONS}\\o
@@ -119,7 +120,8 @@ def run_script(client: Client, pieces: list[str]) -> str:
     folder = dirname(client.file(""))
     session = "".join(f"\\i pieces/{name}\n" for name in pieces)
     return f"""ln -s {quote(folder)} pieces; printf %s {quote(session)} >session.sql
-{naming(client, "session.sql", A_QUERY)}"""
+echo psql >running
+{naming(client, "session.sql", '"$(cat running)"')}"""
 
 
 def split(stdout: str) -> list[str]:

@@ -227,9 +227,6 @@ class Sql(database.OwnDatabase):
         piece = shared_session.piece(nodes.client, query, trial)
         return replace(join([piece]), shared=Shared(piece, join))
 
-    def explain(self, case: Case, reason: str) -> str:
-        return reason.replace(shared_session.A_QUERY, f"the query '{case['query']}'", 1)
-
     def split(self, stdout: str) -> list[str]:
         return shared_session.split(stdout)
 

@@ -6,6 +6,7 @@ It also reads what earlier releases stored for PostgreSQL.
 import csv
 import re
 from itertools import dropwhile
+from shlex import quote
 
 from teecost.engines.base import Client
 from teecost.engines.drivers.queries import Statement, Table
@@ -74,7 +75,7 @@ def run_script(client: Client, engine: str, query: Query, trial: Trial) -> str:
     ]
     path = client.file("".join(parts) * passes + "".join(plans))
     header = _header(engine, query, passes, len(parts), len(query.sets))
-    return header + naming(client, path, f"the query '{query.name}'")
+    return header + naming(client, path, quote(f"the query '{query.name}'"))
 
 
 def _sections(stdout: str) -> tuple[re.Match[str], list[str], list[str]]:

@@ -48,3 +48,12 @@ def test_no_module_gives_a_machine_a_role(cloud):
     """A mock makes up an instance profile where none is set, so the text has to show that."""
     code = re.sub(r"#.*", "", (MODULES / cloud / "main.tf").read_text())
     assert "for_each" in code and not re.search(r"service_account|iam_|identity", code)
+
+
+@pytest.mark.parametrize("cloud", sorted(clouds()))
+def test_no_firewall_escapes_its_modules_test_and_no_machine_is_singled_out(cloud):
+    """A plan's test cannot list resources, and a mock gives all machines the same id."""
+    code, test = ((MODULES / cloud / name).read_text() for name in ("main.tf", "main.tftest.hcl"))
+    firewalls = re.findall(r'resource "(\w*(?:firewall|security)\w*)" "(\w+)"', code)
+    assert firewalls and all(f"{kind}.{name}." in test for kind, name in firewalls)
+    assert set(re.findall(r"\.machine\[(.*?)\]", code)) <= {"each.key"}

@@ -40,6 +40,10 @@ run "machines" {
     error_message = "A machine is not behind the firewall."
   }
   assert {
+    condition     = alltrue([for vm in aws_instance.machine : vm.metadata_options[0].http_tokens == "required"])
+    error_message = "A machine's user data, with its host key, can be read without a token."
+  }
+  assert {
     condition     = aws_instance.machine["tee-1"].enclave_options[0].enabled && !aws_instance.machine["plain-1"].enclave_options[0].enabled
     error_message = "The TEE is on the wrong machine."
   }

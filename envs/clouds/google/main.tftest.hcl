@@ -37,6 +37,19 @@ run "machines" {
     error_message = "The firewall lets in more than SSH from the user's range."
   }
   assert {
+    condition = alltrue([for vm in google_compute_instance.machine : (
+      vm.network_interface[0].subnetwork == google_compute_subnetwork.own.id &&
+      google_compute_subnetwork.own.network == google_compute_firewall.ssh.network
+    )])
+    error_message = "A machine is not behind the firewall."
+  }
+  assert {
+    condition = alltrue([for vm in google_compute_instance.machine : (
+      vm.metadata["block-project-ssh-keys"] == "TRUE" && vm.metadata["enable-oslogin"] == "FALSE"
+    )])
+    error_message = "A machine accepts the project's keys beside the fresh one."
+  }
+  assert {
     condition     = alltrue([for vm in google_compute_instance.machine : length(vm.service_account) == 0])
     error_message = "A machine has a role in the cloud."
   }

@@ -51,8 +51,9 @@ def test_all_measures_kernels_both_engines_and_redis_and_draws_them(either_grami
     assert (set(tpch["panel"]), list(tpcc["panel"])) == ({"DuckDB"}, ["MariaDB"])
     assert {*tpch["series"], *tpcc["series"]} == {"gramine, files in the clear"}
     assert "2 threads, at most 256MiB, " in tpch["setting"].iloc[0]
+    # Gramine is no cause of what the paper's own figures on SEV show, so they get the baseline.
     for item in ("sev-databases/fig04", "sev-databases/fig06"):
-        assert "gramine" in set(points(item)["series"]), item
+        assert set(points(item)["series"]) == {"plain"}, item
     # It fills no TEE's cell, and judges no claim about one.
     overview = pd.read_csv(checkout.root / "figures/overview.csv").query("origin == 'measured'")
     assert set(overview["kind"]) == {"gramine"} and {"OLTP", "OLAP"} <= set(overview["work"])

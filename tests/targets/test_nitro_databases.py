@@ -47,10 +47,9 @@ def test_tpch_and_tpcc_reach_the_report_beside_another_kind(parent, gramine_stan
 
     done = checkout.snakemake("figures", "--config", *settings, "papers=sev-databases,duckdb-sgx")
     assert done.returncode == 0, done.stdout
+    figures = checkout.root / "figures"
     nitro, gramine = "nitro, both sides on tmpfs", "gramine, files in the clear"
-    tpch, tpcc = (
-        pd.read_csv(study.figures / f"sev-databases/{one}.csv") for one in ("tpch", "tpcc")
-    )
+    tpch, tpcc = (pd.read_csv(figures / f"sev-databases/{one}.csv") for one in ("tpch", "tpcc"))
     assert tpch.groupby(["panel", "series"]).size().to_dict() == {
         ("DuckDB", gramine): 23,
         ("DuckDB", nitro): 23,
@@ -63,16 +62,14 @@ def test_tpch_and_tpcc_reach_the_report_beside_another_kind(parent, gramine_stan
     sides = own.pivot(index="pair", columns="side", values="value")
     (drawn,) = tpch.query("panel == 'DuckDB' and series == @nitro and x == 'Q1'")["value"]
     assert drawn == pytest.approx((sides["target"] / sides["baseline"]).prod() ** (1 / 6))
-    overview = pd.read_csv(study.figures / "overview.csv").query("origin == 'measured'")
+    overview = pd.read_csv(figures / "overview.csv").query("origin == 'measured'")
     assert set(overview.query("kind == 'nitro'")["name"]) == {
         f"{name}, both sides on tmpfs"
         for name in ("TPC-H on PostgreSQL", "TPC-H on DuckDB", "TPC-C on PostgreSQL")
     }
-    beside = pd.read_csv(study.figures / "duckdb-sgx/queries.csv").query("origin == 'measured'")
-    assert beside.groupby("series").size().to_dict() == {"gramine": 23, "nitro": 23}
-    assert "TPC-H on every kind of target" in read_offline(
-        study.figures, ["sev-databases", "duckdb-sgx"]
-    )
+    beside = pd.read_csv(figures / "duckdb-sgx/queries.csv").query("origin == 'measured'")
+    assert beside.groupby("series").size().to_dict() == {"gramine": 23}  # Nitro is no part of SGX
+    assert "TPC-H on every kind of target" in read_offline(figures, ["sev-databases", "duckdb-sgx"])
 
 
 @pytest.mark.thorough

@@ -325,3 +325,12 @@ def test_the_interval_of_a_total_covers_even_if_the_cases_of_a_round_move_togeth
         total = tabulate([rows.assign(value=rows["value"] * luck)]).iloc[0]
         covered += total["extra_low"] <= 25 <= total["extra_high"]
     assert 88 <= covered < 100
+
+
+def test_one_of_our_workloads_is_given_with_its_time_and_several_are_counted():
+    slower, same = ([({"bins": 1}, "time", "s", 1, target)] for target in (1.5, 1))
+    assert said(campaign_of(noise=1e-5, histogram=slower)).startswith(
+        "On sev, against plain, the cases of histogram take 50.0 % more time (95 % interval: "
+    )
+    both = said(campaign_of(noise=1e-3, histogram=slower, scan=same))
+    assert "1 of 2 workloads took longer. Most of all, the cases of histogram take" in both

@@ -132,6 +132,15 @@ def _of_own(
     )
 
 
+def _describe_total(campaign: Campaign, total: Any) -> str:
+    """Give a workload's change and, if it is slower, what the counters point to."""
+    counters = campaign.inventory(total["experiment"]).counters
+    causes = usage.causes([c for c in counters if c["comparison"] == total["comparison"]])
+    has_cause = bool(causes) and total["verdict"] == SLOWER
+    hint = f", and the counters point to {' and '.join(causes)}" * has_cause
+    return f"{_name_workload(total)} {change(total)}{hint}"
+
+
 def _of_several(campaign: Campaign, totals: pd.DataFrame, sides: dict[str, Any]) -> Finding:
     """Sum up teecost's own workloads in one comparison."""
     comparison, kind = totals.iloc[0][["comparison", "kind"]]
@@ -140,21 +149,20 @@ def _of_several(campaign: Campaign, totals: pd.DataFrame, sides: dict[str, Any])
     where = f"On {name}, against {sides['baseline']['target']['name']}"
     if kind in TARGETS and TARGETS[kind].effect:
         where = f"{TARGETS[kind].effect} ({name})"
+    rest = _on_machines(totals["replicates"].min())
+    rest += _provisos(campaign, set(totals["experiment"]), comparison) + "."
+    if len(totals) == 1:
+        return Finding(f"{where}, {_describe_total(campaign, totals.iloc[0])}", rest)
     lead = f"{where}, {len(slower) or 'none'} of {len(totals)} workloads took longer"
-    rest = "".join(
+    others = "".join(
         f", {counts[verdict]} {words}"
         for verdict, words in ((FASTER, "took less time"), (INCONCLUSIVE, "stayed inconclusive"))
         if verdict in counts
     )
-    rest += _on_machines(totals["replicates"].min())
-    rest += _provisos(campaign, set(totals["experiment"]), comparison) + "."
     if slower.empty:
-        return Finding(lead, rest)
+        return Finding(lead, others + rest)
     top = slower.iloc[slower["extra_time"].argmax()]
-    counters = campaign.inventory(top["experiment"]).counters
-    causes = " and ".join(usage.causes([c for c in counters if c["comparison"] == comparison]))
-    hint = f", and the counters point to {causes}" * bool(causes)
-    return Finding(lead, rest, f"Most of all, {_name_workload(top)} {change(top)}{hint}.")
+    return Finding(lead, others + rest, f"Most of all, {_describe_total(campaign, top)}.")
 
 
 def _of_a_control(rows: pd.DataFrame) -> Finding:

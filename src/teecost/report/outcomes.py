@@ -55,6 +55,9 @@ def _by_mechanisms(paper: Paper, campaign: Campaign) -> str:
     kind = totals.loc[totals["extra_time"].idxmax(), "kind"]
     verdicts = totals.loc[totals["kind"] == kind, "verdict"]
     slower = (verdicts == SLOWER).sum() or "none"
+    if len(verdicts) == 1:
+        took = "took" if verdicts.iloc[0] == SLOWER else "was not shown to take"
+        return f"{TARGETS[kind].effect}, the one workload {took} longer."
     return f"{TARGETS[kind].effect}, {slower} of {len(verdicts)} workloads took longer."
 
 

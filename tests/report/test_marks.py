@@ -149,3 +149,15 @@ def test_the_csv_has_the_values_that_were_drawn(study):
     sheet = two_panels(study, None, lambda part: part.assign(value=part["value"] * 1000))
     saved = pd.read_csv(study.figures / "sgx/fig01.csv")
     assert list(saved["value"]) == pytest.approx(list(1000 * sheet.points["value"]))
+
+
+def test_a_formula_says_which_unit_it_gives_once_the_notebook_has_changed_that(study):
+    points = nb.Results().points("sgx/fig17").query("origin == 'authors'")
+    sheet = nb.Sheet("sgx/fig17", points.iloc[:1])
+    for ax, part in sheet.panels():
+        part = part.assign(value=part["value"] / 1000, unit="s")
+        sns.barplot(part, **UPRIGHT, hue="series", ax=ax, **nb.BARS)
+        nb.finish_bars(ax, part)
+    sheet.publish()
+    (formula,) = pd.read_csv(study.figures / "sgx/fig17.csv")["formula"]
+    assert formula == f"{points['formula'].iloc[0]}, in ms; then converted"

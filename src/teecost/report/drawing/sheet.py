@@ -187,6 +187,10 @@ class Sheet:
             converted = drawn.loc[(drawn["unit"] != before["unit"]) | is_scaled]
             columns = [*intervals.BOX_ENDS, "unit"]
             points.loc[converted.index, columns] = converted[columns]
+            if "formula" in points:
+                was = before.loc[converted.index].dropna(subset="formula").query("formula != ''")
+                for number, formula, unit in was[["formula", "unit"]].itertuples():
+                    points.at[number, "formula"] = f"{formula}, in {unit}; then converted"
         return points
 
     def _locate(self, points: pd.DataFrame) -> None:
